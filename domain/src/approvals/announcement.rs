@@ -1,0 +1,32 @@
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Article, ArticleId, ArticleStatus, NotificationOutcome, Reference};
+use crate::{Id, Text};
+
+/// What Docket publishes for other listeners. Its own workflow never waits for one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Announcement {
+    ArticleCreated(ArticleHeading),
+    StepPending { article: ArticleHeading, step: i32, minutes_to_approve: i64 },
+    StepTimeout { article: ArticleHeading, step: i32, due_at: Timestamp },
+    EvaluateStep { article: ArticleHeading, step: i32 },
+    ArticleFinished { article: ArticleHeading, status: ArticleStatus },
+    NotificationOutcome { references: Vec<Reference>, outcome: NotificationOutcome },
+    RoleUserRemoved { role: Id, person: Id },
+    Diagnostic { id: Id, message: Text },
+    FlushCaches,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ArticleHeading {
+    pub id: ArticleId,
+    pub object_type: i32,
+    pub references: Vec<Reference>,
+}
+
+impl ArticleHeading {
+    pub(super) fn of(id: ArticleId, article: &Article) -> Self {
+        Self { id, object_type: article.submission.object_type, references: article.submission.references.clone() }
+    }
+}

@@ -1,0 +1,169 @@
+//! The Article aggregate: something that needs approval.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{NotificationOutcome, Reference, StepPlan};
+use crate::{
+    Id, Money, Refusal, Text,
+    aggregate::{Decider, events, only_if},
+    rules::{Attributes, Value},
+    values::vocabulary,
+};
+
+pub type ArticleId = i32;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Article {
+    pub submission: Submission,
+    pub submitted_at: Option<Timestamp>,
+    pub aliases: Vec<ArticleId>,
+    pub plan: Option<Plan>,
+    pub hold: Option<Hold>,
+    pub ending: Option<Ending>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Submission {
+    pub object_type: i32,
+    pub references: Vec<Reference>,
+    pub attributes: Attributes,
+    pub submitter: Option<Id>,
+    pub idempotency_key: Option<Id>,
+    /// Nobody asked for it: a rule matched a work item. It lapses when no rule does any more.
+    pub automatic: bool,
+    /// The article that this one replaces because the amount changed.
+    pub supersedes: Option<ArticleId>,
+}
+
+/// Fixed once made, whatever happens to the rules.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Plan {
+    pub rule: Text,
+    pub rule_version: u32,
+    pub attributes: Attributes,
+    pub steps: Vec<StepPlan>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hold {
+    pub cause: HoldCause,
+    pub detail: Text,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    pub status: ArticleStatus,
+    pub at: Timestamp,
+    pub reason: Option<Text>,
+}
+
+vocabulary!(ArticleStatus { Pending, Held, Authorized, Denied, Expired, Cancelled });
+vocabulary!(HoldCause {
+    WorkItemUnknown,
+    RulesUndecidable,
+    NoRuleMatches,
+    NobodyEligible,
+    EveryStepBypassed,
+    NobodyNotified,
+});
+
+pub enum ArticleCommand {
+    Submit(Submission, Timestamp),
+    Alias(ArticleId),
+    Plan(Plan),
+    LowerAmount(Money),
+    Hold(Hold),
+    Resume,
+    Finish(Ending),
+    RecordNotification(NotificationOutcome),
+}
+
+events!(ArticleEvent, "Article" {
+    Submitted { submission: Submission, at: Timestamp },
+    Aliased { alias: ArticleId },
+    Planned(Plan),
+    AmountLowered { amount: Money },
+    Held(Hold),
+    Resumed {},
+    Finished(Ending),
+    SubmitterNotified(NotificationOutcome),
+});
+
+impl Article {
+    pub fn status(&self) -> ArticleStatus {
+        match (&self.ending, &self.hold) {
+            (Some(ending), _) => ending.status,
+            (None, Some(_)) => ArticleStatus::Held,
+            (None, None) => ArticleStatus::Pending,
+        }
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.ending.is_none()
+    }
+
+    /// Those that the steps were planned on; until then, the submitted ones.
+    pub fn attributes(&self) -> &Attributes {
+        self.plan.as_ref().map_or(&self.submission.attributes, |plan| &plan.attributes)
+    }
+
+    pub fn amount(&self) -> Option<Money> {
+        if let Some(Value::Number(amount)) = self.attributes().get("amount") { Some(*amount) } else { None }
+    }
+
+    pub fn text_attribute(&self, name: &str) -> Option<&Text> {
+        if let Some(Value::Text(text)) = self.attributes().get(name) { Some(text) } else { None }
+    }
+
+    /// The submitter and whoever requested the work. Neither may decide a step.
+    pub fn owners(&self) -> impl Iterator<Item = Id> {
+        let requester = self.text_attribute("requestedBy").and_then(|text| text.parse().ok());
+        self.submission.submitter.clone().into_iter().chain(requester)
+    }
+}
+
+impl Decider for Article {
+    type Key = ArticleId;
+    type Command = ArticleCommand;
+    type Event = ArticleEvent;
+
+    fn decide(&self, command: ArticleCommand) -> Result<Vec<ArticleEvent>, Refusal> {
+        use {ArticleCommand as Command, ArticleEvent as Event};
+        match (command, &self.ending) {
+            (Command::Submit(submission, at), _) => {
+                only_if(self.submitted_at.is_none(), Event::Submitted { submission, at })
+            }
+            (Command::RecordNotification(outcome), _) => Ok(vec![Event::SubmitterNotified(outcome)]),
+            (Command::Finish(again), Some(ending)) if again.status == ending.status => Ok(vec![]),
+            (_, Some(ending)) => Err(Refusal::ArticleFinished(ending.status)),
+            (Command::Alias(alias), None) => only_if(!self.aliases.contains(&alias), Event::Aliased { alias }),
+            (Command::Plan(plan), None) => only_if(self.plan.is_none(), Event::Planned(plan)),
+            (Command::LowerAmount(amount), None) => {
+                only_if(Some(amount) < self.amount(), Event::AmountLowered { amount })
+            }
+            (Command::Hold(hold), None) => only_if(self.hold.as_ref() != Some(&hold), Event::Held(hold)),
+            (Command::Resume, None) => only_if(self.hold.is_some(), Event::Resumed {}),
+            (Command::Finish(ending), None) => Ok(vec![Event::Finished(ending)]),
+        }
+    }
+
+    fn evolve(&mut self, event: &ArticleEvent) {
+        match event.clone() {
+            ArticleEvent::Submitted { submission, at } => (self.submission, self.submitted_at) = (submission, Some(at)),
+            ArticleEvent::Aliased { alias } => self.aliases.push(alias),
+            ArticleEvent::Planned(plan) => self.plan = Some(plan),
+            ArticleEvent::AmountLowered { amount } => {
+                if let Some(plan) = &mut self.plan {
+                    plan.attributes.insert("amount".into(), Value::Number(amount));
+                }
+            }
+            ArticleEvent::Held(hold) => self.hold = Some(hold),
+            ArticleEvent::Resumed {} => self.hold = None,
+            ArticleEvent::Finished(ending) => (self.ending, self.hold) = (Some(ending), None),
+            ArticleEvent::SubmitterNotified(_) => {}
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! Compliance approvals: an Article, its Steps, and the roles and people who decide them.
+
+mod announcement;
+mod article;
+mod directory;
+mod inputs;
+mod notifying;
+mod person;
+mod planning;
+mod progress;
+mod reference;
+mod role;
+mod staffing;
+mod step;
+mod timeouts;
+
+pub use announcement::{Announcement, ArticleHeading};
+pub use article::*;
+pub(crate) use directory::{lookups, on_person, on_role};
+pub(crate) use inputs::handle;
+pub use inputs::{ApprovalInput, ArticleRequest};
+pub use notifying::{Notification, NotificationOutcome};
+pub use person::{Channel, Contact, Delegation, Person, PersonCommand, PersonEvent};
+pub(crate) use planning::reconsider;
+pub(crate) use progress::{on_article, on_fact, on_step};
+pub use reference::{Reference, work_item_among};
+pub use role::{Membership, Role, RoleCommand, RoleEvent};
+pub use staffing::steps_of;
+pub use step::*;
+pub(crate) use timeouts::{deadlines, wake};
+
+/// The object type of articles about work items.
+pub const WORK_ITEM_OBJECT_TYPE: i32 = 1;
+/// Ids below this come from outside.
+pub const FIRST_OWN_ARTICLE_ID: ArticleId = 1_000_000_000;

@@ -1,0 +1,202 @@
+//! Telling people, and noticing when that fails.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Announcement, Article, ArticleCommand, ArticleHeading, ArticleId, ArticleStatus, Channel, Person, Reference, Step,
+    StepCommand, StepId, progress::announce, timeouts::pending_steps,
+};
+use crate::{
+    Id, Text,
+    engine::{Decided, Effect, Subject, Turn},
+    exceptions::{self, Resolution, Solution},
+    work_items::WorkItem,
+};
+
+const APPROVER_NOT_NOTIFIED: &str = "approver_not_notified";
+const MAX_DESCRIPTION_CHARS: usize = 500;
+
+/// Plain text for one person on one channel. Only `body` and `name` hold anything that users wrote.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Notification {
+    pub article: ArticleHeading,
+    /// Unset when the submitter is told the outcome.
+    pub step: Option<i32>,
+    pub person: Id,
+    pub name: Option<Text>,
+    pub channel: Channel,
+    pub address: Text,
+    pub title: Text,
+    pub body: Text,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NotificationOutcome {
+    pub article_id: ArticleId,
+    pub step: Option<i32>,
+    pub person: Id,
+    /// Unset if the person has none.
+    pub channel: Option<Channel>,
+    pub delivered: bool,
+    pub reason: Option<Text>,
+}
+
+impl NotificationOutcome {
+    pub(crate) fn is_about_same_approver(&self, other: &Self) -> bool {
+        (self.article_id, self.step, &self.person) == (other.article_id, other.step, &other.person)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Occasion<'a> {
+    /// For those who have not been told yet.
+    Assigned,
+    /// For everyone, because a message asks for it.
+    Requested,
+    Reminder,
+    /// For this person, if they have not been reached.
+    ContactChanged(&'a Id),
+}
+
+pub(super) fn tell_assignees(turn: &mut Turn, subject: &Subject, id: StepId, occasion: Occasion) -> Decided {
+    let (article, step) = (turn.get::<Article>(subject, &id.article)?, turn.get::<Step>(subject, &id)?);
+    let concerned = |person: &&Id| match occasion {
+        Occasion::Assigned => !step.notices.contains_key(*person),
+        Occasion::Requested => true,
+        // Trying a person with no channel again would only raise the same exception again.
+        Occasion::Reminder => !step.failed_to_reach(person),
+        Occasion::ContactChanged(changed) => *person == changed && !step.has_reached(person),
+    };
+    turn.need(step.assignees().filter(concerned).cloned().map(Subject::Person))?;
+    let opening = if occasion == Occasion::Reminder { "Reminder: article" } else { "Article" };
+    let title = format!("{opening} {} awaits your decision", id.article);
+    let body = format!("{title} (step {}, {}).{}", id.number, step.role(), particulars(&article, &step));
+    for person in step.assignees().filter(concerned) {
+        let contact = &turn.get::<Person>(&Subject::Person(person.clone()), person)?.contact;
+        let request = StepCommand::Notify { person: person.clone(), channels: contact.routes().into_keys().collect() };
+        if turn.execute::<Step>(subject, &id, request)? {
+            let heading = ArticleHeading::of(id.article, &article);
+            send(turn, subject, &heading, Some(id.number), person, (&title, &body))?;
+        }
+    }
+    Ok(())
+}
+
+fn particulars(article: &Article, step: &Step) -> String {
+    let item = article.submission.references.iter().find_map(Reference::work_item_id);
+    let description =
+        article.text_attribute("description").map(|text| text.chars().take(MAX_DESCRIPTION_CHARS).collect());
+    let lines = [
+        ("Work item", item.map(Id::to_string)),
+        ("Amount", article.amount().map(|amount| amount.to_string())),
+        ("Decide by", step.timer.map(|timer| timer.due_at.strftime("%Y-%m-%d %H:%M UTC").to_string())),
+        ("Description", description),
+    ];
+    lines.into_iter().filter_map(|(label, value)| Some(format!("\n{label}: {}", value?))).collect()
+}
+
+pub(super) fn tell_submitter(
+    turn: &mut Turn,
+    subject: &Subject,
+    article: &ArticleHeading,
+    person: &Id,
+    status: ArticleStatus,
+) -> Decided {
+    let title = format!("Article {} is {}", article.id, status.to_string().to_lowercase());
+    let item = article.references.iter().find_map(Reference::work_item_id);
+    let body = format!("{title}.{}", item.map(|id| format!("\nWork item: {id}")).unwrap_or_default());
+    send(turn, subject, article, None, person, (&title, &body))
+}
+
+/// Sends on each of the person's channels. One that cannot even be tried has its outcome at once.
+fn send(
+    turn: &mut Turn,
+    subject: &Subject,
+    article: &ArticleHeading,
+    step: Option<i32>,
+    person: &Id,
+    (title, body): (&str, &str),
+) -> Decided {
+    let contact = turn.get::<Person>(&Subject::Person(person.clone()), person)?.contact.clone();
+    let routes = contact.routes();
+    let failure = |channel, reason: &str| NotificationOutcome {
+        article_id: article.id,
+        step,
+        person: person.clone(),
+        channel,
+        delivered: false,
+        reason: Some(reason.into()),
+    };
+    if routes.is_empty() {
+        return record_own(turn, subject, &article.references, failure(None, "the person has no contact details"));
+    }
+    for (channel, address) in routes {
+        let Some(address) = address.cloned() else {
+            record_own(turn, subject, &article.references, failure(Some(channel), "the channel has no address"))?;
+            continue;
+        };
+        let notification = Notification {
+            article: article.clone(),
+            step,
+            person: person.clone(),
+            name: contact.name.clone(),
+            channel,
+            address,
+            title: title.into(),
+            body: body.into(),
+        };
+        turn.send(format!("article:{}/{person}/{channel}", article.id), Effect::Notify(notification));
+    }
+    Ok(())
+}
+
+/// Records and announces how one of Docket's own attempts ended.
+pub(super) fn record_own(
+    turn: &mut Turn,
+    subject: &Subject,
+    references: &[Reference],
+    outcome: NotificationOutcome,
+) -> Decided {
+    let announcement = Announcement::NotificationOutcome { references: references.to_vec(), outcome: outcome.clone() };
+    announce(turn, subject, announcement);
+    record(turn, subject, outcome)
+}
+
+pub(super) fn record(turn: &mut Turn, subject: &Subject, outcome: NotificationOutcome) -> Decided {
+    let (dossier, article) = (turn.dossier(subject)?, outcome.article_id);
+    match outcome.step.map(|number| StepId { article, number }) {
+        Some(id) if dossier.get::<Step>(&id).is_some() => {
+            turn.execute::<Step>(subject, &id, StepCommand::RecordNotification(outcome))?;
+        }
+        None if dossier.get::<Article>(&article).is_some() => {
+            turn.execute::<Article>(subject, &article, ArticleCommand::RecordNotification(outcome))?;
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Raises the exception if `latest` leaves its approver unreached, and solves it once nobody is.
+pub(super) fn review_unreached(turn: &mut Turn, subject: &Subject, latest: Option<&NotificationOutcome>) -> Decided {
+    let (dossier, kind) = (turn.dossier(subject)?, Id::fixed(APPROVER_NOT_NOTIFIED));
+    let foreign = dossier.only::<WorkItem>().into_iter().flat_map(|item| item.state().unreached_approvers());
+    let mut unreached: Vec<_> = foreign.map(|outcome| (outcome.article_id, &outcome.person)).collect();
+    let mut still_trying = false;
+    for (id, step) in pending_steps(dossier) {
+        unreached
+            .extend(step.assignees().filter(|person| step.failed_to_reach(person)).map(|person| (id.article, person)));
+        still_trying |= step.assignees().any(|person| !step.has_reached(person));
+    }
+    match latest.filter(|outcome| unreached.contains(&(outcome.article_id, &outcome.person))) {
+        Some(NotificationOutcome { article_id, person, reason, .. }) => {
+            let reason =
+                format!("{person} was reached on no channel ({})", reason.as_deref().unwrap_or("no reason given"));
+            exceptions::raise_on_demand(turn, subject, kind, &reason.into(), Some(*article_id))
+        }
+        None if unreached.is_empty() && !still_trying => {
+            exceptions::solve_open(turn, subject, &kind, Solution::automatic(turn.now(), Resolution::ConditionEnded))
+        }
+        None => Ok(()),
+    }
+}

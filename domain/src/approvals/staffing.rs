@@ -1,0 +1,65 @@
+//! Who may decide a step.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use super::{Article, ArticleId, Assignee, Person, Role, Staff, Step, StepId};
+use crate::{
+    Id,
+    engine::{Decided, Dossier, Subject, Turn},
+};
+
+/// An article's steps, in order.
+pub fn steps_of(dossier: &Dossier, article: ArticleId) -> impl Iterator<Item = (StepId, &Arc<Step>)> {
+    (1..).map_while(move |number| {
+        let id = StepId { article, number };
+        Some((id, dossier.get::<Step>(&id)?))
+    })
+}
+
+/// Those who decided a step of the article, and those in whose name they did.
+pub(super) fn past_deciders(dossier: &Dossier, article: ArticleId) -> impl Iterator<Item = Id> {
+    let deciders =
+        steps_of(dossier, article).filter_map(|(_, step)| step.verdict.as_ref().map(|verdict| verdict.by.clone()));
+    deciders.flat_map(|by| std::iter::once(by.person).chain(by.on_behalf_of))
+}
+
+/// The named people, else the role's members, else the fallback role's. `None` if nobody is eligible.
+pub(super) fn staff_for(turn: &Turn, subject: &Subject, id: StepId) -> Decided<Option<Staff>> {
+    let (article, step) = (turn.get::<Article>(subject, &id.article)?, turn.get::<Step>(subject, &id)?);
+    let barred: BTreeSet<Id> = article.owners().chain(past_deciders(turn.dossier(subject)?, id.article)).collect();
+    let eligible = |people: BTreeSet<Id>| Some(&people - &barred).filter(|people| !people.is_empty());
+
+    let mut roles = (!step.escalated).then_some(&step.plan.role).into_iter().chain(&step.plan.fallback_role).peekable();
+    if let (Some(named), Some(role)) = (eligible(step.handed_to.iter().cloned().collect()), roles.peek()) {
+        return with_delegates(turn, role, named, &barred).map(Some);
+    }
+    for role in roles {
+        let facility = article.text_attribute("facilityId").map(|facility| facility.trim());
+        if let Some(members) = eligible(turn.get::<Role>(&Subject::Role(role.clone()), role)?.members_at(facility)) {
+            return with_delegates(turn, role, members, &barred).map(Some);
+        }
+    }
+    Ok(None)
+}
+
+/// A delegate has only the right of someone who is eligible, and cannot pass it on.
+fn with_delegates(turn: &Turn, role: &Id, principals: BTreeSet<Id>, barred: &BTreeSet<Id>) -> Decided<Staff> {
+    turn.need(principals.iter().cloned().map(Subject::Person))?;
+    let assignees = principals.iter().map(|person| Assignee { person: person.clone(), on_behalf_of: None }).collect();
+    let (mut staff, now) = (Staff { role: role.clone(), assignees, review_at: None }, turn.now());
+    for principal in &principals {
+        for delegation in &turn.get::<Person>(&Subject::Person(principal.clone()), principal)?.delegations {
+            let other_role = delegation.role.as_ref().is_some_and(|only| only != role);
+            if other_role || delegation.until <= now || barred.contains(&delegation.to) {
+                continue;
+            }
+            let begun = delegation.from <= now;
+            let next_change = if begun { delegation.until } else { delegation.from };
+            staff.review_at = Some(staff.review_at.map_or(next_change, |known| known.min(next_change)));
+            if begun && staff.assignees.iter().all(|assignee| assignee.person != delegation.to) {
+                staff.assignees.push(Assignee { person: delegation.to.clone(), on_behalf_of: Some(principal.clone()) });
+            }
+        }
+    }
+    Ok(staff)
+}

@@ -1,0 +1,174 @@
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use cqrs_es::DomainEvent;
+
+use super::{Deadline, Lookup};
+use crate::{
+    Refusal,
+    aggregate::{Decider, cqrs_aggregate},
+    approvals::{self, Article, Person, Role, Step},
+    exceptions::{self, Assessment, TicketException},
+    operations::{Diagnostic, ScheduledMessage},
+    rules::RuleBook,
+    work_items::WorkItem,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Stream<A> {
+    length: i64,
+    /// Shared, so that copying a dossier copies only the aggregates that then change.
+    state: Arc<A>,
+}
+
+type Streams<A> = BTreeMap<<A as Decider>::Key, Stream<A>>;
+
+/// An aggregate that has a place in the log.
+pub trait Stored: Decider {
+    #[doc(hidden)]
+    fn streams(dossier: &Dossier) -> &Streams<Self>;
+    fn wrap(key: Self::Key, event: Self::Event) -> Event;
+    /// The aggregate's id, if the event is of this type.
+    fn key_of(event: &Event) -> Option<&Self::Key>;
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum UnreadableEvent {
+    #[error("aggregate type {0} is unknown to this version of Docket")]
+    AggregateType(String),
+    #[error("event version {0} is unknown to this version of Docket")]
+    Version(String),
+    #[error("{0:?} is not an id of its aggregate type")]
+    AggregateId(String),
+    #[error("its payload cannot be read: {0}")]
+    Payload(#[from] serde_json::Error),
+}
+
+macro_rules! aggregates {
+    ($($name:ident in $field:ident),* $(,)?) => {
+        /// An event of any aggregate, with the aggregate's id.
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum Event {
+            $($name(<$name as Decider>::Key, <$name as Decider>::Event),)*
+        }
+
+        /// The aggregates of one subject.
+        #[derive(Clone, Debug, Default)]
+        pub struct Dossier {
+            $($field: Streams<$name>,)*
+            pub(crate) assessment: Assessment,
+        }
+
+        $(
+            cqrs_aggregate!($name);
+
+            impl Stored for $name {
+                fn streams(dossier: &Dossier) -> &Streams<Self> {
+                    &dossier.$field
+                }
+
+                fn wrap(key: Self::Key, event: <Self as Decider>::Event) -> Event {
+                    Event::$name(key, event)
+                }
+
+                fn key_of(event: &Event) -> Option<&Self::Key> {
+                    if let Event::$name(key, _) = event { Some(key) } else { None }
+                }
+            }
+        )*
+
+        impl Dossier {
+            /// Returns the event's sequence number in its aggregate.
+            pub fn apply(&mut self, event: &Event) -> i64 {
+                match event {
+                    $(Event::$name(key, event) => {
+                        let stream = self.$field.entry(key.clone()).or_default();
+                        Arc::make_mut(&mut stream.state).evolve(event);
+                        stream.length += 1;
+                        stream.length
+                    })*
+                }
+            }
+
+            /// How many events it was folded from, as a measure of its size.
+            pub fn event_count(&self) -> i64 {
+                0 $(+ self.$field.values().map(|stream| stream.length).sum::<i64>())*
+            }
+        }
+
+        impl Event {
+            pub fn aggregate_type(&self) -> &'static str {
+                match self { $(Self::$name(..) => stringify!($name),)* }
+            }
+
+            pub fn aggregate_id(&self) -> String {
+                match self { $(Self::$name(key, _) => key.to_string(),)* }
+            }
+
+            pub fn event_type(&self) -> String {
+                match self { $(Self::$name(_, event) => event.event_type(),)* }
+            }
+
+            pub fn event_version(&self) -> String {
+                match self { $(Self::$name(_, event) => event.event_version(),)* }
+            }
+
+            pub fn payload(&self) -> Result<String, serde_json::Error> {
+                match self { $(Self::$name(_, event) => serde_json::to_string(event),)* }
+            }
+
+            pub fn decode(aggregate_type: &str, id: &str, version: &str, payload: &str) -> Result<Self, UnreadableEvent> {
+                let bad_id = || UnreadableEvent::AggregateId(id.into());
+                match (aggregate_type, version) {
+                    $((stringify!($name), "1") => {
+                        Ok(Self::$name(id.parse().map_err(|_| bad_id())?, serde_json::from_str(payload)?))
+                    })*
+                    (_, "1") => Err(UnreadableEvent::AggregateType(aggregate_type.into())),
+                    _ => Err(UnreadableEvent::Version(version.into())),
+                }
+            }
+        }
+    };
+}
+
+aggregates! {
+    WorkItem in work_items,
+    TicketException in exceptions,
+    Article in articles,
+    Step in steps,
+    Role in roles,
+    Person in people,
+    RuleBook in rule_books,
+    ScheduledMessage in scheduled_messages,
+    Diagnostic in diagnostics,
+}
+
+impl Dossier {
+    pub fn get<A: Stored>(&self, key: &A::Key) -> Option<&Arc<A>> {
+        A::streams(self).get(key).map(|stream| &stream.state)
+    }
+
+    /// In the order of their ids.
+    pub fn all<'a, A: Stored + 'a>(&'a self) -> impl DoubleEndedIterator<Item = (&'a A::Key, &'a Arc<A>)> {
+        A::streams(self).iter().map(|(key, stream)| (key, &stream.state))
+    }
+
+    /// The aggregate of a kind of which a subject has at most one.
+    pub fn only<'a, A: Stored + 'a>(&'a self) -> Option<&'a Arc<A>> {
+        self.all::<A>().next().map(|(_, state)| state)
+    }
+
+    pub(super) fn deadlines(&self, rule_book: &RuleBook) -> Vec<Deadline> {
+        let scheduled = self.all::<ScheduledMessage>().filter_map(|(token, message)| message.deadline(token));
+        let mut deadlines = exceptions::deadlines(self, rule_book);
+        deadlines.extend(approvals::deadlines(self).chain(scheduled));
+        deadlines
+    }
+
+    pub(super) fn lookups(&self) -> BTreeSet<Lookup> {
+        let tickets = self.all::<TicketException>().filter_map(|(_, exception)| exception.ticket.id().cloned());
+        tickets.map(Lookup::Ticket).chain(approvals::lookups(self)).collect()
+    }
+}

@@ -1,0 +1,118 @@
+use jiff::Timestamp;
+
+use super::{Decided, Event, Horizons, Lookup, NewEvent, Subject, Turn};
+use crate::{
+    Id,
+    approvals::{self, ApprovalInput, ArticleId},
+    exceptions::{self, ExceptionId, ExceptionInput},
+    operations::{self, OperationsInput},
+    rules::Publish,
+    work_items::{DatedFact, Fact, WorkItem},
+};
+
+/// Something that happened or is asked for: a message, a mutation, a due deadline, a delivery's result.
+#[derive(Clone, Debug)]
+pub enum Input {
+    Fact {
+        item: Id,
+        fact: Fact,
+    },
+    /// Does whatever time or new rules have made due for the subject.
+    Wake(Subject),
+    Exception(ExceptionInput),
+    Approval(ApprovalInput),
+    Operations(OperationsInput),
+    PublishRules(Publish),
+}
+
+/// The times that a decision may depend on.
+#[derive(Clone, Copy, Debug)]
+pub struct Circumstances {
+    pub now: Timestamp,
+    pub occurred_at: Timestamp,
+    pub horizons: Horizons,
+    /// Since when people have been able to reach Docket without a break.
+    pub serving_since: Timestamp,
+}
+
+/// What an input made or found, where its sender cannot know the id.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Answer {
+    #[default]
+    Done,
+    Article(ArticleId),
+    Exception(ExceptionId),
+}
+
+impl Input {
+    /// The subject that the input will need first, so that a batch can load all of them at once.
+    pub fn subject(&self) -> Option<Subject> {
+        match self {
+            Self::Fact { item, .. } => Some(Subject::WorkItem(item.clone())),
+            Self::Wake(subject) => Some(subject.clone()),
+            Self::Exception(input) => input.subject(),
+            Self::Approval(input) => input.subject(),
+            Self::Operations(input) => input.subject(),
+            Self::PublishRules(_) => None,
+        }
+    }
+
+    /// The same, for inputs that find their subject through an index.
+    pub fn lookup(&self) -> Option<Lookup> {
+        match self {
+            Self::Exception(ExceptionInput::TicketStatus { ticket_id, .. }) => Some(Lookup::Ticket(ticket_id.clone())),
+            Self::Approval(ApprovalInput::Article { id, .. }) => Some(Lookup::Article(*id)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn handle(&self, turn: &mut Turn) -> Decided<Answer> {
+        match self {
+            Self::Exception(input) => return exceptions::handle(turn, input),
+            Self::Approval(input) => return approvals::handle(turn, input),
+            Self::Operations(input) => operations::handle(turn, input)?,
+            Self::Fact { item, fact } => turn.record_fact(item, fact.clone())?,
+            Self::PublishRules(publish) => turn.publish_rules(publish.clone())?,
+            Self::Wake(subject) => {
+                exceptions::judge(turn, subject)?;
+                approvals::wake(turn, subject)?;
+                operations::wake(turn, subject)?;
+            }
+        }
+        Ok(Answer::Done)
+    }
+}
+
+impl Turn<'_> {
+    pub fn record_fact(&mut self, item: &Id, fact: Fact) -> Decided {
+        let subject = Subject::WorkItem(item.clone());
+        let spending = |turn: &Self| -> Decided<_> {
+            let state = turn.dossier(&subject)?.only::<WorkItem>().map(|item| item.state());
+            Ok(state.filter(|state| state.created_at.is_some()).map(|state| (state.details.amount, state.cancelled())))
+        };
+        let before = spending(self)?;
+        let dated = DatedFact { occurred_at: self.occurred_at(), fact, recorded_at: self.now() };
+        self.execute::<WorkItem>(&subject, item, dated)?;
+        if spending(self)? != before {
+            self.because_of_last_event(|turn| approvals::reconsider(turn, item))?;
+        }
+        Ok(())
+    }
+}
+
+/// The policies: what follows from each event.
+pub(super) fn react(turn: &mut Turn, new: &NewEvent) -> Decided {
+    let subject = &new.subject;
+    match &new.event {
+        Event::WorkItem(_, dated) => {
+            exceptions::on_fact(turn, subject, &dated.fact)?;
+            approvals::on_fact(turn, subject, &dated.fact)
+        }
+        Event::TicketException(id, event) => exceptions::on_exception(turn, id, event),
+        Event::Article(id, event) => approvals::on_article(turn, subject, *id, event),
+        Event::Step(id, event) => approvals::on_step(turn, subject, *id, event),
+        Event::Role(id, event) => approvals::on_role(turn, id, event),
+        Event::Person(id, event) => approvals::on_person(turn, id, event),
+        Event::RuleBook(..) | Event::ScheduledMessage(..) | Event::Diagnostic(..) => Ok(()),
+    }
+}

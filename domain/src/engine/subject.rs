@@ -1,0 +1,89 @@
+use std::{fmt, str::FromStr};
+
+use crate::{
+    Id, Text, ValueError,
+    approvals::{ArticleId, Reference},
+};
+
+/// What an event is about. A subject's events are loaded and cached together, as one dossier:
+/// a work item's include those of its exceptions, articles and steps.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Subject {
+    WorkItem(Id),
+    /// An article that refers to no work item.
+    Article(ArticleId),
+    Role(Id),
+    Person(Id),
+    Schedule(Id),
+    Diagnostic(Id),
+    Rules,
+}
+
+impl Subject {
+    pub fn work_item_id(&self) -> Option<&Id> {
+        if let Self::WorkItem(id) = self { Some(id) } else { None }
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::WorkItem(id) => write!(formatter, "workitem:{id}"),
+            Self::Article(id) => write!(formatter, "article:{id}"),
+            Self::Role(id) => write!(formatter, "role:{id}"),
+            Self::Person(id) => write!(formatter, "person:{id}"),
+            Self::Schedule(id) => write!(formatter, "schedule:{id}"),
+            Self::Diagnostic(id) => write!(formatter, "diagnostic:{id}"),
+            Self::Rules => formatter.write_str("rules"),
+        }
+    }
+}
+
+impl FromStr for Subject {
+    type Err = ValueError;
+
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        let foreign = || ValueError::ForeignId(Text::excerpt(text));
+        match text.split_once(':') {
+            Some(("workitem", id)) => id.parse().map(Self::WorkItem),
+            Some(("article", id)) => id.parse().map(Self::Article).map_err(|_| foreign()),
+            Some(("role", id)) => id.parse().map(Self::Role),
+            Some(("person", id)) => id.parse().map(Self::Person),
+            Some(("schedule", id)) => id.parse().map(Self::Schedule),
+            Some(("diagnostic", id)) => id.parse().map(Self::Diagnostic),
+            None if text == "rules" => Ok(Self::Rules),
+            _ => Err(foreign()),
+        }
+    }
+}
+
+/// A key under which decisions find subjects. It may name too many, so its users check what they find.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Lookup {
+    /// An article's id or alias.
+    Article(ArticleId),
+    /// An unfinished article's reference.
+    Reference(Reference),
+    Submission {
+        by: Id,
+        idempotency_key: Id,
+    },
+    /// A role whose members matter to a step right now.
+    Role(Id),
+    /// A person assigned to a pending step.
+    Assignee(Id),
+    Ticket(Id),
+}
+
+impl fmt::Display for Lookup {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Article(id) => write!(formatter, "article:{id}"),
+            Self::Reference(reference) => write!(formatter, "reference:{reference}"),
+            Self::Submission { by, idempotency_key } => write!(formatter, "submission:{by}\t{idempotency_key}"),
+            Self::Role(id) => write!(formatter, "role:{id}"),
+            Self::Assignee(id) => write!(formatter, "assignee:{id}"),
+            Self::Ticket(id) => write!(formatter, "ticket:{id}"),
+        }
+    }
+}

@@ -1,0 +1,247 @@
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use jiff::Timestamp;
+
+use super::{
+    Answer, Circumstances, Deadline, Dossier, Effect, Event, Input, Lane, Lookup, Missing, Outgoing, Stored, Subject,
+    World, input::react,
+};
+use crate::{
+    Id, Refusal,
+    approvals::{Article, ArticleId, Step},
+    rules::{DEFAULT_RULES, Publish, RuleBook, Rules},
+    work_items::WorkItem,
+};
+
+const MAX_CASCADE: usize = 500_000;
+
+/// Why a decision did not come to an end. Either way, nothing has changed.
+#[derive(Debug, PartialEq)]
+pub enum Halt {
+    Missing(Missing),
+    Refused(Refusal),
+}
+
+impl From<Refusal> for Halt {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+pub(crate) type Decided<T = ()> = Result<T, Halt>;
+
+#[derive(Clone, Debug)]
+pub struct NewEvent {
+    pub subject: Subject,
+    pub event: Event,
+    pub sequence: i64,
+    pub occurred_at: Timestamp,
+    pub rule_version: u32,
+    /// The index, in the same outcome, of the event whose policy made this one.
+    pub follows: Option<usize>,
+    /// Docket's own housekeeping, for which the input's sender is not answerable.
+    pub by_docket: bool,
+}
+
+/// Everything that one input leads to.
+#[derive(Debug)]
+pub struct Outcome {
+    pub answer: Answer,
+    pub events: Vec<NewEvent>,
+    pub outgoing: Vec<Outgoing>,
+    pub(super) dossiers: Vec<(Subject, Dossier, Vec<Deadline>)>,
+    pub(super) rules: Arc<Rules>,
+    pub(super) next_article_id: i64,
+}
+
+impl Outcome {
+    /// The articles that the input changes, each with its dossier as it would be afterwards.
+    pub fn changed_articles(&self) -> BTreeMap<ArticleId, Dossier> {
+        let changed = |new: &NewEvent| {
+            let article = Article::key_of(&new.event).copied().or(Step::key_of(&new.event).map(|step| step.article))?;
+            let index = self.dossiers.binary_search_by_key(&&new.subject, |(subject, ..)| subject).ok()?;
+            Some((article, self.dossiers[index].1.clone()))
+        };
+        self.events.iter().filter_map(changed).collect()
+    }
+}
+
+/// One decision in progress. It works on copies, so a halt needs no undoing.
+pub(crate) struct Turn<'w> {
+    world: &'w World,
+    circumstances: Circumstances,
+    rules: Arc<Rules>,
+    next_article_id: i64,
+    changed: BTreeMap<Subject, Dossier>,
+    events: Vec<NewEvent>,
+    outgoing: Vec<Outgoing>,
+    following: Option<usize>,
+}
+
+impl<'w> Turn<'w> {
+    pub(super) fn run(world: &'w World, input: &Input, circumstances: Circumstances) -> Decided<Outcome> {
+        let mut turn = Self {
+            world,
+            circumstances,
+            rules: world.rules.clone(),
+            next_article_id: world.next_article_id,
+            changed: BTreeMap::new(),
+            events: vec![],
+            outgoing: vec![],
+            following: None,
+        };
+        if turn.dossier(&Subject::Rules)?.only::<RuleBook>().is_none() {
+            // The defaults go into the log, so that history does not change when a later Docket changes them.
+            let reason = Some("Docket's default rules".into());
+            turn.publish_rules(Publish { source: DEFAULT_RULES.into(), reason, ..Publish::default() })?;
+            turn.events.iter_mut().for_each(|event| event.by_docket = true);
+        }
+        let answer = input.handle(&mut turn)?;
+        let mut next = 0;
+        while let Some(event) = turn.events.get(next).cloned() {
+            turn.following = Some(next);
+            react(&mut turn, &event)?;
+            next += 1;
+        }
+        turn.finish(answer)
+    }
+
+    fn finish(self, answer: Answer) -> Decided<Outcome> {
+        let book = self.rule_book()?;
+        let Self { rules, next_article_id, changed, events, outgoing, .. } = self;
+        let with_deadlines = |(subject, mut dossier): (Subject, Dossier)| {
+            assess(&subject, &mut dossier, &rules, book.version);
+            let deadlines = dossier.deadlines(&book);
+            (subject, dossier, deadlines)
+        };
+        let dossiers = changed.into_iter().map(with_deadlines).collect();
+        Ok(Outcome { answer, events, outgoing, dossiers, rules, next_article_id })
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.circumstances.now
+    }
+
+    /// When the input happened. What a policy does about it happens now.
+    pub fn occurred_at(&self) -> Timestamp {
+        if self.following.is_some() { self.now() } else { self.circumstances.occurred_at }
+    }
+
+    /// Whether `time` has come, and nothing unread could still say that it was met.
+    pub fn has_passed(&self, time: Timestamp, lane: Lane) -> bool {
+        time <= self.circumstances.horizons.of(lane).min(self.now())
+    }
+
+    pub fn serving_since(&self) -> Timestamp {
+        self.circumstances.serving_since
+    }
+
+    pub fn rules(&self) -> Arc<Rules> {
+        self.rules.clone()
+    }
+
+    pub fn rule_book(&self) -> Decided<Arc<RuleBook>> {
+        Ok(self.dossier(&Subject::Rules)?.only().cloned().unwrap_or_default())
+    }
+
+    pub(super) fn publish_rules(&mut self, publish: Publish) -> Decided {
+        if self.execute::<RuleBook>(&Subject::Rules, &Id::fixed("rules"), (publish, self.now()))? {
+            self.rules = Arc::new(Rules::parse(&self.rule_book()?.source).map_err(Refusal::from)?);
+        }
+        Ok(())
+    }
+
+    pub fn new_article_id(&mut self) -> Decided<ArticleId> {
+        let id = self.next_article_id.try_into().map_err(|_| Refusal::ArticleIdsExhausted)?;
+        self.next_article_id += 1;
+        Ok(id)
+    }
+
+    pub fn dossier(&self, subject: &Subject) -> Decided<&Dossier> {
+        let dossier = self.changed.get(subject).or_else(|| self.world.dossier(subject));
+        dossier.ok_or_else(|| Halt::Missing(Missing::Subjects(vec![subject.clone()])))
+    }
+
+    /// The dossier with its assessment up to date. Its deadlines are worked out again when the turn ends.
+    pub fn assessed(&mut self, subject: &Subject) -> Decided<&mut Dossier> {
+        let (rules, version) = (self.rules(), self.rule_book()?.version);
+        let dossier = self.dossier_mut(subject)?;
+        assess(subject, dossier, &rules, version);
+        Ok(dossier)
+    }
+
+    fn dossier_mut(&mut self, subject: &Subject) -> Decided<&mut Dossier> {
+        let copy = match self.changed.contains_key(subject) {
+            true => Dossier::default(),
+            false => self.dossier(subject)?.clone(),
+        };
+        Ok(self.changed.entry(subject.clone()).or_insert(copy))
+    }
+
+    /// Asks for many subjects at once, where asking one by one would halt for each.
+    pub fn need(&self, subjects: impl IntoIterator<Item = Subject>) -> Decided {
+        let missing: Vec<_> = subjects.into_iter().filter(|subject| self.world.dossier(subject).is_none()).collect();
+        if missing.is_empty() { Ok(()) } else { Err(Halt::Missing(Missing::Subjects(missing))) }
+    }
+
+    /// The subjects that were filed under `lookup` before this turn, loaded.
+    pub fn look_up(&self, lookup: Lookup) -> Decided<&'w BTreeSet<Subject>> {
+        let subjects = self.world.subjects_under(&lookup).ok_or(Halt::Missing(Missing::Lookup(lookup)))?;
+        self.need(subjects.iter().cloned())?;
+        Ok(subjects)
+    }
+
+    /// An aggregate that has no events yet is its default.
+    pub fn get<A: Stored>(&self, subject: &Subject, key: &A::Key) -> Decided<Arc<A>> {
+        Ok(self.dossier(subject)?.get(key).cloned().unwrap_or_default())
+    }
+
+    /// Applies the command's events at once, and says whether there were any. Their policies run later.
+    pub fn execute<A: Stored>(&mut self, subject: &Subject, key: &A::Key, command: A::Command) -> Decided<bool> {
+        let events = self.get::<A>(subject, key)?.decide(command)?;
+        if self.events.len() + events.len() > MAX_CASCADE {
+            return Err(Refusal::CascadeTooLong(MAX_CASCADE).into());
+        }
+        let changed = !events.is_empty();
+        for event in events {
+            let occurred_at = A::occurred_at(&event).unwrap_or(self.occurred_at());
+            let event = A::wrap(key.clone(), event);
+            let sequence = self.dossier_mut(subject)?.apply(&event);
+            self.events.push(NewEvent {
+                subject: subject.clone(),
+                event,
+                sequence,
+                occurred_at,
+                rule_version: self.rule_book()?.version,
+                follows: self.following,
+                by_docket: false,
+            });
+        }
+        Ok(changed)
+    }
+
+    /// Runs a policy that needs to know more than the event and the state after it.
+    pub fn because_of_last_event(&mut self, policy: impl FnOnce(&mut Self) -> Decided) -> Decided {
+        let outer = std::mem::replace(&mut self.following, self.events.len().checked_sub(1));
+        policy(self)?;
+        self.following = outer;
+        Ok(())
+    }
+
+    pub fn send(&mut self, thread: impl ToString, effect: Effect) {
+        self.outgoing.push(Outgoing::Send { thread: thread.to_string(), effect });
+    }
+
+    pub fn hurry(&mut self, thread: impl ToString, destination: super::Destination) {
+        self.outgoing.push(Outgoing::Hurry { thread: thread.to_string(), destination });
+    }
+}
+
+fn assess(subject: &Subject, dossier: &mut Dossier, rules: &Rules, version: u32) {
+    if let (Some(id), Some(item)) = (subject.work_item_id(), dossier.only::<WorkItem>().cloned()) {
+        dossier.assessment.catch_up(id, &item, rules, version);
+    }
+}

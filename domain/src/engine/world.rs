@@ -1,0 +1,184 @@
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use super::{Circumstances, Deadline, Dossier, Halt, Input, Lookup, Outcome, Subject, Turn};
+use crate::{
+    approvals::FIRST_OWN_ARTICLE_ID,
+    rules::{RuleBook, RuleError, Rules},
+};
+
+/// What must be loaded before a decision can be made.
+#[derive(Debug, PartialEq)]
+pub enum Missing {
+    Subjects(Vec<Subject>),
+    Lookup(Lookup),
+}
+
+/// The part of all state that is in memory.
+#[derive(Debug)]
+pub struct World {
+    entries: HashMap<Subject, Entry>,
+    /// The index entries loaded or made since changes were last taken.
+    filed: HashMap<Lookup, Filed>,
+    /// What the store holds for each subject that has changed.
+    stored: BTreeMap<Subject, StoredForm>,
+    generation: u64,
+    weight: i64,
+    pub(super) rules: Arc<Rules>,
+    pub next_article_id: i64,
+}
+
+#[derive(Debug)]
+struct Entry {
+    dossier: Dossier,
+    /// Unknown for a dossier that was loaded and has not been decided on.
+    deadlines: Option<Vec<Deadline>>,
+    last_used: u64,
+}
+
+#[derive(Debug, Default)]
+struct Filed {
+    subjects: BTreeSet<Subject>,
+    complete: bool,
+}
+
+#[derive(Debug)]
+struct StoredForm {
+    deadlines: Option<Vec<Deadline>>,
+    lookups: BTreeSet<Lookup>,
+}
+
+/// How the store's deadlines and indexes must change for one subject.
+#[derive(Debug)]
+pub struct Change {
+    pub subject: Subject,
+    /// All of the subject's deadlines, unless they are known to be as stored.
+    pub deadlines: Option<Vec<Deadline>>,
+    /// The deadlines that are stored, if that is known.
+    pub stored_deadlines: Option<Vec<Deadline>>,
+    pub filed: Vec<Lookup>,
+    pub unfiled: Vec<Lookup>,
+}
+
+impl Default for World {
+    fn default() -> Self {
+        Self {
+            entries: HashMap::new(),
+            filed: HashMap::new(),
+            stored: BTreeMap::new(),
+            generation: 0,
+            weight: 0,
+            rules: Arc::default(),
+            next_article_id: FIRST_OWN_ARTICLE_ID.into(),
+        }
+    }
+}
+
+impl Entry {
+    /// In events; a dossier's own parts count as a few.
+    fn weight(&self) -> i64 {
+        8 + self.dossier.event_count()
+    }
+}
+
+impl World {
+    /// Works out what `input` leads to, and changes nothing.
+    pub fn decide(&self, input: &Input, circumstances: Circumstances) -> Result<Outcome, Halt> {
+        Turn::run(self, input, circumstances)
+    }
+
+    /// Takes over the state that an outcome of [`World::decide`] ends in.
+    pub fn commit(&mut self, outcome: &mut Outcome) {
+        self.rules = outcome.rules.clone();
+        self.next_article_id = outcome.next_article_id;
+        for (subject, dossier, deadlines) in outcome.dossiers.drain(..) {
+            for lookup in dossier.lookups() {
+                self.filed.entry(lookup).or_default().subjects.insert(subject.clone());
+            }
+            if let Some(old) = self.put(subject.clone(), dossier, Some(deadlines)) {
+                let stored = || StoredForm { lookups: old.dossier.lookups(), deadlines: old.deadlines };
+                self.stored.entry(subject).or_insert_with(stored);
+            }
+        }
+    }
+
+    /// Makes the next changes list the subject's deadlines even if they did not move, so that a row
+    /// that fired is always brought up to date.
+    pub fn restate_deadlines(&mut self, subject: &Subject) {
+        if let Some(entry) = self.entries.get(subject) {
+            let stored = || StoredForm { lookups: entry.dossier.lookups(), deadlines: None };
+            self.stored.entry(subject.clone()).or_insert_with(stored).deadlines = None;
+        }
+    }
+
+    /// The sum of all commits since the last call, which the store is now expected to hold.
+    pub fn take_changes(&mut self) -> Vec<Change> {
+        self.filed.clear();
+        self.generation += 1;
+        let change = |(subject, stored): (Subject, StoredForm)| {
+            let entry = self.entries.get(&subject)?;
+            let lookups = entry.dossier.lookups();
+            Some(Change {
+                subject,
+                deadlines: (entry.deadlines != stored.deadlines).then(|| entry.deadlines.clone()).flatten(),
+                stored_deadlines: stored.deadlines,
+                filed: lookups.difference(&stored.lookups).cloned().collect(),
+                unfiled: stored.lookups.difference(&lookups).cloned().collect(),
+            })
+        };
+        std::mem::take(&mut self.stored).into_iter().filter_map(change).collect()
+    }
+
+    pub fn dossier(&self, subject: &Subject) -> Option<&Dossier> {
+        self.entries.get(subject).map(|entry| &entry.dossier)
+    }
+
+    pub(super) fn subjects_under(&self, lookup: &Lookup) -> Option<&BTreeSet<Subject>> {
+        self.filed.get(lookup).filter(|filed| filed.complete).map(|filed| &filed.subjects)
+    }
+
+    /// Adds a subject's dossier as folded from the log; an empty one if the log has nothing.
+    pub fn load(&mut self, subject: Subject, dossier: Dossier) -> Result<(), RuleError> {
+        if subject == Subject::Rules {
+            self.rules = Arc::new(Rules::parse(dossier.only::<RuleBook>().map_or("", |book| &book.source))?);
+        }
+        let deadlines = (dossier.event_count() == 0).then(Vec::new);
+        self.put(subject, dossier, deadlines);
+        Ok(())
+    }
+
+    /// Adds what the store has filed under `lookup`.
+    pub fn load_lookup(&mut self, lookup: Lookup, subjects: impl IntoIterator<Item = Subject>) {
+        let filed = self.filed.entry(lookup).or_default();
+        filed.subjects.extend(subjects);
+        filed.complete = true;
+    }
+
+    pub fn forget(&mut self, subject: &Subject) {
+        self.weight -= self.entries.remove(subject).map_or(0, |entry| entry.weight());
+    }
+
+    /// Once more than about `max_events` are held, forgets the least recently changed dossiers.
+    pub fn trim(&mut self, max_events: i64) {
+        if self.weight <= max_events {
+            return;
+        }
+        let mut by_age: Vec<_> =
+            self.entries.iter().map(|(subject, entry)| (entry.last_used, subject.clone())).collect();
+        by_age.sort_unstable_by_key(|(last_used, _)| *last_used);
+        for (_, subject) in by_age.iter().filter(|(_, subject)| *subject != Subject::Rules) {
+            if self.weight <= max_events * 3 / 4 {
+                break;
+            }
+            self.forget(subject);
+        }
+    }
+
+    fn put(&mut self, subject: Subject, dossier: Dossier, deadlines: Option<Vec<Deadline>>) -> Option<Entry> {
+        let entry = Entry { dossier, deadlines, last_used: self.generation };
+        self.weight += entry.weight();
+        self.entries.insert(subject, entry).inspect(|old| self.weight -= old.weight())
+    }
+}

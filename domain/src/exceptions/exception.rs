@@ -1,0 +1,247 @@
+//! The TicketException aggregate.
+
+use std::{fmt, str::FromStr};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Id, Refusal, Text, ValueError,
+    aggregate::{Decider, events, only_if},
+    approvals::ArticleId,
+    engine::Subject,
+    values::vocabulary,
+};
+
+/// `workitem:67890/2` is the second exception of work item 67890.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct ExceptionId {
+    pub subject: Subject,
+    pub number: u32,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct TicketException {
+    pub raised: Raising,
+    pub solution: Option<Solution>,
+    pub reopened_at: Option<Timestamp>,
+    pub claimed_by: Option<Id>,
+    pub snoozed_until: Option<Timestamp>,
+    pub notes: Vec<Note>,
+    pub ticket: Ticket,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Raising {
+    #[serde(rename = "type")]
+    pub kind: Id,
+    pub by_rule: bool,
+    pub subject: Text,
+    pub comment: Text,
+    pub due_at: Timestamp,
+    /// Later than `due_at` if the condition only began after that.
+    pub began_at: Timestamp,
+    pub recorded_at: Timestamp,
+    pub article_id: Option<ArticleId>,
+    /// The last exception of the same type, of which this is a recurrence.
+    pub previous: Option<ExceptionId>,
+    pub wants_ticket: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Solution {
+    pub at: Timestamp,
+    pub resolution: Resolution,
+    pub by: Option<Id>,
+    pub reason: Option<Text>,
+}
+
+vocabulary!(Resolution { ConditionEnded, Cancelled, Retracted, Withdrawn, ByPerson, ByMessage, InZendesk });
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Note {
+    pub at: Timestamp,
+    pub by: Option<Id>,
+    pub text: Text,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Ticket {
+    #[default]
+    Unwanted,
+    /// Until the queues have been read up to the raising, in case the backlog holds the answer.
+    Deferred,
+    Requested,
+    Linked(Id),
+    NotConfigured,
+}
+
+#[derive(Clone, Debug)]
+pub enum ExceptionCommand {
+    Raise(Raising),
+    Redate { due_at: Timestamp, began_at: Timestamp },
+    Solve(Solution),
+    Reopen { at: Timestamp, by: Option<Id>, reason: Option<Text> },
+    Claim { by: Id, take_over: bool },
+    Release { by: Id },
+    Snooze { by: Id, until: Option<Timestamp> },
+    Note(Note),
+    RequestTicket,
+    LinkTicket(Id),
+    DoWithoutTicket,
+}
+
+events!(ExceptionEvent, "Exception" {
+    Raised(Raising),
+    Redated { due_at: Timestamp, began_at: Timestamp },
+    Solved(Solution),
+    Reopened { at: Timestamp, by: Option<Id>, reason: Option<Text> },
+    Claimed { by: Id },
+    Released { by: Id },
+    Snoozed { by: Id, until: Option<Timestamp> },
+    Noted(Note),
+    TicketRequested {},
+    TicketRetried {},
+    TicketLinked { ticket_id: Id },
+    TicketNotConfigured {},
+});
+
+impl TicketException {
+    pub fn is_open(&self) -> bool {
+        self.solution.is_none()
+    }
+}
+
+impl Solution {
+    pub fn automatic(at: Timestamp, resolution: Resolution) -> Self {
+        Self { at, resolution, by: None, reason: None }
+    }
+
+    /// The person, or the words that the old system's users know.
+    pub fn solved_by(&self) -> &str {
+        self.by.as_deref().unwrap_or(match self.resolution {
+            Resolution::Retracted => "Retracted",
+            Resolution::Withdrawn => "Withdrawn",
+            Resolution::InZendesk => "Solved in Zendesk",
+            _ => "Solved by TBS",
+        })
+    }
+}
+
+impl Ticket {
+    pub fn id(&self) -> Option<&Id> {
+        if let Self::Linked(id) = self { Some(id) } else { None }
+    }
+}
+
+impl Decider for TicketException {
+    type Key = ExceptionId;
+    type Command = ExceptionCommand;
+    type Event = ExceptionEvent;
+
+    fn decide(&self, command: ExceptionCommand) -> Result<Vec<ExceptionEvent>, Refusal> {
+        use {ExceptionCommand as Command, ExceptionEvent as Event};
+        let exists = !self.raised.kind.is_empty();
+        match (command, &self.claimed_by) {
+            (Command::Raise(raising), _) => only_if(!exists, Event::Raised(raising)),
+            _ if !exists => Err(Refusal::ExceptionNotFound),
+            (Command::Redate { due_at, began_at }, _) => {
+                let moved = (due_at, began_at) != (self.raised.due_at, self.raised.began_at);
+                only_if(moved, Event::Redated { due_at, began_at })
+            }
+            (Command::Solve(solution), _) => {
+                let at = solution.at.max(self.reopened_at.unwrap_or(self.raised.began_at));
+                only_if(self.is_open(), Event::Solved(Solution { at, ..solution }))
+            }
+            (Command::Reopen { at, by, reason }, _) => only_if(!self.is_open(), Event::Reopened { at, by, reason }),
+            (Command::Claim { .. } | Command::Snooze { .. }, _) if !self.is_open() => Err(Refusal::ExceptionSolved),
+            (Command::Claim { by, take_over: false } | Command::Release { by }, Some(holder)) if by != *holder => {
+                Err(Refusal::ClaimedByAnother(holder.clone()))
+            }
+            (Command::Claim { by, .. }, holder) => only_if(holder.as_ref() != Some(&by), Event::Claimed { by }),
+            (Command::Release { by }, holder) => only_if(holder.is_some(), Event::Released { by }),
+            (Command::Snooze { by, until }, _) => only_if(until != self.snoozed_until, Event::Snoozed { by, until }),
+            (Command::Note(note), _) => Ok(vec![Event::Noted(note)]),
+            (Command::RequestTicket, _) => match self.ticket {
+                Ticket::Requested | Ticket::Linked(_) => only_if(self.ticket.id().is_none(), Event::TicketRetried {}),
+                _ => only_if(self.is_open(), Event::TicketRequested {}),
+            },
+            (Command::LinkTicket(ticket_id), _) => {
+                only_if(self.ticket.id() != Some(&ticket_id), Event::TicketLinked { ticket_id })
+            }
+            (Command::DoWithoutTicket, _) => only_if(self.ticket == Ticket::Requested, Event::TicketNotConfigured {}),
+        }
+    }
+
+    fn evolve(&mut self, event: &ExceptionEvent) {
+        match event.clone() {
+            ExceptionEvent::Raised(raising) => {
+                self.ticket = if raising.wants_ticket { Ticket::Deferred } else { Ticket::Unwanted };
+                self.raised = raising;
+            }
+            ExceptionEvent::Redated { due_at, began_at } => {
+                (self.raised.due_at, self.raised.began_at) = (due_at, began_at)
+            }
+            ExceptionEvent::Solved(solution) => {
+                (self.solution, self.snoozed_until) = (Some(solution), None);
+                if self.ticket == Ticket::Deferred {
+                    self.ticket = Ticket::Unwanted;
+                }
+            }
+            ExceptionEvent::Reopened { at, .. } => {
+                (self.solution, self.reopened_at) = (None, Some(at));
+                if self.ticket == Ticket::Unwanted {
+                    self.ticket = Ticket::Deferred;
+                }
+            }
+            ExceptionEvent::Claimed { by } => self.claimed_by = Some(by),
+            ExceptionEvent::Released { .. } => self.claimed_by = None,
+            ExceptionEvent::Snoozed { until, .. } => self.snoozed_until = until,
+            ExceptionEvent::Noted(note) => self.notes.push(note),
+            ExceptionEvent::TicketRequested {} | ExceptionEvent::TicketRetried {} => self.ticket = Ticket::Requested,
+            ExceptionEvent::TicketLinked { ticket_id } => self.ticket = Ticket::Linked(ticket_id),
+            ExceptionEvent::TicketNotConfigured {} => self.ticket = Ticket::NotConfigured,
+        }
+    }
+
+    fn occurred_at(event: &ExceptionEvent) -> Option<Timestamp> {
+        match event {
+            ExceptionEvent::Raised(raising) => Some(raising.began_at),
+            ExceptionEvent::Solved(solution) => Some(solution.at),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for ExceptionId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}/{}", self.subject, self.number)
+    }
+}
+
+impl FromStr for ExceptionId {
+    type Err = ValueError;
+
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        let parts = text.rsplit_once('/');
+        let id = parts
+            .and_then(|(subject, number)| Some(Self { subject: subject.parse().ok()?, number: number.parse().ok()? }));
+        id.ok_or_else(|| ValueError::ForeignId(Text::excerpt(text)))
+    }
+}
+
+impl TryFrom<String> for ExceptionId {
+    type Error = ValueError;
+
+    fn try_from(text: String) -> Result<Self, ValueError> {
+        text.parse()
+    }
+}
+
+impl From<ExceptionId> for String {
+    fn from(id: ExceptionId) -> Self {
+        id.to_string()
+    }
+}

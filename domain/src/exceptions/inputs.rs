@@ -1,0 +1,224 @@
+//! What messages, dispatchers and Zendesk can ask of exceptions.
+
+use jiff::Timestamp;
+
+use super::{
+    ExceptionCommand, ExceptionId, Note, Resolution, Solution, TicketException, TicketStatus, judge,
+    raising::{Draft, is_cancelled, last_exception, open_exception, raise_unless_open, solve_open},
+    tickets,
+};
+use crate::{
+    Id, Refusal, Text,
+    engine::{Answer, Decided, Subject, Turn},
+    work_items::WorkItem,
+};
+
+const DOCUMENT_CHECK: &str = "CheckContractedServiceRequiredDocumentUploaded";
+
+/// The check messages of the old system. They stay harmless when an analyst removes their rule.
+pub const CHECKS: [&str; 20] = [
+    "CheckSPNotAssigned",
+    "CheckServiceProviderETA",
+    "CheckIfCustomerShouldBeNotifiedOfMissingETA",
+    "CheckServiceProviderMissedCheckIn",
+    "CheckServiceProviderMissedCheckout",
+    "CheckTechDeparted",
+    "CheckServiceProviderPartsNeededLeadTime",
+    "CheckServiceProviderPassedPartsLeadTime",
+    "CheckBidRequestNotCreated",
+    "CheckServiceProviderBidReceived",
+    "CheckCriticalC2QBidReceived",
+    "CheckBidAutomation",
+    "CheckIfBidClarificationWasNotReceived",
+    "CheckIfBidRevalidationWasNotReceived",
+    "CheckD2QInvoiceOrQuoteReceived",
+    "CheckNteExtensionApproved",
+    "CheckNteExtensionApprovalFollowUp",
+    "CheckCustomerQuoteApprovedNeedsFollowUp",
+    "CheckCompletionStatusAutomation",
+    DOCUMENT_CHECK,
+];
+
+#[derive(Clone, Debug)]
+pub enum ExceptionInput {
+    Check {
+        item: Id,
+        check: Id,
+    },
+    FollowUpOnDocument {
+        item: Id,
+    },
+    /// Without `by`, it comes from a message.
+    Raise {
+        item: Id,
+        kind: Id,
+        subject: Option<Text>,
+        comment: Option<Text>,
+        by: Option<Id>,
+    },
+    SolveType {
+        item: Id,
+        kind: Id,
+    },
+    RetryTicket {
+        item: Id,
+        kind: Id,
+    },
+    TicketStatus {
+        ticket_id: Id,
+        status: TicketStatus,
+    },
+    /// The result of a ticket's creation: its id, or none if Zendesk is not configured.
+    TicketCreated {
+        id: ExceptionId,
+        ticket_id: Option<Id>,
+    },
+    Claim {
+        id: ExceptionId,
+        by: Id,
+        take_over: bool,
+    },
+    Release {
+        id: ExceptionId,
+        by: Id,
+    },
+    Snooze {
+        id: ExceptionId,
+        by: Id,
+        until: Option<Timestamp>,
+    },
+    Note {
+        id: ExceptionId,
+        by: Id,
+        text: Text,
+    },
+    Solve {
+        id: ExceptionId,
+        by: Id,
+        reason: Text,
+    },
+    Reopen {
+        id: ExceptionId,
+        by: Id,
+        reason: Option<Text>,
+    },
+}
+
+impl ExceptionInput {
+    pub(crate) fn subject(&self) -> Option<Subject> {
+        match self {
+            Self::Check { item, .. }
+            | Self::FollowUpOnDocument { item }
+            | Self::Raise { item, .. }
+            | Self::SolveType { item, .. }
+            | Self::RetryTicket { item, .. } => Some(Subject::WorkItem(item.clone())),
+            Self::TicketCreated { id, .. }
+            | Self::Claim { id, .. }
+            | Self::Release { id, .. }
+            | Self::Snooze { id, .. }
+            | Self::Note { id, .. }
+            | Self::Solve { id, .. }
+            | Self::Reopen { id, .. } => Some(id.subject.clone()),
+            Self::TicketStatus { .. } => None,
+        }
+    }
+}
+
+pub(crate) fn handle(turn: &mut Turn, input: &ExceptionInput) -> Decided<Answer> {
+    use ExceptionCommand as Command;
+    let at = turn.occurred_at();
+    let (id, command) = match input.clone() {
+        ExceptionInput::Check { item, check: name } => return done(check(turn, item, name)),
+        ExceptionInput::FollowUpOnDocument { item } => return done(follow_up_on_document(turn, item)),
+        ExceptionInput::SolveType { item, kind } => return done(solve_type(turn, item, &kind)),
+        ExceptionInput::RetryTicket { item, kind } => return done(retry_ticket(turn, item, &kind)),
+        ExceptionInput::TicketStatus { ticket_id, status } => return done(tickets::mirror(turn, ticket_id, status)),
+        ExceptionInput::Raise { item, kind, subject, comment, by } => {
+            let draft = Draft { subject, comment, ..Draft::new(turn.rules().exception_type(&kind), at) };
+            return raise(turn, item, draft, by.is_some());
+        }
+        ExceptionInput::TicketCreated { id, ticket_id } => {
+            (id, ticket_id.map_or(Command::DoWithoutTicket, Command::LinkTicket))
+        }
+        ExceptionInput::Claim { id, by, take_over } => (id, Command::Claim { by, take_over }),
+        ExceptionInput::Release { id, by } => (id, Command::Release { by }),
+        ExceptionInput::Snooze { until: Some(until), .. } if until <= at => {
+            return Err(Refusal::invalid("a snooze must end in the future").into());
+        }
+        ExceptionInput::Snooze { id, by, until } => (id, Command::Snooze { by, until }),
+        ExceptionInput::Note { id, by, text } => (id, Command::Note(Note { at, by: Some(by), text })),
+        ExceptionInput::Solve { id, by, reason } => {
+            (id, Command::Solve(Solution { at, resolution: Resolution::ByPerson, by: Some(by), reason: Some(reason) }))
+        }
+        ExceptionInput::Reopen { id, by, reason } => {
+            reopen_refusal(turn, &id)?.map_or(Ok(()), Err)?;
+            (id, Command::Reopen { at, by: Some(by), reason })
+        }
+    };
+    turn.execute::<TicketException>(&id.subject, &id, command)?;
+    Ok(Answer::Exception(id))
+}
+
+fn done(result: Decided) -> Decided<Answer> {
+    result.map(|()| Answer::Done)
+}
+
+pub(super) fn reopen_refusal(turn: &Turn, id: &ExceptionId) -> Decided<Option<Refusal>> {
+    let dossier = turn.dossier(&id.subject)?;
+    let kind = &turn.get::<TicketException>(&id.subject, id)?.raised.kind.clone();
+    let cancelled = id.subject.work_item_id().filter(|_| is_cancelled(dossier)).cloned();
+    let another = open_exception(dossier, kind).filter(|open| open != id);
+    Ok(cancelled.map(Refusal::WorkItemCancelled).or(another.map(Refusal::AnotherExceptionOpen)))
+}
+
+fn check(turn: &mut Turn, item: Id, check: Id) -> Decided {
+    let rules = turn.rules();
+    let mut known = rules.exceptions.iter().filter_map(|rule| rule.check.as_deref()).chain(CHECKS);
+    if !known.any(|name| name.eq_ignore_ascii_case(&check)) {
+        return Err(Refusal::UnknownCheck(check).into());
+    }
+    judge(turn, &Subject::WorkItem(item))
+}
+
+fn follow_up_on_document(turn: &mut Turn, item: Id) -> Decided {
+    let (subject, rules) = (Subject::WorkItem(item), turn.rules());
+    let dossier = turn.dossier(&subject)?;
+    let mut document_rules = rules.exceptions.iter().filter(|rule| rule.check.as_deref() == Some(DOCUMENT_CHECK));
+    match document_rules.find_map(|rule| open_exception(dossier, &rule.name)) {
+        Some(id) => {
+            let text = "Follow-up: the required document is still missing.".into();
+            let note = Note { at: turn.occurred_at(), by: None, text };
+            turn.execute::<TicketException>(&subject, &id, ExceptionCommand::Note(note)).map(drop)
+        }
+        None => judge(turn, &subject),
+    }
+}
+
+fn raise(turn: &mut Turn, item: Id, draft: Draft, by_person: bool) -> Decided<Answer> {
+    let subject = Subject::WorkItem(item.clone());
+    // A message may overtake its work item; a person has mistyped.
+    if by_person && turn.dossier(&subject)?.only::<WorkItem>().is_none() {
+        return Err(Refusal::WorkItemNotFound(item).into());
+    }
+    match raise_unless_open(turn, &subject, draft)? {
+        Some(id) => Ok(Answer::Exception(id)),
+        None if by_person => Err(Refusal::WorkItemCancelled(item).into()),
+        None => Ok(Answer::Done),
+    }
+}
+
+fn solve_type(turn: &mut Turn, item: Id, kind: &Id) -> Decided {
+    let (subject, kind) = (Subject::WorkItem(item), turn.rules().exception_type(kind));
+    // In a backlog, the exception that is meant may not have been raised yet.
+    judge(turn, &subject)?;
+    solve_open(turn, &subject, &kind, Solution::automatic(turn.occurred_at(), Resolution::ByMessage))
+}
+
+fn retry_ticket(turn: &mut Turn, item: Id, kind: &Id) -> Decided {
+    let (subject, kind) = (Subject::WorkItem(item), turn.rules().exception_type(kind));
+    let dossier = turn.dossier(&subject)?;
+    if let Some(id) = open_exception(dossier, &kind).or_else(|| last_exception(dossier, &kind).cloned()) {
+        turn.execute::<TicketException>(&subject, &id, ExceptionCommand::RequestTicket)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,139 @@
+//! Brings a work item's recorded exceptions in line with its assessment.
+
+use jiff::Timestamp;
+
+use super::{
+    ExceptionCommand, Resolution, Solution, Ticket, TicketException,
+    assessment::Episode,
+    raising::{Draft, is_cancelled, raise, raise_on_demand},
+};
+use crate::{
+    Id,
+    engine::{Deadline, DeadlineKind, Decided, Dossier, Lane, Subject, Turn},
+    rules::{RuleBook, RuleChange},
+    work_items::{Fact, Party},
+};
+
+pub(crate) fn on_fact(turn: &mut Turn, subject: &Subject, fact: &Fact) -> Decided {
+    judge(turn, subject)?;
+    if let Fact::NotificationFailed { party, reason } = fact {
+        let kind = match party {
+            Party::Customer => "unable_to_notify_customer",
+            Party::Provider => "unable_to_notify_provider",
+        };
+        raise_on_demand(turn, subject, Id::fixed(kind), reason, None)?;
+    }
+    Ok(())
+}
+
+pub(crate) fn judge(turn: &mut Turn, subject: &Subject) -> Decided {
+    let open: Vec<_> = open_exceptions(turn.assessed(subject)?).map(|(id, _)| id.clone()).collect();
+    for id in &open {
+        for command in corrections(turn, subject, &*turn.get(subject, id)?)? {
+            turn.execute::<TicketException>(subject, id, command)?;
+        }
+    }
+    raise_breaches(turn, subject)?;
+    for id in &open {
+        if ticket_deferred_until(&*turn.get(subject, id)?).is_some_and(|time| turn.has_passed(time, Lane::Exceptions)) {
+            turn.execute::<TicketException>(subject, id, ExceptionCommand::RequestTicket)?;
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn deadlines(dossier: &Dossier, book: &RuleBook) -> Vec<Deadline> {
+    let breaches = dossier.assessment.episodes.iter().filter_map(|episode| {
+        Some((DeadlineKind::Exception, &episode.rule, unrecorded_breach(episode, dossier, book)?))
+    });
+    let tickets = open_exceptions(dossier).filter_map(|(_, exception)| {
+        Some((DeadlineKind::Ticket, &exception.raised.kind, ticket_deferred_until(exception)?))
+    });
+    breaches.chain(tickets).map(|(kind, name, due_at)| Deadline { kind, name: name.clone().into(), due_at }).collect()
+}
+
+fn open_exceptions(dossier: &Dossier) -> impl Iterator<Item = (&super::ExceptionId, &TicketException)> {
+    dossier.all::<TicketException>().map(|(id, exception)| (id, &**exception)).filter(|(_, e)| e.is_open())
+}
+
+fn ticket_deferred_until(exception: &TicketException) -> Option<Timestamp> {
+    (exception.ticket == Ticket::Deferred).then_some(exception.raised.recorded_at)
+}
+
+/// What the facts and rules now say about an open exception.
+fn corrections(turn: &Turn, subject: &Subject, exception: &TicketException) -> Decided<Vec<ExceptionCommand>> {
+    let (dossier, raised, now) = (turn.dossier(subject)?, &exception.raised, turn.now());
+    let cancelled = is_cancelled(dossier);
+    let solve = |at, resolution| ExceptionCommand::Solve(Solution::automatic(at, resolution));
+    let ending = if cancelled { Resolution::Cancelled } else { Resolution::ConditionEnded };
+    let mut episodes = dossier.assessment.episodes.iter().filter(|episode| episode.rule == raised.kind);
+
+    if !raised.by_rule || exception.reopened_at.is_some() {
+        // Someone wanted it open, so only an ending that came after that solves it.
+        let wanted_since = exception.reopened_at.unwrap_or(raised.began_at);
+        let end = episodes.filter_map(|episode| episode.end).map(|end| end.at).find(|end| *end > wanted_since);
+        return Ok(end.or(cancelled.then_some(now)).map(|at| solve(at, ending)).into_iter().collect());
+    }
+    let episode = episodes.find(|episode| episode.start.at <= raised.began_at && episode.lasts_past(raised.began_at));
+    Ok(match episode.map(|episode| (episode.due_at, episode.breach(), episode.end)) {
+        Some((Some(due_at), Some(began_at), end)) if began_at <= now => {
+            let redate = ExceptionCommand::Redate { due_at, began_at };
+            std::iter::once(redate).chain(end.map(|end| solve(end.at, ending))).collect()
+        }
+        _ => {
+            let rule_gone = turn.rules().exception(&raised.kind).is_none_or(|rule| !rule.active);
+            let rule_changed = last_change(&*turn.rule_book()?, &raised.kind).at > raised.recorded_at;
+            vec![solve(now, if rule_gone || rule_changed { Resolution::Withdrawn } else { Resolution::Retracted })]
+        }
+    })
+}
+
+fn raise_breaches(turn: &mut Turn, subject: &Subject) -> Decided {
+    let book = turn.rule_book()?;
+    let mut unsettled = vec![];
+    for episode in std::mem::take(&mut turn.assessed(subject)?.assessment.episodes) {
+        let breach = unrecorded_breach(&episode, turn.dossier(subject)?, &book);
+        let due = breach.filter(|began_at| turn.has_passed(*began_at, Lane::Exceptions));
+        if let (Some(began_at), Some(due_at)) = (due, episode.due_at) {
+            let change = last_change(&book, &episode.rule);
+            let reaches_back = began_at < change.at && episode.start.recorded_at < change.at;
+            let wants_ticket = episode.end.is_none() && (change.backfill || !reaches_back);
+            let draft = Draft { by_rule: true, due_at, wants_ticket, ..Draft::new(episode.rule.clone(), began_at) };
+            let id = raise(turn, subject, draft)?;
+            if let Some(end) = episode.end {
+                let solution = Solution::automatic(end.at, Resolution::ConditionEnded);
+                turn.execute::<TicketException>(subject, &id, ExceptionCommand::Solve(solution))?;
+            }
+        }
+        if episode.end.is_none() || breach != due {
+            unsettled.push(episode);
+        }
+    }
+    turn.assessed(subject)?.assessment.episodes = unsettled;
+    Ok(())
+}
+
+/// When the episode's breach begins, if it has one for which an exception is still owed.
+fn unrecorded_breach(episode: &Episode, dossier: &Dossier, book: &RuleBook) -> Option<Timestamp> {
+    let began_at = episode.breach()?;
+    // What was over before the rule came is for backtests, not for the record.
+    let before_the_rule = episode.end.is_some_and(|end| end.recorded_at < last_change(book, &episode.rule).at);
+    let recorded = dossier.all::<TicketException>().any(|(_, exception)| stands_for(exception, episode));
+    (!before_the_rule && !recorded).then_some(began_at)
+}
+
+fn stands_for(exception: &TicketException, episode: &Episode) -> bool {
+    if exception.raised.kind != episode.rule || !episode.lasts_past(exception.raised.began_at) {
+        return false;
+    }
+    exception.solution.as_ref().is_none_or(|solution| match solution.resolution {
+        Resolution::ByPerson | Resolution::ByMessage | Resolution::InZendesk => solution.at >= episode.start.at,
+        // If the episode goes on, a late fact has shown that it was solved too early.
+        Resolution::ConditionEnded | Resolution::Cancelled => episode.end.is_some() && solution.at > episode.start.at,
+        Resolution::Retracted | Resolution::Withdrawn => false,
+    })
+}
+
+fn last_change(book: &RuleBook, rule: &Id) -> RuleChange {
+    book.changes.get(rule).copied().unwrap_or_default()
+}

@@ -1,0 +1,17 @@
+//! Ticket exceptions: raised by rules or on demand, worked by dispatchers, mirrored in Zendesk.
+
+mod assessment;
+mod exception;
+mod inputs;
+mod judging;
+mod raising;
+mod tickets;
+
+pub(crate) use assessment::Assessment;
+pub use exception::*;
+pub(crate) use inputs::handle;
+pub use inputs::{CHECKS, ExceptionInput};
+pub(crate) use judging::{deadlines, judge, on_fact};
+pub(crate) use raising::{raise_on_demand, solve_open};
+pub(crate) use tickets::on_exception;
+pub use tickets::{TicketAction, TicketOrder, TicketStatus};

@@ -1,0 +1,115 @@
+//! Making exceptions, at most one open for each subject and type.
+
+use jiff::Timestamp;
+
+use super::{ExceptionCommand, ExceptionId, Raising, Solution, TicketException};
+use crate::{
+    Id, Text,
+    approvals::ArticleId,
+    engine::{Decided, Dossier, Subject, Turn},
+    rules::{ItemFields, Occasion},
+    work_items::{ItemState, WorkItem},
+};
+
+pub(super) struct Draft {
+    pub kind: Id,
+    pub by_rule: bool,
+    pub due_at: Timestamp,
+    pub began_at: Timestamp,
+    pub wants_ticket: bool,
+    pub article_id: Option<ArticleId>,
+    pub reason: Option<Text>,
+    /// Words given with the request, which win over the templates.
+    pub subject: Option<Text>,
+    pub comment: Option<Text>,
+}
+
+impl Draft {
+    pub fn new(kind: Id, at: Timestamp) -> Self {
+        Self {
+            kind,
+            by_rule: false,
+            due_at: at,
+            began_at: at,
+            wants_ticket: true,
+            article_id: None,
+            reason: None,
+            subject: None,
+            comment: None,
+        }
+    }
+}
+
+pub(super) fn last_exception<'d>(dossier: &'d Dossier, kind: &Id) -> Option<&'d ExceptionId> {
+    dossier.all::<TicketException>().rfind(|(_, exception)| exception.raised.kind == *kind).map(|(id, _)| id)
+}
+
+pub(super) fn open_exception(dossier: &Dossier, kind: &Id) -> Option<ExceptionId> {
+    let mut exceptions = dossier.all::<TicketException>();
+    exceptions.find(|(_, exception)| exception.is_open() && exception.raised.kind == *kind).map(|(id, _)| id.clone())
+}
+
+pub(super) fn is_cancelled(dossier: &Dossier) -> bool {
+    dossier.only::<WorkItem>().is_some_and(|item| item.state().cancelled())
+}
+
+pub(crate) fn raise_on_demand(
+    turn: &mut Turn,
+    subject: &Subject,
+    kind: Id,
+    reason: &Text,
+    article_id: Option<ArticleId>,
+) -> Decided {
+    let draft = Draft { article_id, reason: Some(reason.clone()), ..Draft::new(kind, turn.occurred_at()) };
+    raise_unless_open(turn, subject, draft).map(drop)
+}
+
+/// The open exception of the draft's type; none if the work item is cancelled.
+pub(super) fn raise_unless_open(turn: &mut Turn, subject: &Subject, draft: Draft) -> Decided<Option<ExceptionId>> {
+    let dossier = turn.dossier(subject)?;
+    match open_exception(dossier, &draft.kind) {
+        None if !is_cancelled(dossier) => raise(turn, subject, draft).map(Some),
+        open => Ok(open),
+    }
+}
+
+pub(crate) fn solve_open(turn: &mut Turn, subject: &Subject, kind: &Id, solution: Solution) -> Decided {
+    if let Some(id) = open_exception(turn.dossier(subject)?, kind) {
+        turn.execute::<TicketException>(subject, &id, ExceptionCommand::Solve(solution))?;
+    }
+    Ok(())
+}
+
+pub(super) fn raise(turn: &mut Turn, subject: &Subject, draft: Draft) -> Decided<ExceptionId> {
+    let (dossier, rules, unknown) = (turn.dossier(subject)?, turn.rules(), ItemState::default());
+    let state = dossier.only::<WorkItem>().map_or(&unknown, |item| item.state());
+    let fields = subject.work_item_id().map(|id| ItemFields::of(id, state));
+    let occasion = Occasion {
+        due_at: draft.due_at,
+        reason: draft.reason.as_deref(),
+        article_id: draft.article_id,
+        zone: state.details.time_zone.as_ref().unwrap_or(&rules.calendar.zone).rules(),
+    };
+    let render = |part| rules.call_to_action(&draft.kind)?.render(part, fields.as_ref(), &occasion);
+    let about = subject.work_item_id().map_or_else(|| subject.to_string(), Id::to_string);
+    let title =
+        draft.subject.or_else(|| render("subject")).unwrap_or_else(|| format!("{} on {about}", draft.kind).into());
+    let comment = draft.comment.or_else(|| render("comment")).or(draft.reason.clone()).unwrap_or_else(|| title.clone());
+
+    let last_number = dossier.all::<TicketException>().next_back().map_or(0, |(id, _)| id.number);
+    let id = ExceptionId { subject: subject.clone(), number: last_number + 1 };
+    let raising = Raising {
+        previous: last_exception(dossier, &draft.kind).cloned(),
+        kind: draft.kind,
+        by_rule: draft.by_rule,
+        subject: title,
+        comment,
+        due_at: draft.due_at,
+        began_at: draft.began_at,
+        recorded_at: turn.now(),
+        article_id: draft.article_id,
+        wants_ticket: draft.wants_ticket,
+    };
+    turn.execute::<TicketException>(subject, &id, ExceptionCommand::Raise(raising))?;
+    Ok(id)
+}

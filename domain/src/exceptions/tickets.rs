@@ -1,0 +1,91 @@
+//! Keeps an exception and its Zendesk ticket in step, in both directions.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    ExceptionCommand, ExceptionEvent, ExceptionId, Resolution, Solution, Ticket, TicketException,
+    inputs::reopen_refusal,
+};
+use crate::{
+    Id, Refusal, Text,
+    engine::{Decided, Destination, Effect, Lookup, Turn},
+    values::vocabulary,
+    work_items::{Priority, WorkItem},
+};
+
+/// It names no ticket, because the ticket may not exist until earlier orders have been delivered.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TicketOrder {
+    pub exception: ExceptionId,
+    pub action: TicketAction,
+    pub comment: Text,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum TicketAction {
+    Create { priority: Priority },
+    Comment,
+    Solve,
+    Reopen,
+}
+
+vocabulary!(TicketStatus { New, Open, Pending, Hold, Solved, Closed });
+
+pub(crate) fn on_exception(turn: &mut Turn, id: &ExceptionId, event: &ExceptionEvent) -> Decided {
+    let exception = turn.get::<TicketException>(&id.subject, id)?;
+    let signed = |words: &str, text: Option<&Text>| match text {
+        Some(text) => format!("{words}: {text}").into(),
+        None => words.into(),
+    };
+    let (action, comment) = match event {
+        _ if !matches!(exception.ticket, Ticket::Requested | Ticket::Linked(_)) => return Ok(()),
+        ExceptionEvent::TicketRetried {} => {
+            turn.hurry(id, Destination::Zendesk);
+            return Ok(());
+        }
+        ExceptionEvent::TicketRequested {} => {
+            let item = turn.dossier(&id.subject)?.only::<WorkItem>();
+            let priority = item.map(|item| item.state().priority()).unwrap_or_default();
+            (TicketAction::Create { priority }, exception.raised.comment.clone())
+        }
+        ExceptionEvent::Solved(solution) if solution.resolution != Resolution::InZendesk => {
+            let words = solution.by.as_ref().map_or(solution.solved_by().into(), |by| format!("Solved by {by}"));
+            (TicketAction::Solve, signed(&words, solution.reason.as_ref()))
+        }
+        ExceptionEvent::Reopened { by: Some(by), reason, .. } => {
+            (TicketAction::Reopen, signed(&format!("Reopened by {by}"), reason.as_ref()))
+        }
+        ExceptionEvent::Noted(note) => {
+            (TicketAction::Comment, note.by.as_ref().map_or(note.text.clone(), |by| signed(by, Some(&note.text))))
+        }
+        _ => return Ok(()),
+    };
+    turn.send(id, Effect::Ticket(TicketOrder { exception: id.clone(), action, comment }));
+    Ok(())
+}
+
+/// Takes over a status that the ticket got in Zendesk, unless the exception has moved on since.
+pub(super) fn mirror(turn: &mut Turn, ticket_id: Id, status: TicketStatus) -> Decided {
+    let mut found = None;
+    for subject in turn.look_up(Lookup::Ticket(ticket_id.clone()))? {
+        let mut exceptions = turn.dossier(subject)?.all::<TicketException>();
+        let linked = exceptions.find(|(_, exception)| exception.ticket.id() == Some(&ticket_id));
+        found = found.or(linked.map(|(id, exception)| (id.clone(), exception.clone())));
+    }
+    let (id, exception) = found.ok_or(Refusal::TicketNotFound(ticket_id))?;
+    let at = turn.occurred_at();
+    let last_moved = exception.solution.as_ref().map(|solution| solution.at).or(exception.reopened_at);
+    let command = match status {
+        _ if last_moved.is_some_and(|moved| moved > at) => return Ok(()),
+        TicketStatus::Solved | TicketStatus::Closed => {
+            ExceptionCommand::Solve(Solution::automatic(at, Resolution::InZendesk))
+        }
+        // No ticket ever goes back to new, so this can only be an echo of its creation.
+        TicketStatus::New => return Ok(()),
+        _ if reopen_refusal(turn, &id)?.is_some() => return Ok(()),
+        TicketStatus::Open | TicketStatus::Pending | TicketStatus::Hold => {
+            ExceptionCommand::Reopen { at, by: None, reason: Some("Reopened in Zendesk".into()) }
+        }
+    };
+    turn.execute::<TicketException>(&id.subject, &id, command).map(drop)
+}

@@ -1,0 +1,115 @@
+//! Running a rule's CEL.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, LazyLock, Mutex},
+};
+
+use cel::{Context, Env, ExecutionError, Program, RuntimeOptions};
+use jiff::Timestamp;
+
+use super::fields::{ItemFields, Value};
+use crate::to_stored_time;
+
+const MAX_ITERATIONS: u64 = 1000;
+const MAX_REMEMBERED: usize = 4096;
+
+pub(super) static CEL: LazyLock<Arc<Env>> = LazyLock::new(|| {
+    let mut env = Env::stdlib();
+    env.set_options(RuntimeOptions::default().with_max_iterations(MAX_ITERATIONS));
+    Arc::new(env)
+});
+
+/// The one variable that an expression sees: `item` or `article`. A field without a value is absent.
+pub(crate) struct Scope(pub(super) Context<'static, 'static>);
+
+impl Scope {
+    pub fn new<'a>(variable: &str, fields: impl Iterator<Item = (&'a str, &'a Value)>) -> Self {
+        let fields: HashMap<&str, cel::Value> = fields.map(|(name, value)| (name, to_cel(value))).collect();
+        let mut context = Context::with_env(CEL.clone());
+        context.add_variable_from_value(variable, fields);
+        Self(context)
+    }
+}
+
+fn to_cel(value: &Value) -> cel::Value {
+    match value {
+        Value::Flag(flag) => cel::Value::Bool(*flag),
+        Value::Number(number) => cel::Value::Float(number.to_comparable_double()),
+        Value::Text(text) => (**text).into(),
+        Value::Time(time) => chrono::DateTime::from_timestamp_micros(time.as_microsecond())
+            .map_or(cel::Value::Null, |time| cel::Value::Timestamp(time.fixed_offset())),
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Expression {
+    pub program: Program,
+    /// One bit for each item field that it reads or tests with `has`.
+    pub reads: u64,
+    /// The fields whose values it reads.
+    pub reads_values: u64,
+    /// Set if the whole expression is one field.
+    pub lone_field: Option<usize>,
+    /// Most conditions look only at flags, names and presence, so they meet few distinct cases.
+    pub remembered: Mutex<HashMap<Vec<u8>, bool>>,
+}
+
+impl PartialEq for Expression {
+    fn eq(&self, other: &Self) -> bool {
+        self.program.expression() == other.program.expression()
+    }
+}
+
+impl Expression {
+    pub fn holds(&self, scope: &Scope) -> Result<bool, String> {
+        match self.program.execute(&scope.0) {
+            Ok(cel::Value::Bool(holds)) => Ok(holds),
+            Ok(_) => Err("its condition is neither true nor false".into()),
+            Err(ExecutionError::NoSuchKey(field)) => Err(format!("{field} is missing")),
+            Err(error) => Err(error.to_string()),
+        }
+    }
+
+    pub fn holds_for_item(&self, fields: &ItemFields) -> bool {
+        let evaluate = || self.holds(&self.item_scope(fields)).unwrap_or(false);
+        let (Some(case), Ok(mut remembered)) = (self.case_of(fields), self.remembered.try_lock()) else {
+            return evaluate();
+        };
+        if remembered.len() >= MAX_REMEMBERED {
+            remembered.clear();
+        }
+        *remembered.entry(case).or_insert_with(evaluate)
+    }
+
+    pub fn time_for_item(&self, fields: &ItemFields) -> Option<Timestamp> {
+        if let Some(index) = self.lone_field {
+            return if let Some(Value::Time(time)) = fields.0[index] { Some(time) } else { None };
+        }
+        match self.program.execute(&self.item_scope(fields).0) {
+            Ok(cel::Value::Timestamp(time)) => {
+                Timestamp::from_microsecond(time.timestamp_micros()).ok().map(to_stored_time)
+            }
+            _ => None,
+        }
+    }
+
+    fn item_scope(&self, fields: &ItemFields) -> Scope {
+        Scope::new("item", fields.present(self.reads))
+    }
+
+    /// All that the expression can see of an item, unless that includes values that rarely repeat.
+    fn case_of(&self, fields: &ItemFields) -> Option<Vec<u8>> {
+        let mut case = Vec::with_capacity(32);
+        for (bit, value) in fields.0.iter().enumerate().filter(|(bit, _)| self.reads >> bit & 1 == 1) {
+            match value {
+                None => case.push(0),
+                Some(_) if self.reads_values >> bit & 1 == 0 => case.push(1),
+                Some(Value::Flag(flag)) => case.push(2 + u8::from(*flag)),
+                Some(Value::Text(text)) if text.len() <= 32 => case.extend([&[4], text.as_bytes(), &[0]].concat()),
+                Some(_) => return None,
+            }
+        }
+        Some(case)
+    }
+}

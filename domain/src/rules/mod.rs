@@ -1,0 +1,145 @@
+//! The rule book: one TOML document, checked and compiled when it is published.
+
+mod book;
+mod calendar_section;
+mod document;
+mod expression;
+mod fields;
+mod template;
+mod vetting;
+
+use std::{cell::LazyCell, collections::BTreeMap};
+
+pub use book::{Publish, RuleBook, RuleBookEvent, RuleChange};
+
+pub(crate) use fields::ItemFields;
+pub use fields::{Attributes, ITEM_FIELDS, Value, article_attributes, submitted_attribute};
+use jiff::Timestamp;
+pub(crate) use template::{CallToAction, Occasion};
+
+use self::expression::{Expression, Scope};
+use crate::{
+    Id, Text,
+    approvals::StepPlan,
+    calendar::{Allowance, Calendar},
+    values::same_name,
+    work_items::Priority,
+};
+
+/// The rules that a new log starts with.
+pub const DEFAULT_RULES: &str = include_str!("default.toml");
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("line {line}: {cause}")]
+pub struct RuleError {
+    pub line: usize,
+    pub cause: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Rules {
+    pub calendar: Calendar,
+    pub exceptions: Vec<ExceptionRule>,
+    pub approvals: Vec<ApprovalRule>,
+    on_demand: BTreeMap<Id, CallToAction>,
+}
+
+#[derive(Debug)]
+pub struct ExceptionRule {
+    pub name: Id,
+    pub active: bool,
+    pub check: Option<Id>,
+    condition: Expression,
+    since: Expression,
+    after: Allowance,
+    after_by_priority: BTreeMap<Priority, Allowance>,
+    call_to_action: CallToAction,
+}
+
+#[derive(Debug)]
+pub struct ApprovalRule {
+    pub name: Text,
+    pub object_type: i32,
+    when: Expression,
+    pub steps: Vec<StepPlan>,
+}
+
+/// An approval rule that could be neither matched nor ruled out.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("approval rule \"{rule}\" cannot be evaluated: {cause}")]
+pub struct Undecidable {
+    rule: Text,
+    cause: String,
+}
+
+impl Rules {
+    pub fn parse(source: &str) -> Result<Self, RuleError> {
+        document::compile(source)
+    }
+
+    pub fn exception(&self, name: &Id) -> Option<&ExceptionRule> {
+        self.exceptions.iter().find(|rule| rule.name == *name)
+    }
+
+    /// The rule book's spelling of an exception type, so that `MissingEta` is `missing_eta`.
+    pub(crate) fn exception_type(&self, given: &Id) -> Id {
+        let mut known = self.exceptions.iter().map(|rule| &rule.name).chain(self.on_demand.keys());
+        known.find(|name| same_name(name, given)).unwrap_or(given).clone()
+    }
+
+    pub(crate) fn call_to_action(&self, kind: &Id) -> Option<&CallToAction> {
+        self.exception(kind).map(|rule| &rule.call_to_action).or_else(|| self.on_demand.get(kind))
+    }
+
+    /// The first match. A rule that cannot be evaluated ends the search: a later one must not win by default.
+    pub(crate) fn approval_for(
+        &self,
+        object_type: i32,
+        attributes: &Attributes,
+    ) -> Result<Option<&ApprovalRule>, Undecidable> {
+        let scope =
+            LazyCell::new(|| Scope::new("article", attributes.iter().map(|(name, value)| (name.as_str(), value))));
+        for rule in self.approvals.iter().filter(|rule| rule.object_type == object_type) {
+            if rule.when.holds(&scope).map_err(|cause| Undecidable { rule: rule.name.clone(), cause })? {
+                return Ok(Some(rule));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The exception rules that are new here, or could judge an item differently than in `earlier`.
+    pub fn changed_since(&self, earlier: &Self) -> Vec<Id> {
+        let unchanged = |rule: &ExceptionRule| {
+            earlier.exception(&rule.name).is_some_and(|old| old.judges_like(rule))
+                && (self.calendar == earlier.calendar || !rule.counts_business_hours())
+        };
+        self.exceptions.iter().filter(|rule| !unchanged(rule)).map(|rule| rule.name.clone()).collect()
+    }
+}
+
+impl ExceptionRule {
+    pub(crate) fn allowance(&self, priority: Priority) -> Allowance {
+        self.after_by_priority.get(&priority).copied().unwrap_or(self.after)
+    }
+
+    /// One bit for each of the [`ITEM_FIELDS`] that the rule reads.
+    pub(crate) fn reads(&self) -> u64 {
+        self.condition.reads | self.since.reads
+    }
+
+    /// If the condition holds, the moment from which its time counts.
+    /// A rule that needs a field the item does not have does not hold.
+    pub(crate) fn running_since(&self, fields: &ItemFields) -> Option<Timestamp> {
+        let holds = self.condition.holds_for_item(fields);
+        holds.then(|| self.since.time_for_item(fields)).flatten()
+    }
+
+    fn counts_business_hours(&self) -> bool {
+        self.after.business || self.after_by_priority.values().any(|allowance| allowance.business)
+    }
+
+    fn judges_like(&self, other: &Self) -> bool {
+        (self.active, &self.condition, &self.since, self.after, &self.after_by_priority)
+            == (other.active, &other.condition, &other.since, other.after, &other.after_by_priority)
+    }
+}

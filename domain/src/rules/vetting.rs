@@ -1,0 +1,206 @@
+//! Finds an expression's mistakes before it is published.
+//!
+//! The CEL crate has no type checker, and `&&` hides errors on the side it skips. So every part of
+//! the expression is run by itself, on an example that has all fields.
+
+use cel::{
+    Context, ExecutionError, IdedExpr,
+    common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, SelectExpr, operators},
+};
+
+use super::{
+    expression::{CEL, Expression, Scope},
+    fields::{Field, ITEM_FIELDS, Reader, article_fields},
+};
+
+const MAX_EXPRESSION_BYTES: usize = 2000;
+
+#[derive(Clone, Copy)]
+pub(super) enum Purpose {
+    ItemCondition,
+    ItemTime,
+    /// Articles about anything but work items may have attributes of their own.
+    ArticleCondition {
+        own_attributes: bool,
+    },
+}
+
+pub(super) fn vet(source: &str, purpose: Purpose) -> Result<Expression, String> {
+    if source.len() > MAX_EXPRESSION_BYTES {
+        return Err(format!("an expression can have at most {MAX_EXPRESSION_BYTES} bytes"));
+    }
+    let program = CEL.compile(source).map_err(|failure| match failure.errors.first() {
+        Some(error) => format!("at character {}: {}", error.pos.1, error.msg),
+        None => failure.to_string(),
+    })?;
+    let (variable, fields, own_attributes) = match purpose {
+        Purpose::ArticleCondition { own_attributes } => ("article", article_fields(), own_attributes),
+        _ => ("item", &ITEM_FIELDS[..], false),
+    };
+    let examples: Vec<_> = fields.iter().map(|field| (field.name, field.example())).collect();
+    let scope = Scope::new(variable, examples.iter().map(|(name, value)| (*name, value)));
+    let mut vetting = Vetting { variable, fields, own_attributes, reads: 0, reads_values: 0 };
+    match (purpose, vetting.part(program.expression(), &scope.0)?) {
+        (_, None) | (Purpose::ItemTime, Some(cel::Value::Timestamp(_))) => {}
+        (Purpose::ItemTime, Some(other)) => return Err(format!("this must be a time, but is {}", kind(&other))),
+        (_, Some(cel::Value::Bool(_))) => {}
+        (_, Some(other)) => return Err(format!("this must be true or false, but is {}", kind(&other))),
+    }
+    let lone_field = vetting.field_of(program.expression());
+    let Vetting { reads, reads_values, .. } = vetting;
+    Ok(Expression { program, reads, reads_values, lone_field, remembered: Default::default() })
+}
+
+/// "`item` has no field `etaa`", with the nearest name if one is near.
+pub(super) fn no_such_field(variable: &str, name: &str, fields: &[Field]) -> String {
+    match nearest(name, fields) {
+        Some(near) => format!("{variable} has no field `{name}`; did you mean `{near}`?"),
+        None => format!("{variable} has no field `{name}`"),
+    }
+}
+
+fn nearest(name: &str, fields: &[Field]) -> Option<&'static str> {
+    let distance = |field: &Field| strsim::damerau_levenshtein(&field.name.to_lowercase(), &name.to_lowercase());
+    let near = fields.iter().filter(|field| distance(field) <= 1 + field.name.len() / 8);
+    near.min_by_key(|field| distance(field)).map(|field| field.name)
+}
+
+struct Vetting {
+    variable: &'static str,
+    fields: &'static [Field],
+    own_attributes: bool,
+    reads: u64,
+    reads_values: u64,
+}
+
+impl Vetting {
+    /// The part's value on the example, if it has one there.
+    fn part(&mut self, part: &IdedExpr, context: &Context) -> Result<Option<cel::Value>, String> {
+        match &part.expr {
+            Expr::Ident(name) if name == self.variable => return Err(format!("name a field, as in {name}.amount")),
+            Expr::Select(select) if self.is_variable(&select.operand) => self.field(select)?,
+            Expr::Select(select) => drop(self.part(&select.operand, context)?),
+            Expr::Call(call) => self.call(call, context)?,
+            Expr::Comprehension(comprehension) => self.comprehension(comprehension, context)?,
+            Expr::List(list) => list.elements.iter().try_for_each(|element| self.part(element, context).map(drop))?,
+            Expr::Map(map) => {
+                for entry in &map.entries {
+                    if let EntryExpr::MapEntry(entry) = &entry.expr {
+                        self.part(&entry.key, context)?;
+                        self.part(&entry.value, context)?;
+                    }
+                }
+            }
+            Expr::Ident(_) | Expr::Literal(_) | Expr::Struct(_) | Expr::Unspecified => {}
+        }
+        match context.resolve(part) {
+            Ok(value) => Ok(Some(value)),
+            // These depend on the example's values, not on the rule.
+            Err(ExecutionError::NoSuchKey(_) | ExecutionError::DivisionByZero(_)) => Ok(None),
+            Err(ExecutionError::UndeclaredReference(name)) => {
+                Err(format!("`{name}` is unknown; fields are written {}.NAME", self.variable))
+            }
+            Err(error) => Err(error.to_string()),
+        }
+    }
+
+    fn is_variable(&self, part: &IdedExpr) -> bool {
+        matches!(&part.expr, Expr::Ident(name) if name == self.variable)
+    }
+
+    fn field_of(&self, part: &IdedExpr) -> Option<usize> {
+        match &part.expr {
+            Expr::Select(select) if !select.test && self.is_variable(&select.operand) => self.index_of(&select.field),
+            _ => None,
+        }
+    }
+
+    fn index_of(&self, name: &str) -> Option<usize> {
+        self.fields.iter().position(|field| field.name == name)
+    }
+
+    fn field(&mut self, select: &SelectExpr) -> Result<(), String> {
+        match self.index_of(&select.field) {
+            Some(bit) => {
+                self.reads |= 1 << bit;
+                self.reads_values |= u64::from(!select.test) << bit;
+                Ok(())
+            }
+            None if self.own_attributes && nearest(&select.field, self.fields).is_none() => Ok(()),
+            None => Err(no_such_field(self.variable, &select.field, self.fields)),
+        }
+    }
+
+    fn call(&mut self, call: &CallExpr, context: &Context) -> Result<(), String> {
+        if let Some(target) = &call.target {
+            self.part(target, context)?;
+        }
+        let values = call.args.iter().map(|argument| self.part(argument, context)).collect::<Result<Vec<_>, _>>()?;
+        let wrong_kind = |wanted: &str, values: &[Option<cel::Value>]| {
+            let wrong = values.iter().flatten().map(kind).find(|kind| *kind != wanted);
+            wrong.map_or(Ok(()), |wrong| Err(format!("expected {wanted}, but found {wrong}")))
+        };
+        match (call.func_name.as_str(), &call.args[..], &values[..]) {
+            (operators::LOGICAL_AND | operators::LOGICAL_OR, ..) => wrong_kind("true or false", &values),
+            (operators::CONDITIONAL, _, [_, Some(then), _]) => wrong_kind(kind(then), &values[2..]),
+            (operators::EQUALS | operators::NOT_EQUALS, [left, right], [Some(first), Some(second)]) => {
+                self.comparison(left, first, right, second)?;
+                self.comparison(right, second, left, first)
+            }
+            (operators::IN, [left, right], [Some(value), Some(cel::Value::List(list))]) => {
+                list.iter().try_for_each(|element| self.comparison(left, value, right, element))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// CEL lets anything be compared with anything, so a mistake here would just never match.
+    fn comparison(
+        &self,
+        left: &IdedExpr,
+        value: &cel::Value,
+        right: &IdedExpr,
+        other: &cel::Value,
+    ) -> Result<(), String> {
+        if kind(value) != kind(other) {
+            return Err(format!("{} never equals {}", kind(value), kind(other)));
+        }
+        match (self.field_of(left).map(|index| &self.fields[index]), &right.expr, other) {
+            (
+                Some(Field { name, reader: Reader::Name(names, _), .. }),
+                Expr::Literal(_) | Expr::List(_),
+                cel::Value::String(text),
+            ) if !names.contains(&text.as_str()) => {
+                Err(format!("{name} is one of {}, never {text:?}", names.join(", ")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn comprehension(&mut self, comprehension: &ComprehensionExpr, context: &Context) -> Result<(), String> {
+        let element = match self.part(&comprehension.iter_range, context)? {
+            Some(cel::Value::List(list)) => list.first().cloned(),
+            _ => None,
+        };
+        let (Some(element), Some(start)) = (element, self.part(&comprehension.accu_init, context)?) else {
+            return Err("only a list that is written out can be searched".into());
+        };
+        let mut inner = context.new_inner_scope();
+        inner.add_variable_from_value(&comprehension.iter_var, element);
+        inner.add_variable_from_value(&comprehension.accu_var, start);
+        self.part(&comprehension.loop_step, &inner).map(drop)
+    }
+}
+
+fn kind(value: &cel::Value) -> &'static str {
+    match value {
+        cel::Value::Bool(_) => "true or false",
+        cel::Value::Int(_) | cel::Value::UInt(_) | cel::Value::Float(_) => "a number",
+        cel::Value::String(_) => "text",
+        cel::Value::Timestamp(_) => "a time",
+        cel::Value::Duration(_) => "a duration",
+        cel::Value::List(_) => "a list",
+        cel::Value::Null => "null (test for a missing field with has)",
+        _ => "something else",
+    }
+}

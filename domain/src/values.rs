@@ -1,0 +1,227 @@
+//! Values that are checked once, where they enter, and are safe to store afterwards.
+
+use std::{fmt, ops::Deref, str::FromStr, sync::Arc};
+
+use jiff::Timestamp;
+use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
+
+const MAX_ID_BYTES: usize = 200;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum ValueError {
+    #[error("an id cannot be empty")]
+    EmptyId,
+    #[error("an id can have at most {MAX_ID_BYTES} bytes")]
+    LongId,
+    #[error("an id cannot contain control characters")]
+    ControlInId,
+    #[error("{0:?} is not an exact decimal such as 1250.50")]
+    NotMoney(Text),
+    #[error("{found:?} is not one of {}", .known.join(", "))]
+    UnknownName { found: Text, known: &'static [&'static str] },
+    #[error("{0:?} is neither an IANA nor a Windows time zone")]
+    UnknownZone(Text),
+    #[error("{0:?} is not a reference of the form domain~~type~~id")]
+    NotAReference(Text),
+    #[error("{0:?} is not an id that Docket gave out")]
+    ForeignId(Text),
+}
+
+/// An identifier chosen outside Docket, short enough for any index.
+/// The empty default belongs to aggregates that have no event yet.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Id(Arc<str>);
+
+impl Id {
+    /// For names written in Docket's own source.
+    pub fn fixed(name: &'static str) -> Self {
+        Self(name.into())
+    }
+}
+
+impl FromStr for Id {
+    type Err = ValueError;
+
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        match text.trim() {
+            "" => Err(ValueError::EmptyId),
+            id if id.len() > MAX_ID_BYTES => Err(ValueError::LongId),
+            id if id.contains(char::is_control) => Err(ValueError::ControlInId),
+            id => Ok(Self(id.into())),
+        }
+    }
+}
+
+/// Free text. NUL becomes U+FFFD, because PostgreSQL cannot hold it.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Text(Arc<str>);
+
+impl Text {
+    /// The start of `text`, for quoting input of any length in an error.
+    pub fn excerpt(text: &str) -> Self {
+        text.chars().take(80).collect::<String>().into()
+    }
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        Self(text.replace('\0', "\u{FFFD}").into())
+    }
+}
+
+impl From<String> for Text {
+    fn from(text: String) -> Self {
+        text.as_str().into()
+    }
+}
+
+impl From<Id> for Text {
+    fn from(id: Id) -> Self {
+        Self(id.0)
+    }
+}
+
+impl fmt::Debug for Text {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&self.0, formatter)
+    }
+}
+
+macro_rules! reads_as_str {
+    ($($name:ty),*) => {$(
+        impl Deref for $name {
+            type Target = str;
+
+            fn deref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.write_str(&self.0)
+            }
+        }
+    )*};
+}
+reads_as_str!(Id, Text);
+
+/// An exact decimal that keeps its scale, stored as a string.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Money(Decimal);
+
+impl Money {
+    pub fn saturating_add(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0))
+    }
+
+    /// CEL has only doubles. An amount with more digits than a double holds is nudged off the
+    /// shorter number it would round to, so that comparing it with that number stays exact.
+    pub fn to_comparable_double(self) -> f64 {
+        let nearest: f64 = self.0.to_string().parse().unwrap_or_default();
+        match Decimal::from_str(&nearest.to_string()) {
+            Ok(shorter) if shorter < self.0 => nearest.next_up(),
+            Ok(shorter) if shorter > self.0 => nearest.next_down(),
+            _ => nearest,
+        }
+    }
+}
+
+impl FromStr for Money {
+    type Err = ValueError;
+
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        let digits = text.trim();
+        let parsed = match digits.contains(['e', 'E']) {
+            true => Decimal::from_scientific(digits),
+            false => Decimal::from_str_exact(digits),
+        };
+        parsed.map(Self).map_err(|_| ValueError::NotMoney(Text::excerpt(text)))
+    }
+}
+
+impl TryFrom<String> for Money {
+    type Error = ValueError;
+
+    fn try_from(text: String) -> Result<Self, ValueError> {
+        text.parse()
+    }
+}
+
+impl From<Money> for String {
+    fn from(money: Money) -> Self {
+        money.to_string()
+    }
+}
+
+impl fmt::Display for Money {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+/// An enum whose names people type: letter case, spaces, `-` and `_` do not matter.
+pub trait Vocabulary: strum::VariantArray + strum::VariantNames + Copy {
+    fn from_name(name: &str) -> Result<Self, ValueError> {
+        let names = <Self as strum::VariantNames>::VARIANTS;
+        std::iter::zip(names, <Self as strum::VariantArray>::VARIANTS)
+            .find_map(|(known, value)| same_name(known, name).then_some(*value))
+            .ok_or_else(|| ValueError::UnknownName { found: Text::excerpt(name), known: names })
+    }
+}
+
+impl<T: strum::VariantArray + strum::VariantNames + Copy> Vocabulary for T {}
+
+pub(crate) fn same_name(left: &str, right: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = u8> {
+        name.bytes().filter(|byte| !b" _-".contains(byte)).map(|byte| byte.to_ascii_lowercase())
+    }
+    letters(left).eq(letters(right))
+}
+
+/// Declares a stored enum that is also a [`Vocabulary`].
+macro_rules! vocabulary {
+    ($(#[$doc:meta])* $name:ident { $($body:tt)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray, strum::VariantNames)]
+        pub enum $name { $($body)* }
+    };
+}
+pub(crate) use vocabulary;
+
+/// Cuts a time to PostgreSQL's microseconds, so that it reads back as it was hashed.
+pub fn to_stored_time(time: Timestamp) -> Timestamp {
+    Timestamp::from_microsecond(time.as_microsecond()).unwrap_or(time)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn amounts_compare_exactly_however_many_digits_they_have() {
+        let double = |text: &str| text.parse::<Money>().unwrap().to_comparable_double();
+        assert_eq!(double("1500.00"), 1500.0);
+        assert_eq!(double("1.5e3"), 1500.0);
+        assert_eq!(double("0.10"), 0.1);
+        assert!(double("1500.00000000000000000001") > 1500.0);
+        assert!(double("1499.99999999999999999999") < 1500.0);
+    }
+
+    #[test]
+    fn ambiguous_or_inexact_amounts_are_refused() {
+        for text in ["1,500", "$5", "", "NaN", "1e400", "0.00000000000000000000000000000001"] {
+            assert_eq!(text.parse::<Money>(), Err(ValueError::NotMoney(text.into())));
+        }
+    }
+
+    #[test]
+    fn ids_are_trimmed_and_bounded() {
+        assert_eq!(" 42 ".parse(), Ok(Id::fixed("42")));
+        assert_eq!("4\u{0}2".parse::<Id>(), Err(ValueError::ControlInId));
+        assert_eq!("9".repeat(201).parse::<Id>(), Err(ValueError::LongId));
+    }
+}

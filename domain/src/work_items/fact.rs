@@ -1,0 +1,175 @@
+//! The facts that can be known about a work item.
+//!
+//! Facts of the same instant apply in the order in which variants are declared here, which follows
+//! the life of a work item. So the order of arrival never matters.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Id, Money, Text,
+    approvals::{ArticleId, ArticleStatus, NotificationOutcome},
+    calendar::Zone,
+    values::vocabulary,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DatedFact {
+    pub occurred_at: Timestamp,
+    pub fact: Fact,
+    pub recorded_at: Timestamp,
+}
+
+impl cqrs_es::DomainEvent for DatedFact {
+    fn event_type(&self) -> String {
+        ["WorkItem", (&self.fact).into()].concat()
+    }
+
+    fn event_version(&self) -> String {
+        "1".into()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(rename_all_fields = "camelCase")]
+pub enum Fact {
+    Created(Box<Details>),
+    PriorityChanged {
+        priority: Priority,
+    },
+    ComplexityChanged {
+        is_complex: bool,
+    },
+    StatusChanged(StatusChange),
+    UnknownStatusReported {
+        status: Text,
+    },
+    BidStatusChanged {
+        bid_id: Id,
+        status: BidStatus,
+        amount: Option<Money>,
+    },
+    BidMessageAdded {
+        bid_id: Id,
+        author: Author,
+        text: Text,
+    },
+    BidModified {
+        bid_id: Id,
+        amount: Option<Money>,
+    },
+    ProjectAuthorized {},
+    AttachmentUpdated {
+        attachment_id: Id,
+        removed: bool,
+        kind: Option<AttachmentKind>,
+    },
+    DocumentationJudged {
+        met: bool,
+    },
+    ExtensionChanged {
+        extension_id: Id,
+        status: ExtensionStatus,
+        amount: Option<Money>,
+    },
+    NotificationFailed {
+        party: Party,
+        reason: Text,
+    },
+    /// About an article that another system runs.
+    ApproverNotified(NotificationOutcome),
+    ApprovalFinished {
+        article_id: ArticleId,
+        status: ArticleStatus,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Details {
+    pub priority: Option<Priority>,
+    pub workflow: Option<Workflow>,
+    pub category: Option<Text>,
+    pub customer_id: Option<Id>,
+    pub facility_id: Option<Id>,
+    pub time_zone: Option<Zone>,
+    pub service_provider_id: Option<Id>,
+    pub amount: Option<Money>,
+    pub not_to_exceed: Option<Money>,
+    pub requested_by: Option<Id>,
+    pub description: Option<Text>,
+    pub requires_document: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StatusChange {
+    pub status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub service_provider_id: Option<Id>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub eta: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parts_expected_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub amount: Option<Money>,
+}
+
+impl From<Status> for StatusChange {
+    fn from(status: Status) -> Self {
+        Self { status, service_provider_id: None, eta: None, parts_expected_at: None, amount: None }
+    }
+}
+
+vocabulary!(
+    #[derive(Default)]
+    Priority {
+        Critical,
+        High,
+        #[default]
+        Normal,
+        Low
+    }
+);
+vocabulary!(
+    #[derive(Default)]
+    Workflow {
+        #[default]
+        Service,
+        C2Q,
+        D2Q,
+        Contracted
+    }
+);
+vocabulary!(Status {
+    Unassigned,
+    Assigned,
+    EtaProvided,
+    CheckedIn,
+    PartsNeeded,
+    PartsOrdered,
+    BidNeeded,
+    CheckedOut,
+    OnHold,
+    Resumed,
+    WorkDone,
+    Completed,
+    Cancelled,
+    Reopened,
+});
+vocabulary!(BidStatus {
+    Requested,
+    Received,
+    ClarificationRequested,
+    RevalidationRequested,
+    Revalidated,
+    SentToCustomer,
+    Approved,
+    Declined,
+    Cancelled,
+});
+vocabulary!(Author { ServiceProvider, Staff, Customer });
+vocabulary!(AttachmentKind { Invoice, Quote, RequiredDocument, Other });
+vocabulary!(ExtensionStatus { Created, Declined, Approved });
+vocabulary!(Party { Customer, Provider });

@@ -1,0 +1,197 @@
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use rpds::RedBlackTreeMapSync;
+use serde::{Deserialize, Serialize};
+
+use super::{clock::Clock, fact::*, quoting::Quoting, visit::Visit};
+use crate::{
+    Id, Money,
+    approvals::{ArticleId, ArticleStatus, NotificationOutcome},
+};
+
+/// A work item after some of its facts. Applying a fact twice in a row is the same as once.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ItemState {
+    /// Unset while only facts that overtook the creation are known.
+    pub created_at: Option<Timestamp>,
+    pub details: Details,
+    pub status: Option<Status>,
+    pub on_hold: bool,
+    pub is_complex: bool,
+    pub assigned: bool,
+    unassigned_at: Option<Timestamp>,
+    pub visit: Visit,
+    pub quoting: Quoting,
+    attachments: RedBlackTreeMapSync<Id, AttachmentKind>,
+    /// The latest word on the required documents, until a new one is uploaded.
+    documentation_met: Option<bool>,
+    extensions: BTreeMap<Id, Extension>,
+    /// The outcome of the article that finished last.
+    pub approval: Option<(ArticleId, ArticleStatus)>,
+    /// For unfinished articles of other systems: whether any channel reached each approver.
+    approvers: Vec<NotificationOutcome>,
+    pub(crate) clock: Clock,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Extension {
+    status: ExtensionStatus,
+    created_at: Timestamp,
+    amount: Option<Money>,
+}
+
+impl ItemState {
+    pub fn priority(&self) -> Priority {
+        self.details.priority.unwrap_or_default()
+    }
+
+    pub fn cancelled(&self) -> bool {
+        self.status == Some(Status::Cancelled)
+    }
+
+    pub fn completed(&self) -> bool {
+        self.status == Some(Status::Completed)
+    }
+
+    pub fn open(&self) -> bool {
+        self.created_at.is_some() && !self.cancelled() && !self.completed()
+    }
+
+    pub fn unassigned_since(&self) -> Option<Timestamp> {
+        self.unassigned_at.max(self.created_at).filter(|_| !self.assigned)
+    }
+
+    pub fn has_attachment(&self, kind: AttachmentKind) -> bool {
+        self.attachments.values().any(|attached| *attached == kind)
+    }
+
+    pub fn document_missing(&self) -> bool {
+        let met = self.documentation_met.unwrap_or_else(|| self.has_attachment(AttachmentKind::RequiredDocument));
+        self.details.requires_document && !met
+    }
+
+    pub fn oldest_undecided_extension(&self) -> Option<Timestamp> {
+        self.extensions_that_are(ExtensionStatus::Created).map(|extension| extension.created_at).min()
+    }
+
+    /// The original cap plus every approved extension.
+    pub fn not_to_exceed(&self) -> Option<Money> {
+        let raises = self.extensions_that_are(ExtensionStatus::Approved).filter_map(|extension| extension.amount);
+        self.details.not_to_exceed.into_iter().chain(raises).reduce(Money::saturating_add)
+    }
+
+    pub(crate) fn unreached_approvers(&self) -> impl Iterator<Item = &NotificationOutcome> {
+        self.approvers.iter().filter(|approver| !approver.delivered)
+    }
+
+    fn extensions_that_are(&self, status: ExtensionStatus) -> impl Iterator<Item = &Extension> {
+        self.extensions.values().filter(move |extension| extension.status == status)
+    }
+
+    pub(crate) fn apply(&mut self, dated: &DatedFact) {
+        let at = dated.occurred_at;
+        match &dated.fact {
+            Fact::Created(details) => self.create(at, details),
+            Fact::PriorityChanged { priority } => self.details.priority = Some(*priority),
+            Fact::ComplexityChanged { is_complex } => self.is_complex = *is_complex,
+            Fact::StatusChanged(change) => self.change_status(at, change),
+            Fact::BidStatusChanged { bid_id, status, .. } => {
+                self.quoting.move_bid(at, bid_id, *status);
+                self.visit.has_next_step |= !matches!(status, BidStatus::Declined | BidStatus::Cancelled);
+            }
+            Fact::BidMessageAdded { bid_id, author: Author::ServiceProvider, .. } => self.quoting.clarify(bid_id),
+            Fact::BidModified { bid_id, .. } => self.quoting.modify(bid_id),
+            Fact::ProjectAuthorized {} => self.quoting.approve(at),
+            Fact::AttachmentUpdated { attachment_id, removed: false, kind: Some(kind) } => {
+                self.attachments.insert_mut(attachment_id.clone(), *kind);
+                if *kind == AttachmentKind::RequiredDocument {
+                    self.documentation_met = self.documentation_met.filter(|met| *met);
+                }
+            }
+            Fact::AttachmentUpdated { attachment_id, .. } => {
+                self.attachments.remove_mut(attachment_id);
+            }
+            Fact::DocumentationJudged { met } => {
+                self.documentation_met = Some(*met);
+                self.details.requires_document |= !met;
+            }
+            Fact::ExtensionChanged { extension_id, status, amount } => {
+                let new = Extension { status: *status, created_at: at, amount: None };
+                let extension = self.extensions.entry(extension_id.clone()).or_insert(new);
+                if *status == ExtensionStatus::Created && extension.status != ExtensionStatus::Created {
+                    extension.amount = extension.amount.or(*amount);
+                } else {
+                    (extension.status, extension.amount) = (*status, amount.or(extension.amount));
+                }
+            }
+            Fact::ApproverNotified(outcome) => {
+                match self.approvers.iter_mut().find(|known| known.is_about_same_approver(outcome)) {
+                    Some(known) => known.delivered |= outcome.delivered,
+                    None => self.approvers.push(outcome.clone()),
+                }
+            }
+            Fact::ApprovalFinished { article_id, status } => {
+                self.approval = Some((*article_id, *status));
+                self.approvers.retain(|approver| approver.article_id != *article_id);
+            }
+            Fact::BidMessageAdded { .. } | Fact::UnknownStatusReported { .. } | Fact::NotificationFailed { .. } => {}
+        }
+        if self.created_at.is_some() {
+            self.clock.set(at, self.priority(), self.on_hold);
+        }
+    }
+
+    /// A creation only fills in what is unknown, so a repeated one undoes no later change.
+    fn create(&mut self, at: Timestamp, given: &Details) {
+        let (known, given) = (std::mem::take(&mut self.details), given.clone());
+        let provider = given.service_provider_id.filter(|_| self.unassigned_at.is_none());
+        self.created_at.get_or_insert(at);
+        self.assigned |= provider.is_some();
+        self.details = Details {
+            priority: known.priority.or(given.priority),
+            workflow: known.workflow.or(given.workflow),
+            category: known.category.or(given.category),
+            customer_id: known.customer_id.or(given.customer_id),
+            facility_id: known.facility_id.or(given.facility_id),
+            time_zone: known.time_zone.or(given.time_zone),
+            service_provider_id: known.service_provider_id.or(provider),
+            amount: known.amount.or(given.amount),
+            not_to_exceed: known.not_to_exceed.or(given.not_to_exceed),
+            requested_by: known.requested_by.or(given.requested_by),
+            description: known.description.or(given.description),
+            requires_document: known.requires_document || given.requires_document,
+        };
+    }
+
+    fn change_status(&mut self, at: Timestamp, change: &StatusChange) {
+        self.details.amount = change.amount.or(self.details.amount);
+        if change.status == Status::Unassigned {
+            if std::mem::take(&mut self.assigned) {
+                self.unassigned_at = Some(at);
+            }
+            self.details.service_provider_id = None;
+        } else if change.status == Status::Assigned || change.service_provider_id.is_some() {
+            self.assigned = true;
+            let provider = &mut self.details.service_provider_id;
+            *provider = change.service_provider_id.clone().or(provider.take());
+        }
+        if self.visit.apply(at, change) {
+            self.quoting.approved_at = None;
+        }
+        let closed = self.cancelled() || self.completed();
+        match change.status {
+            Status::BidNeeded => self.quoting.need_bid(at),
+            Status::OnHold => self.on_hold = !closed,
+            Status::Resumed | Status::Cancelled => self.on_hold = false,
+            Status::WorkDone | Status::Completed => {
+                (self.quoting.needed_at, self.quoting.approved_at) = (None, None);
+                self.on_hold &= change.status == Status::WorkDone;
+            }
+            _ => {}
+        }
+        if !closed || matches!(change.status, Status::Reopened | Status::Cancelled) {
+            self.status = Some(change.status);
+        }
+    }
+}

@@ -1,0 +1,86 @@
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Status, StatusChange};
+
+/// Where the provider's technician and parts are.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Visit {
+    pub eta: Option<Timestamp>,
+    /// The latest ETA, until a check-in follows it.
+    pub awaited_eta: Option<Timestamp>,
+    pub checked_in_at: Option<Timestamp>,
+    pub on_site_since: Option<Timestamp>,
+    pub checked_out_at: Option<Timestamp>,
+    /// Whether, since the visit began, anyone has said what happens after it.
+    pub(super) has_next_step: bool,
+    pub parts_needed_at: Option<Timestamp>,
+    pub parts_ordered_at: Option<Timestamp>,
+    pub parts_expected_at: Option<Timestamp>,
+    pub work_done_at: Option<Timestamp>,
+}
+
+impl Visit {
+    pub fn departed_at(&self) -> Option<Timestamp> {
+        self.checked_out_at.filter(|_| !self.has_next_step)
+    }
+
+    /// Returns whether the change begins or announces a new visit.
+    pub(super) fn apply(&mut self, at: Timestamp, change: &StatusChange) -> bool {
+        self.apply_status(at, change.status);
+        // Senders may repeat the current ETA on every status; only another one is news.
+        let new_eta = change.eta.filter(|eta| Some(*eta) != self.eta);
+        self.eta = change.eta.or(self.eta);
+        let arrived = change.status == Status::CheckedIn;
+        if new_eta.is_some() && !arrived {
+            self.awaited_eta = new_eta;
+            self.has_next_step = true;
+        }
+        let new_visit = arrived || new_eta.is_some();
+        if new_visit {
+            (self.parts_ordered_at, self.parts_expected_at) = (None, None);
+        } else {
+            self.parts_expected_at = change.parts_expected_at.or(self.parts_expected_at);
+        }
+        new_visit
+    }
+
+    fn apply_status(&mut self, at: Timestamp, status: Status) {
+        match status {
+            Status::CheckedIn => {
+                self.checked_in_at = Some(at);
+                self.on_site_since.get_or_insert(at);
+                (self.awaited_eta, self.checked_out_at, self.has_next_step) = (None, None, false);
+            }
+            Status::CheckedOut => {
+                if self.on_site_since.take().is_none() && self.checked_out_at.is_none() {
+                    // With no check-in, the ETA of this very visit must not pass for the next step.
+                    self.has_next_step = self.work_done_at.or(self.parts_needed_at).or(self.parts_ordered_at).is_some();
+                }
+                self.checked_out_at.get_or_insert(at);
+            }
+            Status::PartsNeeded => {
+                self.parts_needed_at.get_or_insert(at);
+                self.has_next_step = true;
+            }
+            Status::PartsOrdered => {
+                self.parts_ordered_at.get_or_insert(at);
+                (self.parts_needed_at, self.has_next_step) = (None, true);
+            }
+            Status::BidNeeded => self.has_next_step = true,
+            Status::WorkDone | Status::Completed => {
+                self.work_done_at.get_or_insert(at);
+                (self.awaited_eta, self.has_next_step) = (None, true);
+                (self.parts_needed_at, self.parts_ordered_at, self.parts_expected_at) = (None, None, None);
+                self.on_site_since = self.on_site_since.filter(|_| status == Status::WorkDone);
+            }
+            Status::Reopened => self.work_done_at = None,
+            Status::Unassigned
+            | Status::Assigned
+            | Status::EtaProvided
+            | Status::OnHold
+            | Status::Resumed
+            | Status::Cancelled => {}
+        }
+    }
+}
