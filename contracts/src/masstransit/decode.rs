@@ -1,0 +1,135 @@
+use std::collections::HashMap;
+
+use docket_domain::{Text, engine::Input, operations::OperationsInput};
+use jiff::Timestamp;
+use sha2::{Digest, Sha256};
+use uuid::Uuid;
+
+use super::{
+    Mapping,
+    catalog::{MESSAGE_TYPES, MessageType, Reader, check},
+    encode::OWN_HEADER,
+    envelope::{Envelope, short_name},
+    exceptions,
+    payload::Payload,
+};
+use crate::{DecodeError, Properties};
+
+/// For the check messages of rules that an analyst has added.
+static ANY_CHECK: MessageType = check("Check");
+
+pub struct Decoder {
+    mapping: Mapping,
+    /// By this deployment's short names, in lower case.
+    types: HashMap<String, &'static MessageType>,
+    log_id: String,
+}
+
+#[derive(Debug)]
+pub struct Decoded {
+    /// From the message's id and type: a scheduled message reuses the id of the command that scheduled it.
+    pub identity: Option<Uuid>,
+    pub sent_at: Option<Timestamp>,
+    pub meaning: Result<Meaning, DecodeError>,
+}
+
+#[derive(Debug)]
+pub enum Meaning {
+    Input {
+        input: Box<Input>,
+        occurred_at: Option<Timestamp>,
+    },
+    /// One of this log's own announcements, whose effects are long since recorded.
+    Echo,
+}
+
+impl Decoder {
+    pub fn new(mapping: Mapping, log_id: Uuid) -> Self {
+        let readable = MESSAGE_TYPES.iter().filter(|kind| !matches!(kind.reader, Reader::None));
+        let types = readable.map(|kind| (short_name(mapping.short_name(kind)).to_lowercase(), kind)).collect();
+        Self { mapping, types, log_id: log_id.to_string() }
+    }
+
+    /// Raw JSON that names no type gets that of its `exchange`, else the `only_type` that its queue takes.
+    pub fn decode(&self, exchange: &str, only_type: Option<&str>, properties: &Properties, body: &[u8]) -> Decoded {
+        let envelope = match Envelope::open(properties, body) {
+            Ok(envelope) => envelope,
+            Err(error) => {
+                return Decoded {
+                    identity: identity(properties.message_id.clone(), ""),
+                    sent_at: None,
+                    meaning: Err(error),
+                };
+            }
+        };
+        let kind = self.recognise(&envelope, exchange, only_type);
+        Decoded {
+            identity: identity(envelope.message_id(), kind.as_ref().map_or("", |(_, name)| name)),
+            sent_at: envelope.sent_at(),
+            meaning: kind.and_then(|(kind, name)| self.read(kind, name, &envelope)),
+        }
+    }
+
+    /// The type, and its name in Docket's terms.
+    fn recognise<'e>(
+        &self,
+        envelope: &'e Envelope,
+        exchange: &str,
+        only_type: Option<&str>,
+    ) -> Result<(&'static MessageType, &'e str), DecodeError> {
+        let known = |name: &str| self.types.get(&name.to_lowercase()).map(|kind| (*kind, kind.name));
+        if envelope.types.is_empty() {
+            // The exchange of a generic type, such as a fault, ends in its arguments' names.
+            let implied = match exchange.contains(':') {
+                true => known(short_name(exchange)),
+                false => only_type.and_then(MessageType::named).map(|kind| (kind, kind.name)),
+            };
+            return implied.filter(|_| envelope.is_raw()).ok_or(DecodeError::Untyped);
+        }
+        let names = || envelope.types.iter().map(|urn| short_name(urn));
+        let added_check = || names().find(|name| name.starts_with(ANY_CHECK.name)).map(|name| (&ANY_CHECK, name));
+        let found = names()
+            .find_map(known)
+            .or_else(added_check)
+            .filter(|_| !names().any(|name| name.eq_ignore_ascii_case("Fault")));
+        found.ok_or_else(|| {
+            let listed: Vec<_> =
+                envelope.types.iter().take(5).map(|urn| urn.chars().take(200).collect::<String>()).collect();
+            DecodeError::UnknownType(Text::from(listed.join(", ")))
+        })
+    }
+
+    fn read(&self, kind: &MessageType, name: &str, envelope: &Envelope) -> Result<Meaning, DecodeError> {
+        let problem =
+            |field: &str, problem: String| DecodeError::Field { message: kind.name, field: field.into(), problem };
+        let object = envelope.payload().map_err(|error| problem("message", error.to_string()))?;
+        let payload = Payload { object, rules: self.mapping.rules(kind) };
+        let is_own = envelope.header(OWN_HEADER).is_some_and(|log| log == self.log_id);
+        let input = match kind.reader {
+            Reader::WithEnvelope(read) => read(&payload, envelope)?,
+            _ if is_own => return Ok(Meaning::Echo),
+            Reader::Payload(read) => read(&payload)?,
+            Reader::Check => {
+                exceptions::check(&payload, name.parse().map_err(|error| problem("type", format!("{error}")))?)?
+            }
+            Reader::None => return Err(DecodeError::UnknownType(kind.name.into())),
+        };
+        // Coming back is the whole point of a diagnostic.
+        if is_own && !matches!(input, Input::Operations(OperationsInput::DiagnosticArrived { .. })) {
+            return Ok(Meaning::Echo);
+        }
+        Ok(Meaning::Input { input: input.into(), occurred_at: payload.time("occurredAt")? })
+    }
+}
+
+fn identity(message_id: Option<String>, kind: &str) -> Option<Uuid> {
+    let given = message_id.filter(|id| !id.trim().is_empty())?;
+    let id = match given.parse::<Uuid>() {
+        // An unset .NET GUID, which many messages may share.
+        Ok(guid) if guid.is_nil() => return None,
+        Ok(guid) => guid.to_string(),
+        Err(_) => given,
+    };
+    let digest = Sha256::new_with_prefix(kind).chain_update([0]).chain_update(id).finalize();
+    Uuid::from_slice(&digest[..16]).ok()
+}

@@ -1,0 +1,153 @@
+//! What Docket publishes, in envelopes that MassTransit 5 and 8 both accept.
+
+use docket_domain::{
+    approvals::{Announcement, Channel, Notification},
+    operations::Parcel,
+};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::{Address, Mapping, MessageType, approvals::NO_CHANNEL, mapping::exchange_for, scheduler};
+use crate::Properties;
+
+pub(super) const ENVELOPE_CONTENT_TYPE: &str = "application/vnd.masstransit+json";
+/// Holds the id of the log that made the announcement.
+pub(super) const OWN_HEADER: &str = "Docket-Log";
+
+#[derive(Clone, Debug)]
+pub struct Publication {
+    pub to: Address,
+    pub properties: Properties,
+    pub body: Vec<u8>,
+}
+
+pub struct Encoder {
+    pub mapping: Mapping,
+    pub log_id: Uuid,
+    pub machine_name: String,
+    /// The bus's address: `rabbitmq://host[:port][/vhost]`.
+    pub base: String,
+}
+
+impl Encoder {
+    pub fn announcement(&self, announcement: &Announcement, id: Uuid, at: Timestamp) -> Publication {
+        let (name, payload) = match announcement {
+            Announcement::ArticleCreated(article) => {
+                let parts = article
+                    .references
+                    .iter()
+                    .map(|r| json!({ "domain": r.domain, "type": r.kind, "identifier": r.identifier }));
+                let references: Vec<_> = parts.collect();
+                (
+                    "IArticleCreatedV1",
+                    json!({ "articleId": article.id, "objectTypeId": article.object_type, "references": references }),
+                )
+            }
+            Announcement::StepPending { article, step, minutes_to_approve } => (
+                "IStepPendingApprovalV1",
+                json!({
+                    "articleId": article.id, "stepId": step, "externalReferences": article.references,
+                    "objectType": article.object_type, "minutesToApprove": minutes_to_approve,
+                }),
+            ),
+            Announcement::StepTimeout { article, step, due_at } => (
+                "IStepTimeoutV1",
+                json!({ "articleId": article.id, "stepId": step, "objectType": article.object_type, "automaticApprovalTime": due_at }),
+            ),
+            Announcement::EvaluateStep { article, step } => (
+                "IEvaluateStepV1",
+                json!({
+                    "objectTypeId": article.object_type, "articleId": article.id, "stepId": step,
+                    "externalReferences": article.references,
+                }),
+            ),
+            Announcement::ArticleFinished { article, status } => (
+                "IArticleFinishedV1",
+                json!({
+                    "articleId": article.id, "externalReferences": article.references,
+                    "objectType": article.object_type, "articleStatus": status,
+                }),
+            ),
+            Announcement::NotificationOutcome { references, outcome } => (
+                "IArticleNotificationOutcome",
+                json!({
+                    "articleId": outcome.article_id, "stepId": outcome.step.unwrap_or(0), "externalReferences": references,
+                    "personId": outcome.person, "channel": outcome.channel.map_or(NO_CHANNEL, Into::into),
+                    "delivered": outcome.delivered, "reason": outcome.reason,
+                }),
+            ),
+            Announcement::RoleUserRemoved { role, person } => {
+                ("IRoleUserRemovedV1", json!({ "roleId": role, "personId": person }))
+            }
+            Announcement::Diagnostic { id, message } => {
+                ("IDiagnosticMessageV1", json!({ "message": message, "diagnosticId": id }))
+            }
+            Announcement::FlushCaches => ("IFlushCacheRequestV1", json!({})),
+        };
+        self.publication(name, payload, id, at)
+    }
+
+    /// An SMS or push notification for the notification service.
+    pub fn notification(&self, notification: &Notification, id: Uuid, at: Timestamp) -> Publication {
+        let Notification { article, step, person, address, title, body, .. } = notification;
+        let mut payload =
+            json!({ "personId": person, "text": body, "articleId": article.id, "stepId": step.unwrap_or(0) });
+        if notification.channel == Channel::Push {
+            (payload["pushToken"], payload["title"]) = (json!(address), json!(title));
+            return self.publication("MobilePushNotification", payload, id, at);
+        }
+        payload["phone"] = json!(address);
+        self.publication("OutboundSMS", payload, id, at)
+    }
+
+    pub fn scheduled(
+        &self,
+        parcel: &Parcel,
+        fallback_id: Uuid,
+        now: Timestamp,
+    ) -> Result<Publication, serde_json::Error> {
+        scheduler::fire(parcel, &self.base, fallback_id, now)
+    }
+
+    fn publication(&self, name: &str, payload: Value, id: Uuid, at: Timestamp) -> Publication {
+        let kind = MessageType::named(name);
+        let full_names = kind.map(|kind| self.mapping.full_names(kind)).unwrap_or_default();
+        let exchange = exchange_for(full_names.first().map_or(name, String::as_str));
+        let envelope = json!({
+            "messageId": id,
+            "conversationId": id,
+            "sourceAddress": format!("{}/docket", self.base),
+            "destinationAddress": format!("{}/{exchange}", self.base),
+            "messageType": full_names.iter().map(|name| format!("urn:message:{name}")).collect::<Vec<_>>(),
+            "message": kind.map(|kind| self.mapped(kind, payload)),
+            "sentTime": at,
+            "headers": { OWN_HEADER: self.log_id },
+            "host": {
+                "machineName": self.machine_name, "processName": "docket", "assembly": "docket",
+                "assemblyVersion": env!("CARGO_PKG_VERSION"),
+            },
+        });
+        let properties = Properties {
+            content_type: Some(ENVELOPE_CONTENT_TYPE.into()),
+            message_id: Some(id.to_string()),
+            headers: [(OWN_HEADER.into(), json!(self.log_id))].into(),
+            ..Properties::default()
+        };
+        Publication { to: Address::fanout(exchange), properties, body: envelope.to_string().into_bytes() }
+    }
+
+    fn mapped(&self, kind: &MessageType, payload: Value) -> Value {
+        let (rules, mut mapped) = (self.mapping.rules(kind), json!({}));
+        for (field, value) in payload.as_object().into_iter().flatten() {
+            let place = rules.path(field).split('.').fold(&mut mapped, |parent, name| {
+                if !parent.is_object() {
+                    *parent = json!({});
+                }
+                &mut parent[name]
+            });
+            *place = rules.outgoing(field, value.clone());
+        }
+        mapped
+    }
+}

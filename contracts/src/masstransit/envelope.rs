@@ -1,0 +1,77 @@
+//! Finds a message's type, id, time and payload, whether it comes in an envelope or as raw JSON.
+
+use jiff::{Timestamp, tz::TimeZone};
+
+use super::payload::{Object, parse_time};
+use crate::{DecodeError, Properties};
+
+const MAX_BODY_BYTES: usize = 4 * 1024 * 1024;
+
+pub(super) struct Envelope<'a> {
+    /// Empty for raw JSON.
+    pub fields: Object<'a>,
+    pub types: Vec<String>,
+    headers: Object<'a>,
+    raw_payload: Option<Object<'a>>,
+    properties: &'a Properties,
+}
+
+impl<'a> Envelope<'a> {
+    pub fn open(properties: &'a Properties, body: &'a [u8]) -> Result<Self, DecodeError> {
+        if body.len() > MAX_BODY_BYTES {
+            return Err(DecodeError::TooLarge { size: body.len(), limit: MAX_BODY_BYTES });
+        }
+        // .NET's default UTF-8 writer starts with a byte order mark.
+        let object = Object::parse(std::str::from_utf8(body)?.trim_start_matches('\u{FEFF}'))?;
+        let says_envelope = properties.content_type.as_deref().is_some_and(|kind| kind.contains("masstransit"));
+        let types = object.first("messageType").and_then(|types| serde_json::from_str::<Vec<String>>(types.get()).ok());
+        if types.is_none() && !(says_envelope && object.first("message").is_some()) {
+            let types = properties.header("MT-MessageType").into_iter().flat_map(|types| types.split(';'));
+            let (fields, headers) = Default::default();
+            return Ok(Self {
+                fields,
+                types: types.map(Into::into).collect(),
+                headers,
+                raw_payload: Some(object),
+                properties,
+            });
+        }
+        let headers = object.first("headers").and_then(|headers| Object::parse(headers.get()).ok()).unwrap_or_default();
+        Ok(Self { fields: object, types: types.unwrap_or_default(), headers, raw_payload: None, properties })
+    }
+
+    pub fn is_raw(&self) -> bool {
+        self.raw_payload.is_some()
+    }
+
+    pub fn payload(&self) -> Result<Object<'a>, serde_json::Error> {
+        match &self.raw_payload {
+            Some(payload) => Ok(payload.clone()),
+            None => Object::parse(self.fields.first("message").map_or("{}", |message| message.get())),
+        }
+    }
+
+    pub fn header(&self, name: &str) -> Option<String> {
+        self.headers.string(name).or_else(|| self.properties.header(name).map(Into::into))
+    }
+
+    pub fn message_id(&self) -> Option<String> {
+        let given = self.fields.string("messageId").or_else(|| self.header("MessageId"));
+        given.or_else(|| self.properties.message_id.clone())
+    }
+
+    /// A scheduled message keeps the sent time of the command that scheduled it, so its firing time wins.
+    pub fn sent_at(&self) -> Option<Timestamp> {
+        let time = self
+            .header("MT-Quartz-Sent")
+            .or_else(|| self.fields.string("sentTime"))
+            .or_else(|| self.header("SentTime"))?;
+        parse_time(&time, &TimeZone::UTC).ok().flatten()
+    }
+}
+
+/// `urn:message:Ns:Outer+Inner` is `Inner`, and `urn:message:Ns:Fault[[Ns:T]]` is `Fault`.
+pub(super) fn short_name(urn: &str) -> &str {
+    let outer = urn.split('[').next().unwrap_or_default();
+    outer.rsplit([':', '+']).next().unwrap_or_default().trim()
+}

@@ -1,0 +1,202 @@
+//! The configuration's `[messages]`: how a company's payloads differ from Docket's defaults.
+
+use std::collections::BTreeMap;
+
+use docket_domain::calendar::Zone;
+use jiff::tz::TimeZone;
+use serde::Deserialize;
+
+use super::catalog::{MESSAGE_TYPES, MessageType, Namespace};
+
+const MAX_NAMESPACE_BYTES: usize = 150;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Mapping {
+    namespace: String,
+    compliance_namespace: String,
+    /// For times that come without a zone.
+    time_zone: Zone,
+    all: TypeMapping,
+    types: BTreeMap<String, TypeMapping>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct TypeMapping {
+    /// The type's short name in this deployment.
+    name: Option<String>,
+    namespaces: Vec<String>,
+    /// Docket's field name to its path in the payload.
+    fields: BTreeMap<String, String>,
+    /// For each field, the value on the wire to Docket's value.
+    enums: BTreeMap<String, BTreeMap<String, Scalar>>,
+    /// The value on the wire that an absent field stands for; empty for none.
+    absent: BTreeMap<String, Scalar>,
+    /// Ids that are published as numbers rather than strings.
+    numbers: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "serde_json::Value")]
+struct Scalar(String);
+
+impl From<serde_json::Value> for Scalar {
+    fn from(value: serde_json::Value) -> Self {
+        Self(value.as_str().map_or_else(|| value.to_string(), Into::into))
+    }
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum MappingError {
+    #[error("[messages.types.{0}]: there is no such message type")]
+    UnknownType(String),
+    #[error("{section}: there is no field {field}; the fields are {known}")]
+    UnknownField { section: String, field: String, known: String },
+    #[error(
+        "{section}: enums.{field} maps 0, which MassTransit 5 leaves out; \
+         set absent.{field} to 0, or to \"\" if an absent field has no value"
+    )]
+    AbsenceUnexplained { section: String, field: String },
+    #[error("[messages.all]: name and namespaces belong to single types")]
+    NameForAll,
+    #[error("[messages]: {0:?} is not a namespace or type name")]
+    BadName(String),
+}
+
+impl Default for Mapping {
+    fn default() -> Self {
+        Self {
+            namespace: "TELS.Contracts".into(),
+            compliance_namespace: "TELS.Compliance.Contracts".into(),
+            time_zone: Zone::utc(),
+            all: TypeMapping::default(),
+            types: BTreeMap::new(),
+        }
+    }
+}
+
+impl Mapping {
+    pub fn check(&self) -> Result<(), MappingError> {
+        if self.all.name.is_some() || !self.all.namespaces.is_empty() {
+            return Err(MappingError::NameForAll);
+        }
+        let own = self.types.values().flat_map(|mapping| mapping.namespaces.iter().chain(&mapping.name));
+        let mut names = own.chain([&self.namespace, &self.compliance_namespace]);
+        let allowed = |c: char| c.is_alphanumeric() || "._+".contains(c);
+        if let Some(bad) =
+            names.find(|name| !(1..=MAX_NAMESPACE_BYTES).contains(&name.len()) || !name.chars().all(allowed))
+        {
+            return Err(MappingError::BadName(bad.clone()));
+        }
+        self.check_section(
+            "[messages.all]".into(),
+            &self.all,
+            MESSAGE_TYPES.iter().flat_map(MessageType::field_names).collect(),
+        )?;
+        for (name, mapping) in &self.types {
+            let known = MessageType::named(name).ok_or_else(|| MappingError::UnknownType(name.clone()))?;
+            self.check_section(format!("[messages.types.{name}]"), mapping, known.field_names().collect())?;
+        }
+        Ok(())
+    }
+
+    fn check_section(&self, section: String, mapping: &TypeMapping, mut known: Vec<&str>) -> Result<(), MappingError> {
+        let mut used =
+            mapping.fields.keys().chain(mapping.enums.keys()).chain(mapping.absent.keys()).chain(&mapping.numbers);
+        if let Some(field) = used.find(|field| !known.contains(&field.as_str())).cloned() {
+            known.sort_unstable();
+            known.dedup();
+            return Err(MappingError::UnknownField { section, field, known: known.join(", ") });
+        }
+        let explained = |field: &String| {
+            field == "channels" || mapping.absent.contains_key(field) || self.all.absent.contains_key(field)
+        };
+        match mapping.enums.iter().find(|(field, values)| values.contains_key("0") && !explained(field)) {
+            Some((field, _)) => Err(MappingError::AbsenceUnexplained { section, field: field.clone() }),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn short_name<'a>(&'a self, kind: &'a MessageType) -> &'a str {
+        self.types.get(kind.name).and_then(|mapping| mapping.name.as_deref()).unwrap_or(kind.name)
+    }
+
+    /// `Namespace:Name` in each of the type's namespaces. Docket publishes in the first.
+    pub(super) fn full_names(&self, kind: &MessageType) -> Vec<String> {
+        let default = match kind.namespace {
+            Namespace::Tels => self.namespace.as_str(),
+            Namespace::Compliance => &self.compliance_namespace,
+            Namespace::Scheduling => "MassTransit.Scheduling",
+        };
+        let full = |namespace: &str| format!("{namespace}:{}", self.short_name(kind));
+        match self.types.get(kind.name).filter(|mapping| !mapping.namespaces.is_empty()) {
+            Some(mapping) => mapping.namespaces.iter().map(|namespace| full(namespace)).collect(),
+            None => vec![full(default)],
+        }
+    }
+
+    /// The exchanges to which messages of the named types are published.
+    pub fn exchanges<'a>(&self, types: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+        let names = types.into_iter().filter_map(MessageType::named).flat_map(|kind| self.full_names(kind));
+        names.map(|name| exchange_for(&name)).collect()
+    }
+
+    pub(super) fn rules(&self, kind: &MessageType) -> Rules<'_> {
+        // The scheduler's contract is MassTransit's, not the company's.
+        let all = (kind.namespace != Namespace::Scheduling).then_some(&self.all);
+        Rules { message: kind.name, zone: self.time_zone.rules(), layers: [self.types.get(kind.name), all] }
+    }
+}
+
+pub(super) fn exchange_for(full_name: &str) -> String {
+    full_name.replace('+', "-")
+}
+
+/// The mapping as it applies to one message type.
+#[derive(Clone, Copy)]
+pub(super) struct Rules<'a> {
+    pub message: &'static str,
+    pub zone: &'a TimeZone,
+    layers: [Option<&'a TypeMapping>; 2],
+}
+
+impl<'a> Rules<'a> {
+    fn layers(&self) -> impl Iterator<Item = &'a TypeMapping> + use<'a> {
+        self.layers.into_iter().flatten()
+    }
+
+    pub fn section(&self) -> String {
+        format!("[messages.types.{}]", self.message)
+    }
+
+    pub fn path<'f>(&self, field: &'f str) -> &'f str
+    where
+        'a: 'f,
+    {
+        self.layers().find_map(|mapping| mapping.fields.get(field)).map_or(field, String::as_str)
+    }
+
+    pub fn absent(&self, field: &str) -> Option<&'a str> {
+        self.layers().find_map(|mapping| mapping.absent.get(field)).map(|value| value.0.as_str())
+    }
+
+    fn enum_pairs(&self, field: &str) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let values = self.layers().find_map(|mapping| mapping.enums.get(field));
+        values.into_iter().flatten().map(|(theirs, ours)| (theirs.as_str(), ours.0.as_str()))
+    }
+
+    pub fn translate(&self, field: &str, theirs: &str) -> Option<&'a str> {
+        self.enum_pairs(field).find(|(known, _)| known.eq_ignore_ascii_case(theirs)).map(|(_, ours)| ours)
+    }
+
+    /// One of Docket's values as this deployment's consumers expect it.
+    pub fn outgoing(&self, field: &str, value: serde_json::Value) -> serde_json::Value {
+        let Some(ours) = value.as_str() else { return value };
+        let theirs =
+            self.enum_pairs(field).find(|(_, known)| known.eq_ignore_ascii_case(ours)).map(|(theirs, _)| theirs);
+        let numeric = theirs.is_some() || self.layers().any(|mapping| mapping.numbers.iter().any(|name| name == field));
+        let text = theirs.unwrap_or(ours);
+        text.parse::<i64>().ok().filter(|_| numeric).map_or_else(|| text.into(), Into::into)
+    }
+}

@@ -1,0 +1,232 @@
+//! Reads a payload's fields as .NET writes them, through the deployment's mapping.
+
+use std::{borrow::Cow, fmt::Display, str::FromStr};
+
+use docket_domain::{Id, Text, Vocabulary, to_stored_time};
+use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
+use serde::{Deserialize, Deserializer, de};
+use serde_json::value::RawValue;
+
+use super::mapping::Rules;
+use crate::DecodeError;
+
+/// A JSON object whose values stay text until they are needed, so that no number loses a digit.
+#[derive(Clone, Default)]
+pub(super) struct Object<'a>(Vec<(Key<'a>, &'a RawValue)>);
+
+#[derive(Clone, Deserialize)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'de> Deserialize<'de> for Object<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Entries;
+        impl<'de> de::Visitor<'de> for Entries {
+            type Value = Object<'de>;
+
+            fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+                formatter.write_str("an object")
+            }
+
+            fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Object<'de>, A::Error> {
+                std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Object)
+            }
+        }
+        deserializer.deserialize_map(Entries)
+    }
+}
+
+impl<'a> Object<'a> {
+    pub fn parse(json: &'a str) -> Result<Self, serde_json::Error> {
+        serde_json::from_str(json)
+    }
+
+    /// Names match in any letter case, as they do for MassTransit. Null is the same as absent.
+    fn values(&self, name: &str) -> impl Iterator<Item = &'a RawValue> {
+        let named = self.0.iter().filter(move |(key, value)| key.0.eq_ignore_ascii_case(name) && value.get() != "null");
+        named.map(|(_, value)| *value)
+    }
+
+    pub fn first(&self, name: &str) -> Option<&'a RawValue> {
+        self.values(name).next()
+    }
+
+    pub fn string(&self, name: &str) -> Option<String> {
+        serde_json::from_str(self.first(name)?.get()).ok().filter(|text: &String| !text.is_empty())
+    }
+
+    /// Follows a path like `workItem.number`.
+    fn at(&self, path: &str) -> Result<Option<&'a RawValue>, String> {
+        let (name, rest) = path.split_once('.').map_or((path, None), |(name, rest)| (name, Some(rest)));
+        let mut values = self.values(name);
+        match (values.next(), rest) {
+            (Some(first), _) if values.any(|other| other.get() != first.get()) => {
+                Err("it is given twice, differently".into())
+            }
+            (Some(inner), Some(rest)) => {
+                Self::parse(inner.get()).map_err(|_| format!("{name} is not an object"))?.at(rest)
+            }
+            (value, _) => Ok(value),
+        }
+    }
+}
+
+pub(super) struct Payload<'a> {
+    pub object: Object<'a>,
+    pub rules: Rules<'a>,
+}
+
+pub(super) type Read<T> = Result<T, DecodeError>;
+
+impl<'a> Payload<'a> {
+    pub fn problem(&self, field: &str, problem: impl Display) -> DecodeError {
+        DecodeError::Field {
+            message: self.rules.message,
+            field: self.rules.path(field).into(),
+            problem: problem.to_string(),
+        }
+    }
+
+    pub fn raw(&self, field: &str) -> Read<Option<&'a RawValue>> {
+        self.object.at(self.rules.path(field)).map_err(|problem| self.problem(field, problem))
+    }
+
+    /// Makes an optional field a required one.
+    pub fn need<T>(&self, field: &str, read: impl FnOnce(&Self, &str) -> Read<Option<T>>) -> Read<T> {
+        read(self, field)?.ok_or_else(|| {
+            let section = self.rules.section();
+            self.problem(
+                field,
+                format!("it is missing; if its absence has a meaning, set absent.{field} under {section}"),
+            )
+        })
+    }
+
+    fn scalar_in(&self, field: &str, value: &RawValue) -> Read<String> {
+        match value.get() {
+            json if json.starts_with('"') => serde_json::from_str(json).map_err(|error| self.problem(field, error)),
+            json if json.starts_with(['{', '[']) => Err(self.problem(field, "expected a single value")),
+            json => Ok(json.into()),
+        }
+    }
+
+    /// A string's contents or a number's digits. Empty text is kept.
+    fn written(&self, field: &str) -> Read<Option<String>> {
+        match self.raw(field)? {
+            Some(value) => self.scalar_in(field, value).map(Some),
+            None => Ok(self.rules.absent(field).map(Into::into)),
+        }
+    }
+
+    fn scalar<T, E: Display>(&self, field: &str, parse: impl FnOnce(&str) -> Result<T, E>) -> Read<Option<T>> {
+        let written = self.written(field)?.filter(|text| !text.trim().is_empty());
+        written.map(|text| parse(text.trim()).map_err(|error| self.problem(field, error))).transpose()
+    }
+
+    pub fn text(&self, field: &str) -> Read<Option<Text>> {
+        Ok(self.text_or_empty(field)?.filter(|text| !text.trim().is_empty()))
+    }
+
+    pub fn text_or_empty(&self, field: &str) -> Read<Option<Text>> {
+        Ok(self.written(field)?.map(Text::from))
+    }
+
+    pub fn parsed<T: FromStr<Err: Display>>(&self, field: &str) -> Read<Option<T>> {
+        self.scalar(field, |text| self.rules.translate(field, text).unwrap_or(text).parse())
+    }
+
+    /// A string or a whole number: `67890`, `67890.0` and `"67890"` are the same id.
+    pub fn id(&self, field: &str) -> Read<Option<Id>> {
+        let is_string = self.raw(field)?.is_none_or(|value| value.get().starts_with('"'));
+        self.scalar(field, |text| match if is_string { Some(text) } else { whole_number(text) } {
+            Some(id) => id.parse::<Id>().map_err(|error| error.to_string()),
+            None => Err(format!("{:?} is neither text nor a whole number", Text::excerpt(text))),
+        })
+    }
+
+    pub fn integer(&self, field: &str) -> Read<Option<i32>> {
+        self.scalar(field, |text| {
+            let number =
+                whole_number(self.rules.translate(field, text).unwrap_or(text)).and_then(|digits| digits.parse().ok());
+            number.ok_or_else(|| format!("{:?} is not a 32-bit whole number", Text::excerpt(text)))
+        })
+    }
+
+    /// Absent is false, because MassTransit 5 leaves false out.
+    pub fn flag(&self, field: &str) -> Read<bool> {
+        let flag = self.scalar(field, |text| {
+            match self.rules.translate(field, text).unwrap_or(text).to_lowercase().as_str() {
+                "true" => Ok(true),
+                "false" => Ok(false),
+                _ => Err(format!("{:?} is neither true nor false", Text::excerpt(text))),
+            }
+        });
+        flag.map(Option::unwrap_or_default)
+    }
+
+    pub fn time(&self, field: &str) -> Read<Option<Timestamp>> {
+        self.scalar(field, |text| parse_time(text, self.rules.zone)).map(Option::flatten)
+    }
+
+    /// An enum member's name after mapping. A number means nothing until it is mapped.
+    pub fn member(&self, field: &str) -> Read<Option<String>> {
+        self.scalar(field, |text| self.member_named(field, text))
+    }
+
+    fn member_named(&self, field: &str, text: &str) -> Result<String, String> {
+        match self.rules.translate(field, text) {
+            None if whole_number(text).is_some() => Err(format!(
+                "the number {0} has no mapping; set enums.{field}.{0} under {1}",
+                Text::excerpt(text),
+                self.rules.section()
+            )),
+            name => Ok(name.unwrap_or(text).into()),
+        }
+    }
+
+    pub fn name<T: Vocabulary>(&self, field: &str) -> Read<Option<T>> {
+        self.member(field)?.map(|name| T::from_name(&name).map_err(|error| self.problem(field, error))).transpose()
+    }
+
+    pub fn list(&self, field: &str) -> Read<Option<Vec<&'a RawValue>>> {
+        let list = self.raw(field)?.map(|list| serde_json::from_str(list.get()));
+        list.transpose().map_err(|_| self.problem(field, "expected a list"))
+    }
+
+    pub fn scalars(&self, field: &str) -> Read<Option<Vec<String>>> {
+        self.list(field)?.map(|list| list.into_iter().map(|value| self.scalar_in(field, value)).collect()).transpose()
+    }
+
+    pub fn names<T: Vocabulary>(&self, field: &str) -> Read<Option<Vec<T>>> {
+        let name = |text: String| T::from_name(&self.member_named(field, &text)?).map_err(|error| error.to_string());
+        let names = self.scalars(field)?.map(|list| list.into_iter().map(name).collect::<Result<_, _>>());
+        names.transpose().map_err(|problem| self.problem(field, problem))
+    }
+
+    /// An element of one of this payload's lists.
+    pub fn nested(&self, field: &str, value: &'a RawValue) -> Read<Self> {
+        let object = Object::parse(value.get()).map_err(|_| self.problem(field, "expected a list of objects"))?;
+        Ok(Self { object, rules: self.rules })
+    }
+}
+
+fn whole_number(text: &str) -> Option<&str> {
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+    let digits = whole.strip_prefix('-').unwrap_or(whole);
+    let is_whole =
+        !digits.is_empty() && digits.bytes().all(|b| b.is_ascii_digit()) && fraction.bytes().all(|b| b == b'0');
+    is_whole.then_some(whole)
+}
+
+/// `None` for the least and greatest .NET times, which stand for "not set". `zone` is for times without one.
+pub(super) fn parse_time(text: &str, zone: &TimeZone) -> Result<Option<Timestamp>, String> {
+    if text.starts_with("0001-01-01") || text.starts_with("9999-12-31") {
+        return Ok(None);
+    }
+    let unzoned =
+        || text.parse::<DateTime>().ok().filter(|_| text.contains(':')).and_then(|time| zone.to_timestamp(time).ok());
+    match text.parse::<Timestamp>().ok().or_else(unzoned) {
+        Some(time) if (1970..3000).contains(&TimeZone::UTC.to_datetime(time).year()) => Ok(Some(to_stored_time(time))),
+        Some(time) => Err(format!("{time} is not in the years 1970 to 2999")),
+        None => Err(format!("{:?} is not a time like 2026-03-12T10:00:00Z", Text::excerpt(text))),
+    }
+}

@@ -1,0 +1,173 @@
+//! MassTransit's scheduler contract: the commands it takes, and the message that Quartz would deliver.
+
+use std::{collections::BTreeMap, str::FromStr};
+
+use docket_domain::{
+    Id, Text,
+    engine::Input,
+    operations::{OperationsInput, Parcel},
+};
+use jiff::Timestamp;
+use serde_json::{json, value::RawValue};
+use uuid::Uuid;
+
+use super::{
+    encode::{ENVELOPE_CONTENT_TYPE, Publication},
+    envelope::Envelope,
+    payload::{Payload, Read},
+};
+use crate::Properties;
+
+/// What the delivered message keeps of the command's envelope.
+const KEPT: [&str; 11] = [
+    "messageId",
+    "requestId",
+    "correlationId",
+    "conversationId",
+    "initiatorId",
+    "sourceAddress",
+    "responseAddress",
+    "faultAddress",
+    "expirationTime",
+    "sentTime",
+    "host",
+];
+
+type Fields = BTreeMap<String, Box<RawValue>>;
+
+/// Where a message goes. It never names a server: Docket publishes only on its configured buses.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Address {
+    pub exchange: String,
+    pub virtual_host: Option<String>,
+    pub exchange_type: String,
+    pub durable: bool,
+    pub auto_delete: bool,
+    /// A queue to declare and bind to the exchange.
+    pub queue: Option<String>,
+}
+
+impl Address {
+    pub fn fanout(exchange: String) -> Self {
+        Self {
+            exchange,
+            virtual_host: None,
+            exchange_type: "fanout".into(),
+            durable: true,
+            auto_delete: false,
+            queue: None,
+        }
+    }
+}
+
+impl FromStr for Address {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let unreadable =
+            || format!("{:?} is not like rabbitmq://host/name, queue:name or exchange:name", Text::excerpt(text));
+        let url = url::Url::parse(text).map_err(|_| unreadable())?;
+        let decoded = |part: &str| percent_encoding::percent_decode_str(part).decode_utf8_lossy().into_owned();
+        let (virtual_host, name) = match url.scheme() {
+            "queue" | "exchange" => ("", url.path()),
+            "rabbitmq" | "rabbitmqs" | "amqp" | "amqps" => url.path().rsplit_once('/').ok_or_else(unreadable)?,
+            _ => return Err(unreadable()),
+        };
+        let option = |name| {
+            url.query_pairs().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.into_owned())
+        };
+        let flag = |name| option(name).map(|value| value.eq_ignore_ascii_case("true"));
+        let temporary = flag("temporary").unwrap_or(false);
+        let binds = flag("bind").unwrap_or(url.scheme() == "queue");
+        let address = Self {
+            exchange: decoded(name),
+            virtual_host: virtual_host.strip_prefix('/').map(decoded),
+            exchange_type: option("type").unwrap_or_else(|| "fanout".into()),
+            durable: flag("durable").unwrap_or(!temporary),
+            auto_delete: flag("autodelete").unwrap_or(temporary),
+            queue: binds.then(|| option("queue").unwrap_or_else(|| decoded(name))),
+        };
+        let is_name = |name: &String| (1..=255).contains(&name.len()) && !name.contains(char::is_control);
+        if ![&address.exchange].into_iter().chain(&address.queue).all(is_name) {
+            return Err("an exchange or queue name has 1 to 255 bytes, none of them control characters".into());
+        }
+        match address.exchange_type.as_str() {
+            "fanout" | "direct" | "topic" | "headers" => Ok(address),
+            other => Err(format!("{:?} is not an exchange type", Text::excerpt(other))),
+        }
+    }
+}
+
+/// The 32 hex digits that Quartz uses.
+fn token(payload: &Payload, field: &str) -> Read<Id> {
+    let token: Uuid = payload.need(field, Payload::parsed)?;
+    token.simple().to_string().parse().map_err(|error| payload.problem(field, error))
+}
+
+pub(super) fn schedule(payload: &Payload, envelope: &Envelope) -> Read<Input> {
+    payload.need("destination", Payload::parsed::<Address>)?;
+    payload.need("payloadType", Payload::scalars)?;
+    let kept = KEPT
+        .into_iter()
+        .chain(["headers"])
+        .filter_map(|name| Some((name.to_owned(), envelope.fields.first(name)?.to_owned())));
+    let mut fields: Fields = kept.collect();
+    for (name, source) in
+        [("destinationAddress", "destination"), ("messageType", "payloadType"), ("message", "payload")]
+    {
+        fields.insert(name.into(), payload.need(source, Payload::raw)?.to_owned());
+    }
+    if let Some(id) = envelope.message_id() {
+        fields.insert("messageId".into(), serde_json::value::to_raw_value(&id)?);
+    }
+    Ok(Input::Operations(OperationsInput::Schedule(Parcel {
+        token: token(payload, "correlationId")?,
+        due_at: payload.need("scheduledTime", Payload::time)?,
+        contents: serde_json::to_string(&fields)?.into(),
+    })))
+}
+
+pub(super) fn cancel(payload: &Payload) -> Read<Input> {
+    Ok(Input::Operations(OperationsInput::CancelSchedule { token: token(payload, "tokenId")? }))
+}
+
+/// `base` is the bus's `rabbitmq://host/vhost`, and `fallback_id` serves a command that had no message id.
+pub(super) fn fire(
+    parcel: &Parcel,
+    base: &str,
+    fallback_id: Uuid,
+    now: Timestamp,
+) -> Result<Publication, serde_json::Error> {
+    use serde::de::Error;
+    let mut fields: Fields = serde_json::from_str(&parcel.contents)?;
+    let read = |name: &str| fields.get(name).and_then(|value| serde_json::from_str::<String>(value.get()).ok());
+    let mut destination = read("destinationAddress").unwrap_or_default();
+    let to: Address = destination.parse().map_err(serde_json::Error::custom)?;
+    if let Some(short) = destination.strip_prefix("exchange:") {
+        destination = format!("{base}/{short}");
+    } else if let Some(short) = destination.strip_prefix("queue:") {
+        destination = format!("{base}/{short}{}bind=true", if short.contains('?') { '&' } else { '?' });
+    }
+    let (message_id, correlation_id) =
+        (read("messageId").unwrap_or_else(|| fallback_id.to_string()), read("correlationId"));
+
+    let custom = fields.get("headers").and_then(|headers| serde_json::from_str(headers.get()).ok());
+    let mut headers: BTreeMap<String, serde_json::Value> = custom.unwrap_or_default();
+    let added = [
+        ("MT-Quartz-Sent", json!(now)),
+        ("MT-Quartz-Scheduled", json!(parcel.due_at)),
+        ("MT-Scheduling-TokenId", json!(parcel.token)),
+        ("MT-Quartz-ScheduleId", json!(parcel.token)),
+        ("MT-Quartz-ScheduleGroup", json!("DEFAULT")),
+    ];
+    headers.extend(added.map(|(name, value)| (name.to_owned(), value)));
+    for (name, value) in
+        [("headers", json!(headers)), ("destinationAddress", json!(destination)), ("messageId", json!(message_id))]
+    {
+        fields.insert(name.into(), serde_json::value::to_raw_value(&value)?);
+    }
+    let content_type = Some(ENVELOPE_CONTENT_TYPE.into());
+    let properties =
+        Properties { content_type, message_id: Some(message_id), correlation_id, headers, ..Properties::default() };
+    Ok(Publication { to, properties, body: serde_json::to_vec(&fields)? })
+}
