@@ -1,0 +1,128 @@
+-- The log, and the working tables that commit with it.
+
+-- Locking this row makes every decision serial, across processes.
+CREATE TABLE log_head (
+    only_row        boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    -- Marks this log's announcements, so that they are recognised when they come back.
+    log_id          uuid NOT NULL DEFAULT gen_random_uuid(),
+    position        bigint NOT NULL DEFAULT 0,
+    hash            bytea NOT NULL DEFAULT decode(repeat('00', 32), 'hex'),
+    recorded_at     timestamptz NOT NULL DEFAULT 'epoch',
+    next_article_id bigint NOT NULL DEFAULT 1000000000
+);
+INSERT INTO log_head DEFAULT VALUES;
+
+-- From aggregate_type to metadata, these are the columns that postgres-es reads.
+CREATE TABLE events (
+    position       bigint PRIMARY KEY,
+    sequence       bigint NOT NULL,
+    occurred_at    timestamptz NOT NULL,
+    recorded_at    timestamptz NOT NULL,
+    aggregate_type text COLLATE "C" NOT NULL,
+    aggregate_id   text COLLATE "C" NOT NULL,
+    event_type     text COLLATE "C" NOT NULL,
+    event_version  text COLLATE "C" NOT NULL,
+    subject        text COLLATE "C" NOT NULL,
+    -- json, not jsonb, so that the hashed bytes survive.
+    payload        json NOT NULL,
+    metadata       json NOT NULL,
+    salt           bytea NOT NULL,
+    hash           bytea NOT NULL,
+    UNIQUE (aggregate_id, aggregate_type, sequence)
+);
+CREATE INDEX events_by_subject ON events (subject, position);
+
+CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION '% is append-only: % is refused', TG_TABLE_NAME, TG_OP;
+END
+$$;
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON events
+    FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
+
+-- Every message that took effect, as it arrived. The id follows from the message's identity.
+CREATE TABLE inbox (
+    id              uuid PRIMARY KEY,
+    received_at     timestamptz NOT NULL,
+    -- Redelivered without an identity, so it may have taken effect before.
+    possible_repeat boolean NOT NULL,
+    queue           text NOT NULL,
+    exchange        text NOT NULL,
+    routing_key     text NOT NULL,
+    properties      json NOT NULL,
+    body            bytea NOT NULL
+);
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON inbox
+    FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
+
+CREATE TABLE dead_letters (
+    id          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    -- Of identity and body, so that a redelivery is not kept twice.
+    fingerprint bytea NOT NULL UNIQUE,
+    status      text NOT NULL DEFAULT 'Waiting' CHECK (status IN ('Waiting', 'Retried', 'Discarded')),
+    reason      text NOT NULL,
+    received_at timestamptz NOT NULL,
+    closed_at   timestamptz,
+    closed_by   text,
+    queue       text NOT NULL,
+    exchange    text NOT NULL,
+    routing_key text NOT NULL,
+    properties  json NOT NULL,
+    body        bytea NOT NULL
+);
+CREATE INDEX dead_letters_by_status ON dead_letters (status, id);
+
+CREATE TABLE watermarks (
+    queue      text PRIMARY KEY,
+    read_until timestamptz NOT NULL
+);
+
+-- One row for all of a subject's deadlines in a lane; due_at is the earliest.
+CREATE TABLE deadlines (
+    subject text COLLATE "C",
+    lane    text COLLATE "C",
+    due_at  timestamptz NOT NULL,
+    entries json NOT NULL,
+    PRIMARY KEY (subject, lane)
+) WITH (fillfactor = 70);
+CREATE INDEX deadlines_by_time ON deadlines (lane, due_at);
+
+-- The indexes that decisions use: article id to subject, role to pending steps, and so on.
+CREATE TABLE lookups (
+    key     text COLLATE "C",
+    subject text COLLATE "C",
+    PRIMARY KEY (key, subject)
+);
+
+-- How far judging everything again under newly published rules has come.
+CREATE TABLE rejudging (
+    only_row     boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    rule_version bigint NOT NULL,
+    last_subject text COLLATE "C" NOT NULL
+);
+
+-- A row is deleted once it has been delivered.
+CREATE TABLE outbox (
+    number          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    id              uuid NOT NULL DEFAULT gen_random_uuid(),
+    created_at      timestamptz NOT NULL,
+    destination     text COLLATE "C" NOT NULL,
+    thread          text COLLATE "C" NOT NULL,
+    effect          json NOT NULL,
+    attempts        integer NOT NULL DEFAULT 0,
+    -- Null while the row is parked.
+    next_attempt_at timestamptz,
+    last_error      text
+);
+CREATE INDEX outbox_by_destination ON outbox (destination, number);
+CREATE INDEX outbox_by_thread ON outbox (thread, destination, number);
+
+CREATE TABLE tokens (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    sha256     bytea NOT NULL UNIQUE,
+    person     text NOT NULL,
+    scopes     text[] NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    expires_at timestamptz,
+    revoked_at timestamptz
+);

@@ -1,0 +1,92 @@
+//! Messages that could not be handled, kept byte for byte with the cause.
+
+use docket_domain::Text;
+use jiff::Timestamp;
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+use sqlx::{PgConnection, PgExecutor, PgPool};
+
+use crate::{Inbound, Listing, Original, StoreError, inbox::bind_originals};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display)]
+pub enum DeadLetterStatus {
+    Waiting,
+    Retried,
+    Discarded,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct DeadLetter {
+    pub id: i64,
+    pub status: DeadLetterStatus,
+    pub queue: String,
+    pub reason: String,
+    pub received_at: Timestamp,
+    pub closed_at: Option<Timestamp>,
+    pub closed_by: Option<String>,
+}
+
+pub fn list(status: Option<DeadLetterStatus>, queue: Option<Text>) -> Listing<DeadLetter> {
+    let summaries = "(SELECT id, status, queue, reason, received_at, closed_at, closed_by FROM dead_letters) AS letter";
+    Listing::new(summaries, "to_json(letter)", "id")
+        .filter("status = $?", status.map(|status| Text::from(status.to_string())))
+        .filter("queue = $?", queue)
+}
+
+pub async fn find(pool: &PgPool, id: i64) -> Result<Option<DeadLetter>, StoreError> {
+    Ok(list(None, None).filter("id = $?", Some(id)).all(pool).await?.pop())
+}
+
+pub async fn originals(pool: &PgPool, ids: &[i64]) -> Result<Vec<(i64, Original)>, StoreError> {
+    type Row = (i64, String, String, String, String, Vec<u8>, jiff_sqlx::Timestamp);
+    let query = "SELECT id, queue, exchange, routing_key, properties::text, body, received_at FROM dead_letters WHERE id = ANY($1)";
+    let original = |(id, queue, exchange, routing_key, properties, body, received_at): Row| {
+        let (queue, exchange, routing_key) = (queue.into(), exchange.into(), routing_key.into());
+        (id, Original { queue, exchange, routing_key, properties, body, received_at: received_at.to_jiff() })
+    };
+    Ok(sqlx::query_as(query).bind(ids).fetch_all(pool).await?.into_iter().map(original).collect())
+}
+
+/// Takes a letter off the list. Its bytes are kept, and it can still be retried.
+pub async fn discard(pool: &PgPool, id: i64, by: &str) -> Result<(), StoreError> {
+    close(pool, id, DeadLetterStatus::Discarded, by).await
+}
+
+pub(crate) async fn close(
+    executor: impl PgExecutor<'_>,
+    id: i64,
+    status: DeadLetterStatus,
+    by: &str,
+) -> Result<(), StoreError> {
+    let query = "UPDATE dead_letters SET status = $2, closed_by = $3, closed_at = now() WHERE id = $1 AND status NOT IN ($2, 'Retried')";
+    sqlx::query(query).bind(id).bind(status.to_string()).bind(by).execute(executor).await?;
+    Ok(())
+}
+
+pub(crate) async fn write(connection: &mut PgConnection, letters: &[(&Inbound, Text)]) -> Result<(), StoreError> {
+    for (message, reason) in letters {
+        if let Some((id, _)) = message.retry {
+            let query = sqlx::query("UPDATE dead_letters SET reason = $2 WHERE id = $1");
+            query.bind(id).bind(&**reason).execute(&mut *connection).await?;
+        }
+    }
+    let new: Vec<_> = letters.iter().filter(|(message, _)| message.retry.is_none()).collect();
+    if new.is_empty() {
+        return Ok(());
+    }
+    let fingerprint = |message: &Inbound| {
+        Sha256::new_with_prefix(message.id).chain_update(&message.original.body).finalize().to_vec()
+    };
+    let query = sqlx::query(
+        "INSERT INTO dead_letters (received_at, queue, exchange, routing_key, properties, body, fingerprint, reason)
+         SELECT unnest($1::timestamptz[]), unnest($2::text[]), unnest($3::text[]), unnest($4::text[]),
+                unnest($5::text[])::json, unnest($6::bytea[]), unnest($7::bytea[]), unnest($8::text[])
+         ON CONFLICT (fingerprint) DO NOTHING",
+    );
+    let originals: Vec<_> = new.iter().map(|(message, _)| &message.original).collect();
+    let query = bind_originals(query, originals.into_iter())
+        .bind(new.iter().map(|(message, _)| fingerprint(message)).collect::<Vec<_>>())
+        .bind(new.iter().map(|(_, reason)| &**reason).collect::<Vec<_>>());
+    query.execute(connection).await?;
+    Ok(())
+}

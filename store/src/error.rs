@@ -1,0 +1,36 @@
+use docket_domain::{ValueError, engine::UnreadableEvent, rules::RuleError};
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("{0}")]
+    Database(#[from] sqlx::Error),
+    #[error("cannot migrate the database: {0}")]
+    Migration(#[from] sqlx::migrate::MigrateError),
+    #[error("PostgreSQL did not answer in time")]
+    Timeout,
+    #[error("the database's encoding is {0}, but Docket needs UTF8")]
+    Encoding(String),
+    #[error("the event at position {position} cannot be read: {cause}")]
+    Event { position: i64, cause: UnreadableEvent },
+    #[error("a stored subject cannot be read: {0}")]
+    Subject(#[from] ValueError),
+    #[error("the stored rules cannot be read: {0}")]
+    Rules(#[from] RuleError),
+    #[error("a stored document cannot be read or written: {0}")]
+    Json(#[from] serde_json::Error),
+}
+
+impl StoreError {
+    /// Whether the same input would fail again. Anything else is an outage, and is waited out.
+    pub(crate) fn is_about_the_data(&self) -> bool {
+        // Data exception, integrity violation, program limit exceeded.
+        const CLASSES: [&str; 3] = ["22", "23", "54"];
+        match self {
+            Self::Database(sqlx::Error::Database(error)) => {
+                error.code().is_some_and(|code| CLASSES.iter().any(|class| code.starts_with(class)))
+            }
+            Self::Database(_) | Self::Migration(_) | Self::Timeout | Self::Encoding(_) | Self::Rules(_) => false,
+            Self::Event { .. } | Self::Subject(_) | Self::Json(_) => true,
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Messages as they arrived, and the marks that let each take effect once.
+
+use std::{collections::HashSet, sync::Arc};
+
+use docket_domain::{Text, engine::Input};
+use jiff::Timestamp;
+use jiff_sqlx::ToSqlx;
+use sqlx::{PgConnection, Postgres, postgres::PgArguments, query::Query};
+use uuid::Uuid;
+
+use crate::StoreError;
+
+/// What the broker delivered.
+#[derive(Clone, Debug)]
+pub struct Original {
+    pub queue: Arc<str>,
+    pub exchange: Text,
+    pub routing_key: Text,
+    /// The AMQP properties, as JSON.
+    pub properties: String,
+    pub body: Vec<u8>,
+    pub received_at: Timestamp,
+}
+
+#[derive(Clone, Debug)]
+pub struct Inbound {
+    /// The same for every delivery of a message that has an identity; random otherwise.
+    pub id: Uuid,
+    pub possible_repeat: bool,
+    pub original: Original,
+    pub occurred_at: Timestamp,
+    /// How far the message shows its queue to have been read.
+    pub watermark: Option<Timestamp>,
+    /// What it asks for, or why it must be a dead letter.
+    pub content: Result<Input, Text>,
+    /// The dead letter that is being tried again, and by whom.
+    pub retry: Option<(i64, String)>,
+}
+
+pub(crate) async fn already_handled(
+    connection: &mut PgConnection,
+    ids: Vec<Uuid>,
+) -> Result<HashSet<Uuid>, StoreError> {
+    if ids.is_empty() {
+        return Ok(HashSet::new());
+    }
+    let found = sqlx::query_scalar("SELECT id FROM inbox WHERE id = ANY($1)").bind(ids).fetch_all(connection).await?;
+    Ok(found.into_iter().collect())
+}
+
+pub(crate) async fn write(connection: &mut PgConnection, messages: &[&Inbound]) -> Result<(), StoreError> {
+    if messages.is_empty() {
+        return Ok(());
+    }
+    let query = sqlx::query(
+        "INSERT INTO inbox (received_at, queue, exchange, routing_key, properties, body, id, possible_repeat)
+         SELECT unnest($1::timestamptz[]), unnest($2::text[]), unnest($3::text[]), unnest($4::text[]),
+                unnest($5::text[])::json, unnest($6::bytea[]), unnest($7::uuid[]), unnest($8::boolean[])",
+    );
+    bind_originals(query, messages.iter().map(|message| &message.original))
+        .bind(messages.iter().map(|message| message.id).collect::<Vec<_>>())
+        .bind(messages.iter().map(|message| message.possible_repeat).collect::<Vec<_>>())
+        .execute(connection)
+        .await?;
+    Ok(())
+}
+
+/// Binds `$1` to `$6`: received_at, queue, exchange, routing_key, properties and body.
+pub(crate) fn bind_originals<'q>(
+    query: Query<'q, Postgres, PgArguments>,
+    originals: impl Iterator<Item = &'q Original> + Clone,
+) -> Query<'q, Postgres, PgArguments> {
+    let texts = |text: fn(&Original) -> &str| originals.clone().map(text).collect::<Vec<_>>();
+    query
+        .bind(originals.clone().map(|original| original.received_at.to_sqlx()).collect::<Vec<_>>())
+        .bind(texts(|original| &original.queue))
+        .bind(texts(|original| &original.exchange))
+        .bind(texts(|original| &original.routing_key))
+        .bind(texts(|original| &original.properties))
+        .bind(originals.clone().map(|original| original.body.as_slice()).collect::<Vec<_>>())
+}

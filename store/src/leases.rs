@@ -1,0 +1,73 @@
+//! Elects one instance for each job that must not run twice, with PostgreSQL's advisory locks.
+
+use std::time::Duration;
+
+use sqlx::PgConnection;
+use tokio::sync::watch;
+
+use crate::{Database, Readiness, StoreError, database::within};
+
+const ROUND: Duration = Duration::from_secs(1);
+/// Shorter than the server's timeout, so that a holder gives up before another can take over.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// A frozen holder stops asking, and so loses its session and its locks.
+const SETTINGS: &str = "SET idle_session_timeout = '15s'";
+
+#[derive(Default)]
+pub struct Leases(Vec<(String, watch::Sender<bool>)>);
+
+pub struct Lease(watch::Receiver<bool>);
+
+impl Lease {
+    pub fn is_held(&self) -> bool {
+        *self.0.borrow()
+    }
+
+    pub async fn acquired(&mut self) {
+        if self.0.wait_for(|held| *held).await.is_err() {
+            std::future::pending().await
+        }
+    }
+
+    pub async fn lost(&mut self) {
+        self.0.wait_for(|held| !held).await.ok();
+    }
+}
+
+impl Leases {
+    pub fn want(&mut self, name: impl Into<String>) -> Lease {
+        let (sender, receiver) = watch::channel(false);
+        self.0.push((name.into(), sender));
+        Lease(receiver)
+    }
+
+    /// Keeps asking for the leases. Its connection is also how the instance knows that the database is there.
+    pub async fn run(self, database: Database, readiness: Readiness) {
+        loop {
+            let Err(error) = self.hold(&database, &readiness).await;
+            readiness.report("PostgreSQL", Err(error.to_string()));
+            self.0.iter().for_each(|(_, held)| held.send_modify(|held| *held = false));
+            tokio::time::sleep(ROUND).await;
+        }
+    }
+
+    async fn hold(&self, database: &Database, readiness: &Readiness) -> Result<std::convert::Infallible, StoreError> {
+        let mut connection = database.own_connection(SETTINGS).await?;
+        loop {
+            within(PATIENCE, self.ask(&mut connection)).await?;
+            readiness.report("PostgreSQL", Ok(()));
+            tokio::time::sleep(ROUND).await;
+        }
+    }
+
+    async fn ask(&self, connection: &mut PgConnection) -> Result<(), StoreError> {
+        let wanted: Vec<_> = self.0.iter().filter(|(_, held)| !*held.borrow()).map(|(name, _)| name.as_str()).collect();
+        let query = "SELECT name FROM unnest($1::text[]) AS name WHERE pg_try_advisory_lock(hashtextextended('docket ' || name, 0))";
+        let won: Vec<String> = sqlx::query_scalar(query).bind(wanted).fetch_all(connection).await?;
+        self.0
+            .iter()
+            .filter(|(name, _)| won.contains(name))
+            .for_each(|(_, held)| held.send_modify(|held| *held = true));
+        Ok(())
+    }
+}

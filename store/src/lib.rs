@@ -1,0 +1,35 @@
+//! The unit of work. A message's inbox mark, events, read-model rows, deadlines and outgoing
+//! messages commit in one transaction, or not at all.
+
+pub mod chain;
+mod database;
+pub mod dead_letters;
+pub mod deadlines;
+mod error;
+mod inbox;
+mod leases;
+mod listing;
+pub mod log;
+mod lookups;
+mod metrics;
+pub mod outbox;
+mod projection;
+mod readiness;
+mod watermarks;
+mod writer;
+
+pub use database::Database;
+pub use error::StoreError;
+pub use inbox::{Inbound, Original};
+pub use leases::{Lease, Leases};
+pub use listing::{Cursor, Listing, Page, Parameter};
+pub use metrics::Metrics;
+pub use projection::{Changed, Progress, Projection};
+pub use readiness::Readiness;
+pub use watermarks::Feeds;
+pub use writer::{Entry, Preview, Receipt, Rejection, Store};
+
+/// The present, as precisely as the database can keep it.
+pub fn now() -> jiff::Timestamp {
+    docket_domain::to_stored_time(jiff::Timestamp::now())
+}

@@ -1,0 +1,43 @@
+//! The indexes that decisions use to find subjects.
+
+use std::collections::HashMap;
+
+use docket_domain::engine::{Change, Lookup, Subject};
+use sqlx::PgConnection;
+
+use crate::StoreError;
+
+pub(crate) async fn read(
+    connection: &mut PgConnection,
+    lookups: Vec<Lookup>,
+) -> Result<Vec<(Lookup, Vec<Subject>)>, StoreError> {
+    if lookups.is_empty() {
+        return Ok(vec![]);
+    }
+    let mut found: HashMap<_, _> = lookups.into_iter().map(|lookup| (lookup.to_string(), (lookup, vec![]))).collect();
+    let keys: Vec<_> = found.keys().cloned().collect();
+    let rows: Vec<(String, String)> =
+        sqlx::query_as("SELECT key, subject FROM lookups WHERE key = ANY($1)").bind(keys).fetch_all(connection).await?;
+    for (key, subject) in rows {
+        if let Some((_, subjects)) = found.get_mut(&key) {
+            subjects.push(subject.parse()?);
+        }
+    }
+    Ok(found.into_values().collect())
+}
+
+pub(crate) async fn write(connection: &mut PgConnection, changes: &[Change]) -> Result<(), StoreError> {
+    let rows = |lookups: fn(&Change) -> &[Lookup]| -> (Vec<_>, Vec<_>) {
+        let of = |change| lookups(change).iter().map(move |lookup| (lookup.to_string(), change.subject.to_string()));
+        changes.iter().flat_map(of).unzip()
+    };
+    let (filed, unfiled) = (rows(|change| &change.filed), rows(|change| &change.unfiled));
+    if filed.0.is_empty() && unfiled.0.is_empty() {
+        return Ok(());
+    }
+    let query =
+        "WITH unfiled AS (DELETE FROM lookups WHERE (key, subject) IN (SELECT * FROM unnest($3::text[], $4::text[])))
+                 INSERT INTO lookups SELECT * FROM unnest($1::text[], $2::text[])";
+    sqlx::query(query).bind(filed.0).bind(filed.1).bind(unfiled.0).bind(unfiled.1).execute(connection).await?;
+    Ok(())
+}

@@ -1,0 +1,103 @@
+//! Effects that are committed and not yet delivered.
+
+use docket_domain::{
+    Text,
+    engine::{Destination, Effect, Outgoing},
+};
+use jiff::Timestamp;
+use jiff_sqlx::ToSqlx;
+use serde::Deserialize;
+use sqlx::{PgConnection, PgExecutor, PgPool, types::Json};
+use uuid::Uuid;
+
+use crate::{Listing, StoreError, now};
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Delivery {
+    pub number: i64,
+    /// The same on every attempt, so that receivers can tell a repeat.
+    pub id: Uuid,
+    pub created_at: Timestamp,
+    pub destination: Destination,
+    pub thread: String,
+    pub effect: Effect,
+    pub attempts: u32,
+    /// Unset while it is parked.
+    pub next_attempt_at: Option<Timestamp>,
+    pub last_error: Option<String>,
+}
+
+pub(crate) async fn write(
+    connection: &mut PgConnection,
+    outgoing: &[Outgoing],
+    now: Timestamp,
+) -> Result<(), StoreError> {
+    let (mut destinations, mut threads, mut effects) = (vec![], vec![], vec![]);
+    for order in outgoing {
+        match order {
+            Outgoing::Send { thread, effect } => {
+                destinations.push(<&str>::from(effect.destination()));
+                threads.push(thread.as_str());
+                effects.push(Json(effect));
+            }
+            Outgoing::Hurry { thread, destination } => {
+                let query =
+                    sqlx::query("UPDATE outbox SET next_attempt_at = $3 WHERE thread = $1 AND destination = $2");
+                query.bind(thread).bind(destination.to_string()).bind(now.to_sqlx()).execute(&mut *connection).await?;
+            }
+        }
+    }
+    if !effects.is_empty() {
+        let query = "INSERT INTO outbox (destination, thread, effect, created_at, next_attempt_at)
+                     SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::jsonb[]), $4, $4";
+        sqlx::query(query)
+            .bind(destinations)
+            .bind(threads)
+            .bind(effects)
+            .bind(now.to_sqlx())
+            .execute(connection)
+            .await?;
+    }
+    Ok(())
+}
+
+/// Deletes delivered rows, and returns the numbers of those that were still there.
+pub async fn remove(executor: impl PgExecutor<'_>, numbers: Vec<i64>) -> Result<Vec<i64>, StoreError> {
+    if numbers.is_empty() {
+        return Ok(vec![]);
+    }
+    let query = sqlx::query_scalar("DELETE FROM outbox WHERE number = ANY($1) RETURNING number");
+    Ok(query.bind(numbers).fetch_all(executor).await?)
+}
+
+/// What can be sent now: at most one row of each thread.
+pub async fn ready(pool: &PgPool, destination: Destination, limit: i64) -> Result<Vec<Delivery>, StoreError> {
+    let query = sqlx::query_scalar(include_str!("sql/ready_deliveries.sql"));
+    let rows: Vec<Json<Delivery>> =
+        query.bind(destination.to_string()).bind(now().to_sqlx()).bind(limit).fetch_all(pool).await?;
+    Ok(rows.into_iter().map(|row| row.0).collect())
+}
+
+/// Notes a failed attempt. Without a time for the next, the row is parked, and so is the rest of its thread.
+pub async fn put_off(pool: &PgPool, number: i64, error: Text, next: Option<Timestamp>) -> Result<(), StoreError> {
+    let query = "UPDATE outbox SET attempts = attempts + 1, last_error = $2, next_attempt_at = $3 WHERE number = $1";
+    sqlx::query(query).bind(number).bind(&*error).bind(next.map(ToSqlx::to_sqlx)).execute(pool).await?;
+    Ok(())
+}
+
+/// Ends a row's parking or back-off. Returns false if it is no longer there.
+pub async fn retry(pool: &PgPool, number: i64) -> Result<bool, StoreError> {
+    let query = sqlx::query("UPDATE outbox SET next_attempt_at = $2 WHERE number = $1");
+    Ok(query.bind(number).bind(now().to_sqlx()).execute(pool).await?.rows_affected() > 0)
+}
+
+/// Deletes a parked row. Returns false if there is no such row.
+pub async fn discard(pool: &PgPool, number: i64, by: &str) -> Result<bool, StoreError> {
+    let query = sqlx::query_scalar("DELETE FROM outbox WHERE number = $1 AND next_attempt_at IS NULL RETURNING thread");
+    let thread: Option<String> = query.bind(number).fetch_optional(pool).await?;
+    Ok(thread.inspect(|thread| tracing::warn!(thread, by, "a parked delivery was discarded")).is_some())
+}
+
+pub fn list(parked: Option<bool>) -> Listing<Delivery> {
+    Listing::new("outbox", "to_json(outbox)", "number").filter("(next_attempt_at IS NULL) = $?", parked)
+}

@@ -1,0 +1,65 @@
+//! How far each queue has been read, which decides what deadlines may fire.
+
+use std::{collections::HashMap, sync::Arc};
+
+use docket_domain::engine::{Horizons, Lane};
+use jiff::Timestamp;
+use jiff_sqlx::ToSqlx;
+use sqlx::{PgConnection, PgExecutor};
+
+use crate::StoreError;
+
+/// The queues that could answer each lane's deadlines.
+#[derive(Clone, Debug, Default)]
+pub struct Feeds(pub Vec<(Lane, Arc<str>)>);
+
+impl Feeds {
+    pub fn includes(&self, queue: &str) -> bool {
+        self.0.iter().any(|(_, name)| **name == *queue)
+    }
+}
+
+pub(crate) struct Watermarks<'f> {
+    feeds: &'f Feeds,
+    stored: HashMap<String, Timestamp>,
+    moved: HashMap<Arc<str>, Timestamp>,
+}
+
+impl<'f> Watermarks<'f> {
+    pub async fn read(executor: impl PgExecutor<'_>, feeds: &'f Feeds) -> Result<Self, StoreError> {
+        let rows: Vec<(String, jiff_sqlx::Timestamp)> =
+            sqlx::query_as("SELECT queue, read_until FROM watermarks").fetch_all(executor).await?;
+        let stored = rows.into_iter().map(|(queue, time)| (queue, time.to_jiff())).collect();
+        Ok(Self { feeds, stored, moved: HashMap::new() })
+    }
+
+    /// It may move back: an old message shows that more of its time may be waiting behind it.
+    pub fn set(&mut self, queue: &Arc<str>, read_until: Timestamp) {
+        if self.feeds.includes(queue) {
+            self.moved.insert(queue.clone(), read_until);
+        }
+    }
+
+    pub fn of(&self, queue: &str) -> Option<Timestamp> {
+        self.moved.get(queue).or_else(|| self.stored.get(queue)).copied()
+    }
+
+    pub fn horizons(&self, now: Timestamp) -> Horizons {
+        Horizons::new(|lane| {
+            let queues = self.feeds.0.iter().filter(|(fed, _)| *fed == lane);
+            queues.map(|(_, queue)| self.of(queue).unwrap_or(Timestamp::UNIX_EPOCH)).fold(now, Timestamp::min)
+        })
+    }
+
+    pub async fn write(&self, connection: &mut PgConnection) -> Result<(), StoreError> {
+        if self.moved.is_empty() {
+            return Ok(());
+        }
+        let (queues, times): (Vec<_>, Vec<_>) =
+            self.moved.iter().map(|(queue, time)| (&**queue, time.to_sqlx())).unzip();
+        let query = "INSERT INTO watermarks SELECT * FROM unnest($1::text[], $2::timestamptz[])
+                     ON CONFLICT (queue) DO UPDATE SET read_until = excluded.read_until";
+        sqlx::query(query).bind(queues).bind(times).execute(connection).await?;
+        Ok(())
+    }
+}

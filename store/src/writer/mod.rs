@@ -1,0 +1,175 @@
+//! The write path: inputs queue for one writer, which commits whatever is waiting together.
+
+mod group;
+mod unit;
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use docket_domain::{
+    Refusal, Text,
+    approvals::ArticleId,
+    engine::{Answer, Dossier, Input, Subject},
+};
+use jiff::Timestamp;
+use sqlx::PgPool;
+use tokio::sync::{mpsc, oneshot, watch};
+use uuid::Uuid;
+
+use crate::{Database, Feeds, Inbound, Metrics, Projection};
+
+/// How long a request waits for the writer, as during an outage.
+const REQUEST_PATIENCE: Duration = Duration::from_secs(20);
+
+#[derive(Clone, Debug)]
+pub enum Entry {
+    Message(Box<Inbound>),
+    /// Everything that was in the queue at this time stands before this entry.
+    Watermark {
+        queue: Arc<str>,
+        read_until: Timestamp,
+    },
+    Wake {
+        subject: Subject,
+        cause: String,
+    },
+    /// An outbox row's result. It is recorded as the row is deleted, so only once.
+    Delivered {
+        number: i64,
+        id: Uuid,
+        result: Box<Input>,
+    },
+    /// Made by [`Store::request`] and [`Store::preview`].
+    Request {
+        input: Box<Input>,
+        actor: String,
+        preview: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Rejection {
+    #[error("{0}")]
+    Refused(Refusal),
+    #[error("{0}")]
+    Failed(Text),
+    #[error("the database is unavailable; the request may or may not have been recorded")]
+    Unavailable,
+}
+
+/// The articles that a request would change, each with its dossier as it would be afterwards.
+pub type Preview = BTreeMap<ArticleId, Dossier>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Receipt {
+    pub answer: Answer,
+    pub preview: Preview,
+}
+
+type Results = Vec<Result<Receipt, Rejection>>;
+
+struct Order {
+    entries: Vec<Entry>,
+    reply: oneshot::Sender<Results>,
+}
+
+/// The handle through which everything is written.
+#[derive(Clone)]
+pub struct Store {
+    shared: Arc<Shared>,
+    // Unbounded, but every sender waits for its replies, so prefetch and connections bound them.
+    requests: mpsc::UnboundedSender<Order>,
+    backlog: mpsc::UnboundedSender<Order>,
+}
+
+struct Shared {
+    database: Database,
+    feeds: Feeds,
+    projections: Vec<Box<dyn Projection>>,
+    metrics: Metrics,
+    outbox_grew: watch::Sender<()>,
+    caches_flushed: watch::Sender<()>,
+}
+
+impl Store {
+    /// The handle, and the writer, which must be run. It ends, after what is queued, when the last handle is dropped.
+    pub fn new(
+        database: Database,
+        feeds: Feeds,
+        projections: Vec<Box<dyn Projection>>,
+    ) -> (Self, impl Future<Output = ()>) {
+        let shared = Arc::new(Shared {
+            database,
+            feeds,
+            projections,
+            metrics: Metrics::default(),
+            outbox_grew: watch::Sender::new(()),
+            caches_flushed: watch::Sender::new(()),
+        });
+        let ((requests, request_queue), (backlog, backlog_queue)) =
+            (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        let writer = group::Writer::new(shared.clone()).run(request_queue, backlog_queue);
+        (Self { shared, requests, backlog }, writer)
+    }
+
+    /// Commits a person's request ahead of any backlog.
+    pub async fn request(&self, input: Input, actor: &str) -> Result<Answer, Rejection> {
+        let entry = Entry::Request { input: input.into(), actor: actor.into(), preview: false };
+        self.urgently(entry).await.map(|receipt| receipt.answer)
+    }
+
+    /// Decides a request and keeps nothing of it.
+    pub async fn preview(&self, input: Input) -> Result<Preview, Rejection> {
+        let entry = Entry::Request { input: input.into(), actor: String::new(), preview: true };
+        self.urgently(entry).await.map(|receipt| receipt.preview)
+    }
+
+    pub async fn urgently(&self, entry: Entry) -> Result<Receipt, Rejection> {
+        let results = tokio::time::timeout(REQUEST_PATIENCE, order(&self.requests, vec![entry])).await;
+        results.ok().flatten().and_then(|mut results| results.pop()).unwrap_or(Err(Rejection::Unavailable))
+    }
+
+    /// Queues the entries at once, and resolves when they are committed, however long an outage lasts.
+    /// A message that was rejected is by then a dead letter. `None` means that the writer has stopped.
+    pub fn in_turn(&self, entries: Vec<Entry>) -> impl Future<Output = Option<Results>> + use<> {
+        order(&self.backlog, entries)
+    }
+
+    pub fn database(&self) -> &Database {
+        &self.shared.database
+    }
+
+    pub fn pool(&self) -> &PgPool {
+        self.shared.database.pool()
+    }
+
+    pub fn feeds(&self) -> &Feeds {
+        &self.shared.feeds
+    }
+
+    pub fn metrics(&self) -> &Metrics {
+        &self.shared.metrics
+    }
+
+    /// Changes when this instance has put something in the outbox.
+    pub fn outbox_signal(&self) -> watch::Receiver<()> {
+        self.shared.outbox_grew.subscribe()
+    }
+
+    /// Tells every holder of a [`Store::flush_signal`] in this instance to drop its cache.
+    pub fn flush_caches(&self) {
+        self.shared.caches_flushed.send_replace(());
+    }
+
+    pub fn flush_signal(&self) -> watch::Receiver<()> {
+        self.shared.caches_flushed.subscribe()
+    }
+}
+
+fn order(queue: &mpsc::UnboundedSender<Order>, entries: Vec<Entry>) -> impl Future<Output = Option<Results>> + use<> {
+    let (reply, results) = oneshot::channel();
+    match entries.is_empty() {
+        true => drop(reply.send(vec![])),
+        false => drop(queue.send(Order { entries, reply })),
+    }
+    async { results.await.ok() }
+}
