@@ -1,0 +1,149 @@
+//! The loop that serves one destination.
+
+use std::time::Duration;
+
+use docket_domain::{
+    approvals::{ApprovalInput, ArticleRequest, Notification, NotificationOutcome},
+    engine::{Destination, Effect, Input},
+    exceptions::{ExceptionInput, TicketAction, TicketOrder},
+};
+use docket_store::{
+    Entry, Lease, Store, StoreError, now,
+    outbox::{self, Delivery},
+};
+use futures::StreamExt;
+use tokio_util::sync::CancellationToken;
+
+/// Other instances' rows, and the ends of back-offs, are found by looking.
+const POLL: Duration = Duration::from_millis(250);
+
+#[async_trait::async_trait]
+pub trait Courier: Send + Sync {
+    /// How many rows it may be given at once, and in one round.
+    fn capacity(&self) -> (usize, i64);
+
+    async fn attempt(&self, delivery: &Delivery) -> Attempt;
+}
+
+pub enum Attempt {
+    /// With what the domain must be told.
+    Done(Option<Input>),
+    Retry {
+        error: String,
+        after: Duration,
+    },
+    /// Trying again is pointless until an operator has done something.
+    Park(String),
+}
+
+impl Attempt {
+    /// Waits `first` after the first failure, and twice as long after each further one.
+    pub(crate) fn back_off(error: impl ToString, delivery: &Delivery, first: Duration, longest: Duration) -> Self {
+        let after = first.saturating_mul(1 << delivery.attempts.min(20)).min(longest.max(first));
+        Self::Retry { error: error.to_string(), after }
+    }
+
+    pub(crate) fn notified(notification: &Notification, result: Result<(), String>) -> Self {
+        let outcome = NotificationOutcome {
+            article_id: notification.article.id,
+            step: notification.step,
+            person: notification.person.clone(),
+            channel: Some(notification.channel),
+            delivered: result.is_ok(),
+            reason: result.err().map(Into::into),
+        };
+        let request =
+            ArticleRequest::Notified { references: notification.article.references.clone(), outcome, by_docket: true };
+        Self::Done(Some(Input::Approval(ApprovalInput::Article { id: notification.article.id, request })))
+    }
+
+    pub(crate) fn misrouted() -> Self {
+        Self::Park("this effect belongs to another destination".into())
+    }
+}
+
+/// Stands in for a destination that is not configured or is switched off. It says so, once.
+pub struct NotConfigured(pub &'static str);
+
+#[async_trait::async_trait]
+impl Courier for NotConfigured {
+    fn capacity(&self) -> (usize, i64) {
+        (1, 256)
+    }
+
+    async fn attempt(&self, delivery: &Delivery) -> Attempt {
+        match &delivery.effect {
+            Effect::Notify(notification) => Attempt::notified(notification, Err(self.0.into())),
+            Effect::Ticket(TicketOrder { exception, action: TicketAction::Create { .. }, .. }) => {
+                Attempt::Done(Some(Input::Exception(ExceptionInput::TicketCreated {
+                    id: exception.clone(),
+                    ticket_id: None,
+                })))
+            }
+            Effect::Ticket(_) | Effect::Announce(_) | Effect::Forward(_) => Attempt::Done(None),
+        }
+    }
+}
+
+/// Serves the destination while this instance holds its lease. On shutdown it ends the attempts it has begun.
+pub async fn deliver(
+    store: Store,
+    destination: Destination,
+    courier: Box<dyn Courier>,
+    mut lease: Lease,
+    shutdown: CancellationToken,
+) {
+    let mut grown = store.outbox_signal();
+    while shutdown.run_until_cancelled(lease.acquired()).await.is_some() {
+        let may_go_on = || lease.is_held() && !shutdown.is_cancelled();
+        match round(&store, destination, &*courier, may_go_on).await {
+            Ok(0) => drop(tokio::time::timeout(POLL, grown.changed()).await),
+            Ok(_) => {}
+            Err(error) => {
+                tracing::warn!(%destination, "delivery waits for the database: {error}");
+                shutdown.run_until_cancelled(tokio::time::sleep(Duration::from_secs(2))).await;
+            }
+        }
+    }
+}
+
+/// Returns how many rows it tried.
+async fn round(
+    store: &Store,
+    destination: Destination,
+    courier: &dyn Courier,
+    may_go_on: impl Fn() -> bool,
+) -> Result<usize, StoreError> {
+    let (at_once, limit) = courier.capacity();
+    let ready = outbox::ready(store.pool(), destination, limit).await?.into_iter().take_while(|_| may_go_on());
+    let attempts = ready.map(|delivery| async move { (courier.attempt(&delivery).await, delivery) });
+    let attempts: Vec<_> = futures::stream::iter(attempts).buffer_unordered(at_once).collect().await;
+    let tried = attempts.len();
+
+    let (mut delivered, mut reported, mut results) = (vec![], vec![], vec![]);
+    for (attempt, Delivery { number, id, thread, .. }) in attempts {
+        match attempt {
+            Attempt::Done(None) => delivered.push(number),
+            Attempt::Done(Some(result)) => {
+                reported.push(number);
+                results.push(Entry::Delivered { number, id, result: result.into() });
+            }
+            Attempt::Retry { error, after } => {
+                tracing::warn!(%destination, thread, ?after, "a delivery will be tried again: {error}");
+                outbox::put_off(store.pool(), number, error.into(), now().checked_add(after).ok()).await?;
+            }
+            Attempt::Park(error) => {
+                tracing::error!(%destination, thread, "a delivery is parked: {error}");
+                outbox::put_off(store.pool(), number, error.into(), None).await?;
+            }
+        }
+    }
+    outbox::remove(store.pool(), delivered).await?;
+    for (number, result) in std::iter::zip(reported, store.in_turn(results).await.unwrap_or_default()) {
+        if let Err(rejection) = result {
+            tracing::error!(%destination, "a delivery's result cannot be recorded: {rejection}");
+            outbox::put_off(store.pool(), number, rejection.to_string().into(), None).await?;
+        }
+    }
+    Ok(tried)
+}

@@ -1,0 +1,28 @@
+//! Sends the outbox on its way: at least once, in order within a thread, and each destination by itself.
+
+mod bus;
+mod courier;
+mod email;
+mod zendesk;
+
+pub use bus::BusCourier;
+pub use courier::{Courier, NotConfigured, deliver};
+pub use email::{EmailCourier, SmtpSettings};
+pub use zendesk::{ZendeskCourier, ZendeskSettings};
+
+/// A mistake in a destination's configuration.
+#[derive(Debug, thiserror::Error)]
+pub enum SettingsError {
+    #[error("[zendesk] needs either client_id and client_secret, or email and api_token")]
+    ZendeskCredentials,
+    #[error("[zendesk]: {0}")]
+    Http(#[from] reqwest::Error),
+    #[error("[smtp] from: {0}")]
+    Sender(#[from] lettre::address::AddressError),
+    #[error("[smtp] needs username and password together")]
+    SmtpCredentials,
+    #[error("[smtp] ca_file: {0}")]
+    CaFile(#[from] std::io::Error),
+    #[error("[smtp]: {0}")]
+    Smtp(#[from] lettre::transport::smtp::Error),
+}

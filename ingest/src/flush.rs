@@ -1,0 +1,64 @@
+//! Each instance's own temporary queue, on which it hears requests to drop its caches.
+
+use std::{convert::Infallible, sync::Arc};
+
+use docket_contracts::masstransit::{Address, FLUSH_QUEUE_PREFIX, FLUSH_TYPES};
+use docket_store::Readiness;
+use futures::TryStreamExt;
+use lapin::{
+    options::{BasicConsumeOptions, QueueDeclareOptions},
+    protocol::AMQPSoftError,
+    types::{FieldTable, ShortString},
+};
+use uuid::Uuid;
+
+use crate::{Broker, BrokerError, Intake, consumer::RECONNECT_PAUSE, topology::Declarer};
+
+pub fn listen_for_flushes(
+    intake: Arc<Intake>,
+    broker: Broker,
+    machine_name: &str,
+    readiness: Readiness,
+) -> impl Future<Output = ()> + use<> {
+    let part = format!("cache flushes on {}", broker.address());
+    let mut name = format!("{}{FLUSH_QUEUE_PREFIX}{machine_name}", intake.queues.prefix);
+    let second_name = format!("{name}_{}", Uuid::new_v4().simple());
+    readiness.expect(&part);
+    async move {
+        loop {
+            let Err(error) = listen(&intake, &broker, &name, || readiness.report(&part, Ok(()))).await;
+            let taken = matches!(error.soft(), Some(AMQPSoftError::RESOURCELOCKED | AMQPSoftError::PRECONDITIONFAILED));
+            if taken && name != second_name {
+                // Another instance, or the old service, runs on this machine.
+                name.clone_from(&second_name);
+            } else {
+                readiness.report(&part, Err(error.to_string()));
+                tokio::time::sleep(RECONNECT_PAUSE).await;
+            }
+        }
+    }
+}
+
+async fn listen(intake: &Intake, broker: &Broker, name: &str, on_ready: impl Fn()) -> Result<Infallible, BrokerError> {
+    let (channel, queue) = (broker.channel().await?, ShortString::try_new(name)?);
+    // RabbitMQ 4 allows a queue that is not durable only if it is exclusive.
+    let temporary = QueueDeclareOptions { exclusive: true, auto_delete: true, ..Default::default() };
+    channel.queue_declare(queue.clone(), temporary, FieldTable::default()).await?;
+    let mut declarer = Declarer::new(broker).await?;
+    let address =
+        Address { durable: false, auto_delete: true, queue: Some(name.into()), ..Address::fanout(name.into()) };
+    declarer.address(&address, false).await?;
+    declarer.subscribe(name, &intake.mapping.exchanges(FLUSH_TYPES)).await?;
+
+    let unacknowledged = BasicConsumeOptions { no_ack: true, ..Default::default() };
+    let mut requests = channel.basic_consume(queue, "docket".into(), unacknowledged, FieldTable::default()).await?;
+    // Requests may have been missed while there was no queue.
+    intake.store.flush_caches();
+    on_ready();
+    while requests.try_next().await?.is_some() {
+        tracing::info!("dropping caches, as requested");
+        intake.store.flush_caches();
+        intake.store.metrics().cache_flushes.inc();
+    }
+    Err(BrokerError::Cancelled)
+}
