@@ -1,0 +1,69 @@
+//! Who is calling, and what they may do.
+
+mod oidc;
+pub mod tokens;
+
+use std::collections::BTreeSet;
+
+use docket_domain::Id;
+use docket_store::Store;
+pub use oidc::{Oidc, OidcSettings};
+use serde::Deserialize;
+
+/// No scope implies another.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Scope {
+    Read,
+    Dispatch,
+    Approve,
+    Submit,
+    Audit,
+    Analyse,
+    Admin,
+}
+
+#[derive(Clone, Debug)]
+pub struct Caller {
+    pub person: Id,
+    pub scopes: BTreeSet<Scope>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum AuthError {
+    #[error("send a token in the header Authorization: Bearer TOKEN")]
+    Missing,
+    #[error("the token is unknown, expired or revoked")]
+    Unknown,
+    #[error("the token is not accepted: {0}")]
+    Jwt(String),
+    #[error("tokens cannot be checked right now")]
+    Unavailable,
+}
+
+pub(crate) async fn authenticate(
+    header: Option<&str>,
+    store: &Store,
+    oidc: Option<&Oidc>,
+) -> Result<Caller, AuthError> {
+    let bearer =
+        header.and_then(|header| header.split_once(' ')).filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    match (bearer.ok_or(AuthError::Missing)?.1.trim(), oidc) {
+        (token, Some(oidc)) if !token.starts_with(tokens::PREFIX) => oidc.verify(token, store.flush_signal()).await,
+        (token, _) => tokens::verify(store.pool(), token).await,
+    }
+}

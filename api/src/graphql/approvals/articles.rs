@@ -1,0 +1,195 @@
+use async_graphql::{Context, Enum, ID, InputObject, Json, Object};
+use docket_domain::{
+    Refusal,
+    approvals::{ApprovalInput, ArticleRequest, Submission},
+    engine::{Answer, Input},
+    rules::{Attributes, Value, submitted_attribute},
+};
+use docket_projections::approvals;
+
+use super::types::{Article, ArticleStatus, Step};
+use crate::{
+    auth::Scope::{Admin, Approve, Read, Submit},
+    graphql::{
+        access::{Access, Needs},
+        errors::{Answered, Failure},
+        paging::{Paged, page, page_cost},
+        scalars::{self, optional_id, optional_text},
+    },
+};
+
+#[derive(Default)]
+pub(in crate::graphql) struct ArticleQueries;
+
+#[Object]
+impl ArticleQueries {
+    /// An article, by its id or an alias.
+    #[graphql(guard = "Needs([Read])")]
+    async fn article(&self, context: &Context<'_>, id: i32) -> Answered<Option<Article>> {
+        Article::find(context, id).await
+    }
+
+    /// The articles that match all parts of the filter, oldest first.
+    #[graphql(guard = "Needs([Read])", complexity = "page_cost(first, child_complexity)")]
+    async fn articles(
+        &self,
+        context: &Context<'_>,
+        filter: Option<ArticleFilter>,
+        first: Option<i32>,
+        after: Option<String>,
+    ) -> Answered<Paged<Article>> {
+        let ArticleFilter { reference, status, submitted_by, assignee } = filter.unwrap_or_default();
+        let filter = approvals::ArticleFilter {
+            reference: reference.map(|reference| reference.parse()).transpose()?,
+            status: status.map(Into::into),
+            submitter: optional_id(submitted_by)?,
+            assignee: optional_id(assignee)?,
+        };
+        page(context, approvals::articles(filter), (first, after), Article::from).await
+    }
+
+    /// The steps that the caller may decide now, oldest article first.
+    #[graphql(guard = "Needs([Approve, Read])", complexity = "page_cost(first, child_complexity)")]
+    async fn my_pending_steps(
+        &self,
+        context: &Context<'_>,
+        first: Option<i32>,
+        after: Option<String>,
+    ) -> Answered<Paged<Step>> {
+        let mine = approvals::ArticleFilter { assignee: Some(context.caller().person.clone()), ..Default::default() };
+        page(context, approvals::articles(mine), (first, after), |view| Article::from(view).into_current_step()).await
+    }
+}
+
+#[derive(Default, InputObject)]
+struct ArticleFilter {
+    /// As "domain~~type~~id".
+    reference: Option<String>,
+    /// In this status.
+    status: Option<ArticleStatus>,
+    /// Submitted or requested by this person.
+    submitted_by: Option<ID>,
+    /// With a pending step that this person may decide.
+    assignee: Option<ID>,
+}
+
+#[derive(Default)]
+pub(in crate::graphql) struct ArticleMutations;
+
+#[Object]
+impl ArticleMutations {
+    /// Decides one step. Sending the same decision again changes nothing.
+    #[graphql(guard = "Needs([Approve])")]
+    async fn finish_step(&self, context: &Context<'_>, input: FinishStepInput) -> Answered<Article> {
+        let request = ArticleRequest::FinishStep {
+            step: input.step_id,
+            by: context.caller().person.clone(),
+            decision: input.decision.into(),
+            comment: optional_text(input.comment),
+        };
+        commit(context, ApprovalInput::Article { id: input.article_id, request }).await
+    }
+
+    /// Asks for approval. If no rule matches, the article is held.
+    #[graphql(guard = "Needs([Submit])")]
+    async fn submit_article(&self, context: &Context<'_>, input: SubmitArticleInput) -> Answered<Article> {
+        let submission = Submission {
+            object_type: input.object_type_id,
+            references: input.references.iter().map(|reference| reference.parse()).collect::<Result<_, _>>()?,
+            attributes: input.attributes.map(|given| attributes(given.0)).transpose()?.unwrap_or_default(),
+            submitter: Some(context.caller().person.clone()),
+            idempotency_key: input.idempotency_key.map(|key| scalars::id(&key)).transpose()?,
+            ..Submission::default()
+        };
+        commit(context, ApprovalInput::Submit(submission)).await
+    }
+
+    /// Withdraws an article: your own, or with `admin` anyone's.
+    #[graphql(guard = "Needs([Submit, Admin])")]
+    async fn cancel_article(&self, context: &Context<'_>, id: i32, reason: Option<String>) -> Answered<Article> {
+        let (by, as_admin) = (context.caller().person.clone(), context.is_admin());
+        commit(
+            context,
+            ApprovalInput::Article {
+                id,
+                request: ArticleRequest::Cancel { by, as_admin, reason: optional_text(reason) },
+            },
+        )
+        .await
+    }
+
+    /// Gives a step to named people instead of its role.
+    #[graphql(guard = "Needs([Admin])")]
+    async fn reassign_step(&self, context: &Context<'_>, input: ReassignStepInput) -> Answered<Article> {
+        let to = input.to.iter().map(|person| scalars::id(person)).collect::<Answered<_>>()?;
+        let request = ArticleRequest::HandOver { step: input.step_id, to, reason: optional_text(input.reason) };
+        commit(context, ApprovalInput::Article { id: input.article_id, request }).await
+    }
+}
+
+#[derive(InputObject)]
+struct FinishStepInput {
+    /// The article's id or an alias.
+    article_id: i32,
+    /// From 1.
+    step_id: i32,
+    /// A denial ends the article.
+    decision: Decision,
+    /// Kept with the decision.
+    comment: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "docket_domain::approvals::Decision")]
+enum Decision {
+    Authorize,
+    Deny,
+}
+
+#[derive(InputObject)]
+struct SubmitArticleInput {
+    /// Chooses the rules that apply; 1 is for work items.
+    object_type_id: i32,
+    /// Each as "domain~~type~~id".
+    #[graphql(default)]
+    references: Vec<String>,
+    /// An object of strings, numbers and booleans for the rules. A referenced work item's attributes win.
+    attributes: Option<Json<serde_json::Value>>,
+    /// Submitting the same content with the same key again returns the first article.
+    idempotency_key: Option<String>,
+}
+
+#[derive(InputObject)]
+struct ReassignStepInput {
+    /// The article's id or an alias.
+    article_id: i32,
+    /// From 1.
+    step_id: i32,
+    /// Empty gives the step back to its role.
+    to: Vec<ID>,
+    /// Kept in the history.
+    reason: Option<String>,
+}
+
+fn attributes(given: serde_json::Value) -> Answered<Attributes> {
+    use serde_json::Value as Given;
+    let Given::Object(fields) = given else { return Err(Failure::invalid("attributes must be an object")) };
+    let attribute = |(name, value): (String, Given)| {
+        let name = scalars::id(&name)?.to_string();
+        let value = match value {
+            Given::Bool(flag) => Value::Flag(flag),
+            Given::Number(number) => Value::Number(number.to_string().parse()?),
+            Given::String(text) => Value::Text(text.into()),
+            _ => return Err(Failure::invalid(&format!("attribute {name} must be a string, a number or a boolean"))),
+        };
+        Ok((name.clone(), submitted_attribute(&name, value)?))
+    };
+    fields.into_iter().filter(|(_, value)| !value.is_null()).map(attribute).collect()
+}
+
+async fn commit(context: &Context<'_>, input: ApprovalInput) -> Answered<Article> {
+    let Answer::Article(id) = context.request(Input::Approval(input)).await? else {
+        return Err(Failure::new("FAILED", "the request led to no article"));
+    };
+    Ok(Article::find(context, id).await?.ok_or(Refusal::ArticleNotFound(id))?)
+}

@@ -1,0 +1,305 @@
+//! Roles, people and delegations.
+
+use async_graphql::{Context, Enum, ID, InputObject, Object, SimpleObject};
+use docket_domain::{
+    Id, Text,
+    approvals::{self, ApprovalInput, Contact, RoleCommand},
+    engine::Input,
+};
+use docket_projections::approvals::{ArticleView, Listed, people, roles};
+use jiff::Timestamp;
+
+use super::Article;
+use crate::{
+    auth::Scope::{Admin, Approve, Read},
+    graphql::{
+        access::{Access, Needs},
+        errors::{Answered, Failure},
+        paging::{Paged, page, page_cost},
+        scalars::{self, optional_id, shown_id, shown_text, time},
+    },
+};
+
+#[derive(Default)]
+pub(in crate::graphql) struct DirectoryQueries;
+
+#[Object]
+impl DirectoryQueries {
+    /// A role that has, or once had, members.
+    #[graphql(guard = "Needs([Read, Admin])")]
+    async fn role(&self, context: &Context<'_>, id: ID) -> Answered<Option<Role>> {
+        Ok(roles(Some(scalars::id(&id)?)).all(context.pool()).await?.pop().map(Role::from))
+    }
+
+    /// Every role that has, or once had, members.
+    #[graphql(guard = "Needs([Read, Admin])", complexity = "page_cost(first, child_complexity)")]
+    async fn roles(&self, context: &Context<'_>, first: Option<i32>, after: Option<String>) -> Answered<Paged<Role>> {
+        page(context, roles(None), (first, after), Role::from).await
+    }
+
+    /// Someone's contact details and delegations.
+    #[graphql(guard = "Needs([Admin])")]
+    async fn person(&self, context: &Context<'_>, id: ID) -> Answered<Person> {
+        Person::find(context, scalars::id(&id)?).await
+    }
+
+    /// Everyone who has contact details or delegations.
+    #[graphql(guard = "Needs([Admin])", complexity = "page_cost(first, child_complexity)")]
+    async fn people(
+        &self,
+        context: &Context<'_>,
+        first: Option<i32>,
+        after: Option<String>,
+    ) -> Answered<Paged<Person>> {
+        page(context, people(None), (first, after), Person::from).await
+    }
+
+    /// The caller's own contact details and delegations.
+    #[graphql(guard = "Needs([Read, Approve])")]
+    async fn me(&self, context: &Context<'_>) -> Answered<Person> {
+        Person::find(context, context.caller().person.clone()).await
+    }
+
+    /// The articles that `removeRoleMember` would change, as they would be afterwards. Nothing is changed.
+    #[graphql(guard = "Needs([Admin])", complexity = "10_000 + page_cost(None, child_complexity)")]
+    async fn preview_role_removal(
+        &self,
+        context: &Context<'_>,
+        role: ID,
+        person_id: ID,
+        facility_id: Option<ID>,
+    ) -> Answered<Vec<Article>> {
+        let removal = role_input(scalars::id(&role)?, RoleCommand::Remove, &person_id, facility_id)?;
+        let preview = context.services().store.preview(removal).await?;
+        Ok(preview.iter().filter_map(|(id, dossier)| ArticleView::of(*id, dossier)).map(Article::from).collect())
+    }
+}
+
+#[derive(Default)]
+pub(in crate::graphql) struct DirectoryMutations;
+
+#[Object]
+impl DirectoryMutations {
+    /// Adds a member, for one facility or for all. The role's pending and blocked steps are staffed again.
+    #[graphql(guard = "Needs([Admin])")]
+    async fn add_role_member(
+        &self,
+        context: &Context<'_>,
+        role: ID,
+        person_id: ID,
+        facility_id: Option<ID>,
+    ) -> Answered<Role> {
+        change_role(context, &role, RoleCommand::Add, &person_id, facility_id).await
+    }
+
+    /// Removes a member, from one facility or wholly. The role's pending steps are reassigned, bypassed or held.
+    #[graphql(guard = "Needs([Admin])")]
+    async fn remove_role_member(
+        &self,
+        context: &Context<'_>,
+        role: ID,
+        person_id: ID,
+        facility_id: Option<ID>,
+    ) -> Answered<Role> {
+        change_role(context, &role, RoleCommand::Remove, &person_id, facility_id).await
+    }
+
+    /// Changes how someone is notified: yourself, or with `admin` anyone.
+    #[graphql(guard = "Needs([Approve, Admin])")]
+    async fn change_contact(&self, context: &Context<'_>, input: ContactInput) -> Answered<Person> {
+        let change = Contact {
+            name: input.name.map(Text::from),
+            email: input.email.map(Text::from),
+            phone: input.phone.map(Text::from),
+            push_token: input.push_token.map(Text::from),
+            channels: input.channels.map(|channels| channels.into_iter().map(Into::into).collect()),
+        };
+        change_person(context, input.person_id, |person| ApprovalInput::ChangeContact { person, change }).await
+    }
+
+    /// Lets someone decide your steps for a period, as well as you. With `admin`, anyone's.
+    #[graphql(guard = "Needs([Approve, Admin])")]
+    async fn delegate(&self, context: &Context<'_>, input: DelegateInput) -> Answered<Person> {
+        let (to, role) = (scalars::id(&input.to)?, optional_id(input.role)?);
+        let (from, until) = (input.from.map(time).transpose()?, time(input.until)?);
+        change_person(context, input.person_id, |person| ApprovalInput::Delegate { person, to, role, from, until })
+            .await
+    }
+
+    /// Ends one of your delegations now. With `admin`, anyone's.
+    #[graphql(guard = "Needs([Approve, Admin])")]
+    async fn end_delegation(&self, context: &Context<'_>, id: i32, person_id: Option<ID>) -> Answered<Person> {
+        change_person(context, person_id, |person| ApprovalInput::EndDelegation { person, id }).await
+    }
+}
+
+type RoleChange = fn(approvals::Membership) -> RoleCommand;
+
+fn role_input(role: Id, change: RoleChange, person: &str, facility: Option<ID>) -> Answered<Input> {
+    let command = change(approvals::Membership { person: scalars::id(person)?, facility: optional_id(facility)? });
+    Ok(Input::Approval(ApprovalInput::Role { role, command, announce: true }))
+}
+
+async fn change_role(
+    context: &Context<'_>,
+    role: &str,
+    change: RoleChange,
+    person: &str,
+    facility: Option<ID>,
+) -> Answered<Role> {
+    let id = scalars::id(role)?;
+    context.request(role_input(id.clone(), change, person, facility)?).await?;
+    let found = roles(Some(id.clone())).all(context.pool()).await?.pop();
+    Ok(found.unwrap_or(Listed { id, state: Default::default() }).into())
+}
+
+async fn change_person(
+    context: &Context<'_>,
+    named: Option<ID>,
+    input: impl FnOnce(Id) -> ApprovalInput,
+) -> Answered<Person> {
+    let caller = &context.caller().person;
+    let person = optional_id(named)?.unwrap_or_else(|| caller.clone());
+    if person != *caller && !context.is_admin() {
+        return Err(Failure::new("FORBIDDEN", "acting for someone else needs the scope admin"));
+    }
+    context.request(Input::Approval(input(person.clone()))).await?;
+    Person::find(context, person).await
+}
+
+/// People who decide the same steps.
+#[derive(SimpleObject)]
+struct Role {
+    /// The name that rules use.
+    id: ID,
+    /// Everyone who belongs to it at any facility.
+    members: Vec<ID>,
+    /// The same, with their facilities.
+    memberships: Vec<Membership>,
+}
+
+#[derive(SimpleObject)]
+struct Membership {
+    /// The member.
+    person_id: ID,
+    /// Null for every facility.
+    facility_id: Option<ID>,
+}
+
+impl From<Listed<approvals::Role>> for Role {
+    fn from(Listed { id, state }: Listed<approvals::Role>) -> Self {
+        let shown = |held: &approvals::Membership| Membership {
+            person_id: ID::from(&held.person),
+            facility_id: shown_id(&held.facility),
+        };
+        let mut members: Vec<_> = state.memberships.iter().map(|held| ID::from(&held.person)).collect();
+        members.dedup();
+        Self { id: id.into(), members, memberships: state.memberships.iter().map(shown).collect() }
+    }
+}
+
+/// How to reach someone, and who stands in for them.
+#[derive(SimpleObject)]
+struct Person {
+    /// As in tokens, roles and messages.
+    id: ID,
+    /// For addressing email.
+    name: Option<String>,
+    /// For the channel EMAIL.
+    email: Option<String>,
+    /// For the channel SMS.
+    phone: Option<String>,
+    /// Whether there is a token for the channel PUSH.
+    has_push_token: bool,
+    /// Those chosen, else all that have an address.
+    channels: Vec<Channel>,
+    /// Those that are running or still to come.
+    delegations: Vec<Delegation>,
+}
+
+#[derive(SimpleObject)]
+struct Delegation {
+    /// Within the delegating person.
+    id: i32,
+    /// The delegate.
+    to: ID,
+    /// Null for all roles.
+    role: Option<ID>,
+    /// Its beginning.
+    from: Timestamp,
+    /// Its end.
+    until: Timestamp,
+}
+
+impl Person {
+    async fn find(context: &Context<'_>, id: Id) -> Answered<Self> {
+        let found = people(Some(id.clone())).all(context.pool()).await?.pop();
+        Ok(found.unwrap_or(Listed { id, state: Default::default() }).into())
+    }
+}
+
+impl From<Listed<approvals::Person>> for Person {
+    fn from(Listed { id, state }: Listed<approvals::Person>) -> Self {
+        let shown = |given: &approvals::Delegation| Delegation {
+            id: given.id,
+            to: ID::from(&given.to),
+            role: shown_id(&given.role),
+            from: given.from,
+            until: given.until,
+        };
+        let contact = &state.contact;
+        Self {
+            id: id.into(),
+            name: shown_text(&contact.name),
+            email: shown_text(&contact.email),
+            phone: shown_text(&contact.phone),
+            has_push_token: contact.push_token.is_some(),
+            channels: contact.routes().into_keys().map(Into::into).collect(),
+            delegations: state
+                .delegations
+                .iter()
+                .filter(|given| given.until > docket_store::now())
+                .map(shown)
+                .collect(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "approvals::Channel")]
+enum Channel {
+    Email,
+    Sms,
+    Push,
+}
+
+/// What is left out stays as it is; an empty string clears.
+#[derive(InputObject)]
+struct ContactInput {
+    /// The caller unless given.
+    person_id: Option<ID>,
+    /// For addressing email.
+    name: Option<String>,
+    /// For the channel EMAIL.
+    email: Option<String>,
+    /// For the channel SMS.
+    phone: Option<String>,
+    /// For the channel PUSH.
+    push_token: Option<String>,
+    /// The channels to use.
+    channels: Option<Vec<Channel>>,
+}
+
+#[derive(InputObject)]
+struct DelegateInput {
+    /// Whose steps; the caller's unless given.
+    person_id: Option<ID>,
+    /// The delegate.
+    to: ID,
+    /// Only this role's steps; all unless given.
+    role: Option<ID>,
+    /// Now unless given.
+    from: Option<Timestamp>,
+    /// Its end.
+    until: Timestamp,
+}

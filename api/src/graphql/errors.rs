@@ -1,0 +1,68 @@
+use std::sync::Arc;
+
+use async_graphql::ErrorExtensions;
+use docket_domain::{Refusal, ValueError};
+use docket_store::{Rejection, StoreError};
+
+/// An error with a stable `extensions.code`. It has no `Display`, so that `?` cannot lose the code.
+#[derive(Clone)]
+pub(super) struct Failure {
+    code: &'static str,
+    message: String,
+}
+
+pub(super) type Answered<T> = Result<T, Failure>;
+
+impl Failure {
+    pub fn new(code: &'static str, message: impl ToString) -> Self {
+        Self { code, message: message.to_string() }
+    }
+
+    pub fn invalid(message: &str) -> Self {
+        Refusal::invalid(message).into()
+    }
+}
+
+impl From<Failure> for async_graphql::Error {
+    fn from(failure: Failure) -> Self {
+        Self::new(failure.message).extend_with(|_, extensions| extensions.set("code", failure.code))
+    }
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        Self::new(refusal.code(), refusal)
+    }
+}
+
+impl From<ValueError> for Failure {
+    fn from(error: ValueError) -> Self {
+        Refusal::from(error).into()
+    }
+}
+
+impl From<Rejection> for Failure {
+    fn from(rejection: Rejection) -> Self {
+        match rejection {
+            Rejection::Refused(refusal) => refusal.into(),
+            Rejection::Failed(_) => Self::new("FAILED", rejection),
+            Rejection::Unavailable => Self::new("UNAVAILABLE", rejection),
+        }
+    }
+}
+
+impl From<Arc<StoreError>> for Failure {
+    fn from(error: Arc<StoreError>) -> Self {
+        tracing::error!("a query failed: {error}");
+        match *error {
+            StoreError::Database(_) | StoreError::Timeout => Self::new("UNAVAILABLE", "the database did not answer"),
+            _ => Self::new("FAILED", "stored data cannot be read; see Docket's log"),
+        }
+    }
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        Arc::new(error).into()
+    }
+}

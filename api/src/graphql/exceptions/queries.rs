@@ -1,0 +1,193 @@
+use async_graphql::{ComplexObject, Context, Enum, ID, InputObject, Object, SimpleObject};
+use docket_domain::Id;
+use docket_projections::exceptions;
+use docket_store::{
+    deadlines::{self, Risk},
+    now,
+};
+use jiff::{SignedDuration, Timestamp};
+
+use super::types::{Exception, ExceptionStatus};
+use crate::{
+    auth::Scope::Read,
+    graphql::{
+        access::{Access, Needs},
+        errors::{Answered, Failure},
+        paging::{Paged, page, page_cost},
+        scalars::{optional_id, optional_text, time},
+        work_items::{Priority, WorkItem},
+    },
+};
+
+#[derive(Default)]
+pub(in crate::graphql) struct ExceptionQueries;
+
+#[Object]
+impl ExceptionQueries {
+    /// One exception.
+    #[graphql(guard = "Needs([Read])")]
+    async fn exception(&self, context: &Context<'_>, id: ID) -> Answered<Option<Exception>> {
+        let Ok(id) = id.parse() else { return Ok(None) };
+        Exception::find(context, &id).await
+    }
+
+    /// The exceptions that match all parts of the filter.
+    #[graphql(guard = "Needs([Read])", complexity = "page_cost(first, child_complexity)")]
+    async fn exceptions(
+        &self,
+        context: &Context<'_>,
+        filter: Option<ExceptionFilter>,
+        order_by: Option<ExceptionOrder>,
+        first: Option<i32>,
+        after: Option<String>,
+    ) -> Answered<Paged<Exception>> {
+        let listing =
+            exceptions::list(filter.unwrap_or_default().checked()?, order_by.map(Into::into).unwrap_or_default());
+        page(context, listing, (first, after), Exception::from).await
+    }
+
+    /// How many of the matching exceptions each group has, largest first.
+    #[graphql(guard = "Needs([Read])", complexity = "page_cost(None, child_complexity)")]
+    async fn exception_counts(
+        &self,
+        context: &Context<'_>,
+        filter: Option<ExceptionFilter>,
+        by: ExceptionGrouping,
+    ) -> Answered<Vec<ExceptionCount>> {
+        let listing = exceptions::list(filter.unwrap_or_default().checked()?, Default::default());
+        let counts = listing.count_by(context.pool(), exceptions::ExceptionGrouping::from(by).column()).await?;
+        Ok(counts.into_iter().map(|(group, count)| ExceptionCount { group, count }).collect())
+    }
+
+    /// The exceptions that will be raised soon unless something happens, soonest first.
+    #[graphql(guard = "Needs([Read])", complexity = "page_cost(first, child_complexity)")]
+    async fn at_risk(
+        &self,
+        context: &Context<'_>,
+        #[graphql(default = 60)] within_minutes: u32,
+        #[graphql(name = "type")] kind: Option<String>,
+        first: Option<i32>,
+        after: Option<String>,
+    ) -> Answered<Paged<AtRisk>> {
+        let until =
+            time(now().checked_add(SignedDuration::from_mins(within_minutes.into())).unwrap_or(Timestamp::MAX))?;
+        page(context, deadlines::at_risk(until, optional_text(kind)), (first, after), AtRisk::from).await
+    }
+}
+
+#[derive(Default, InputObject)]
+struct ExceptionFilter {
+    /// Of this work item.
+    work_item_id: Option<ID>,
+    /// Of this type.
+    #[graphql(name = "type")]
+    kind: Option<String>,
+    /// In this status.
+    status: Option<ExceptionStatus>,
+    /// The work item's present priority.
+    priority: Option<Priority>,
+    /// The work item's facility.
+    facility_id: Option<ID>,
+    /// The work item's present provider.
+    service_provider_id: Option<ID>,
+    /// Claimed by this person.
+    claimed_by: Option<ID>,
+    /// Claimed by anyone, or by no one.
+    claimed: Option<bool>,
+    /// Snoozed right now, or not.
+    snoozed: Option<bool>,
+    /// Due at or after this time.
+    due_from: Option<Timestamp>,
+    /// Due before this time.
+    due_before: Option<Timestamp>,
+    /// Words that must all occur, in any letter case, in its texts, notes, ticket id, or the work item's id or description.
+    search: Option<String>,
+}
+
+impl ExceptionFilter {
+    fn checked(self) -> Answered<exceptions::ExceptionFilter> {
+        const MAX_SEARCH_BYTES: usize = 200;
+        if self.search.as_ref().is_some_and(|search| search.len() > MAX_SEARCH_BYTES) {
+            return Err(Failure::invalid(&format!("a search can have at most {MAX_SEARCH_BYTES} bytes")));
+        }
+        Ok(exceptions::ExceptionFilter {
+            work_item_id: optional_id(self.work_item_id)?,
+            kind: optional_text(self.kind),
+            open: self.status.map(|status| status == ExceptionStatus::Open),
+            priority: self.priority.map(Into::into),
+            facility_id: optional_id(self.facility_id)?,
+            service_provider_id: optional_id(self.service_provider_id)?,
+            claimed_by: optional_id(self.claimed_by)?,
+            claimed: self.claimed,
+            snoozed: self.snoozed,
+            due_from: self.due_from.map(time).transpose()?,
+            due_before: self.due_before.map(time).transpose()?,
+            search: optional_text(self.search),
+        })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "exceptions::ExceptionOrder")]
+enum ExceptionOrder {
+    /// In the order in which they were recorded. The default.
+    Oldest,
+    Newest,
+    DueFirst,
+    DueLast,
+    /// Critical first, and then oldest first.
+    Priority,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "exceptions::ExceptionGrouping")]
+enum ExceptionGrouping {
+    Type,
+    Status,
+    Priority,
+    Facility,
+    ServiceProvider,
+    ClaimedBy,
+}
+
+#[derive(SimpleObject)]
+struct ExceptionCount {
+    /// Null for the exceptions that have no such value.
+    group: Option<String>,
+    /// How many.
+    count: i64,
+}
+
+/// An exception that is not due yet.
+#[derive(SimpleObject)]
+#[graphql(complex)]
+struct AtRisk {
+    #[graphql(skip)]
+    item: Id,
+    /// The work item at risk.
+    work_item_id: ID,
+    /// The rule's name.
+    #[graphql(name = "type")]
+    kind: String,
+    /// When it will be raised.
+    due_at: Timestamp,
+}
+
+#[ComplexObject]
+impl AtRisk {
+    /// The work item at risk.
+    async fn work_item(&self, context: &Context<'_>) -> Answered<Option<WorkItem>> {
+        WorkItem::find(context, Some(&self.item)).await
+    }
+}
+
+impl From<Risk> for AtRisk {
+    fn from(risk: Risk) -> Self {
+        Self {
+            work_item_id: ID::from(&risk.work_item_id),
+            item: risk.work_item_id,
+            kind: risk.kind.to_string(),
+            due_at: risk.due_at,
+        }
+    }
+}

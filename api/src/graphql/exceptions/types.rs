@@ -1,0 +1,160 @@
+use async_graphql::{ComplexObject, Context, Enum, ID, SimpleObject};
+use docket_domain::{
+    Id,
+    exceptions::{ExceptionId, Ticket},
+};
+use docket_projections::exceptions::{self, ExceptionView};
+use jiff::Timestamp;
+
+use crate::{
+    auth::Scope::Read,
+    graphql::{
+        access::{Access, Needs},
+        errors::Answered,
+        scalars::shown_id,
+        work_items::{Priority, WorkItem},
+    },
+};
+
+/// A call to action for a dispatcher.
+#[derive(SimpleObject)]
+#[graphql(complex)]
+pub(in crate::graphql) struct Exception {
+    #[graphql(skip)]
+    item: Option<Id>,
+    /// Opaque.
+    id: ID,
+    /// The name of its rule, or the type it was raised with.
+    #[graphql(name = "type")]
+    kind: String,
+    /// Whether it still needs attention.
+    status: ExceptionStatus,
+    /// Null for an exception about an article that has no work item.
+    work_item_id: Option<ID>,
+    /// The article that it is about.
+    article_id: Option<i32>,
+    /// The work item's present priority.
+    priority: Priority,
+    /// What is wrong, in a line.
+    subject: String,
+    /// What to do about it.
+    comment: String,
+    /// When the rule's time ran out, or when it was raised on demand.
+    due_at: Timestamp,
+    /// When Docket recorded it. After a backlog, this is well after `dueAt`.
+    raised_at: Timestamp,
+    /// The earlier exception of which this is a recurrence.
+    previous_id: Option<ID>,
+    /// When the answering fact occurred, or when someone solved it.
+    solved_at: Option<Timestamp>,
+    /// A person's id, or "Solved by TBS", "Solved in Zendesk", "Retracted" or "Withdrawn".
+    solved_by: Option<String>,
+    /// How it came to be solved.
+    resolution: Option<Resolution>,
+    /// The reason given by the person who solved it.
+    solved_reason: Option<String>,
+    /// The dispatcher who is working on it.
+    claimed_by: Option<ID>,
+    /// The end of its latest snooze, which may have passed.
+    snoozed_until: Option<Timestamp>,
+    /// Oldest first.
+    notes: Vec<Note>,
+    /// Its Zendesk ticket.
+    ticket_id: Option<ID>,
+    /// Why there is or is not a ticket.
+    ticket_state: TicketState,
+}
+
+#[ComplexObject]
+impl Exception {
+    /// The work item that it is about.
+    #[graphql(guard = "Needs([Read])")]
+    async fn work_item(&self, context: &Context<'_>) -> Answered<Option<WorkItem>> {
+        WorkItem::find(context, self.item.as_ref()).await
+    }
+}
+
+impl Exception {
+    pub async fn find(context: &Context<'_>, id: &ExceptionId) -> Answered<Option<Self>> {
+        Ok(exceptions::with_id(id).all(context.pool()).await?.pop().map(Self::from))
+    }
+}
+
+impl From<ExceptionView> for Exception {
+    fn from(ExceptionView { id, priority, state }: ExceptionView) -> Self {
+        let (raised, solution) = (&state.raised, state.solution.as_ref());
+        Self {
+            item: id.subject.work_item_id().cloned(),
+            work_item_id: id.subject.work_item_id().map(ID::from),
+            id: id.into(),
+            kind: raised.kind.to_string(),
+            status: if state.is_open() { ExceptionStatus::Open } else { ExceptionStatus::Solved },
+            article_id: raised.article_id,
+            priority: priority.into(),
+            subject: raised.subject.to_string(),
+            comment: raised.comment.to_string(),
+            due_at: raised.due_at,
+            raised_at: raised.recorded_at,
+            previous_id: raised.previous.as_ref().map(ID::from),
+            solved_at: solution.map(|solution| solution.at),
+            solved_by: solution.map(|solution| solution.solved_by().into()),
+            resolution: solution.map(|solution| solution.resolution.into()),
+            solved_reason: solution.and_then(|solution| solution.reason.as_deref()).map(Into::into),
+            claimed_by: shown_id(&state.claimed_by),
+            snoozed_until: state.snoozed_until,
+            notes: state
+                .notes
+                .iter()
+                .map(|note| Note { at: note.at, by: shown_id(&note.by), text: note.text.to_string() })
+                .collect(),
+            ticket_id: state.ticket.id().map(ID::from),
+            ticket_state: match state.ticket {
+                Ticket::Unwanted => TicketState::NotNeeded,
+                Ticket::Deferred | Ticket::Requested => TicketState::Pending,
+                Ticket::Linked(_) => TicketState::Created,
+                Ticket::NotConfigured => TicketState::NotConfigured,
+            },
+        }
+    }
+}
+
+/// A remark on an exception. It is also added to the ticket.
+#[derive(SimpleObject)]
+struct Note {
+    /// When it was made.
+    at: Timestamp,
+    /// Null if Docket made it.
+    by: Option<ID>,
+    /// Plain text.
+    text: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+pub(super) enum ExceptionStatus {
+    Open,
+    Solved,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "docket_domain::exceptions::Resolution")]
+enum Resolution {
+    ConditionEnded,
+    /// The work item was cancelled.
+    Cancelled,
+    /// A late fact showed that it was never due.
+    Retracted,
+    /// Its rule was switched off or changed.
+    Withdrawn,
+    ByPerson,
+    ByMessage,
+    InZendesk,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+enum TicketState {
+    /// It was over before Docket caught up, or exists only because a new rule reaches into the past.
+    NotNeeded,
+    Pending,
+    Created,
+    NotConfigured,
+}

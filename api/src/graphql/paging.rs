@@ -1,0 +1,62 @@
+//! Relay connections over the store's listings.
+
+use async_graphql::{
+    Context, OutputType, SimpleObject,
+    connection::{Connection, Edge},
+};
+use docket_store::Listing;
+use serde::de::DeserializeOwned;
+
+use super::{
+    access::Access,
+    errors::{Answered, Failure},
+};
+
+const DEFAULT_PAGE: i32 = 100;
+const MAX_PAGE: i32 = 1000;
+/// What a list that is not paged, such as an article's steps, is expected to hold.
+const USUAL_LIST: usize = 5;
+
+#[derive(SimpleObject)]
+pub(super) struct Total {
+    /// How many there are in all, whatever the page.
+    total_count: i64,
+}
+
+pub(super) type Paged<T> = Connection<String, T, Total>;
+
+/// Capped, so that sums and products of costs cannot overflow.
+fn cost(rows: usize, row_cost: usize) -> usize {
+    rows.saturating_mul(row_cost).min(u32::MAX as usize) + 1
+}
+
+pub(super) fn page_cost(first: Option<i32>, row_cost: usize) -> usize {
+    // Even an empty page is a query.
+    500 + cost(first.unwrap_or(DEFAULT_PAGE).clamp(0, MAX_PAGE) as usize, row_cost)
+}
+
+pub(super) fn list_cost(row_cost: usize) -> usize {
+    cost(USUAL_LIST, row_cost)
+}
+
+pub(super) async fn page<Row: DeserializeOwned + Send + Unpin + 'static, Node: OutputType>(
+    context: &Context<'_>,
+    listing: Listing<Row>,
+    (first, after): (Option<i32>, Option<String>),
+    node: impl Fn(Row) -> Node,
+) -> Answered<Paged<Node>> {
+    let size = first.unwrap_or(DEFAULT_PAGE);
+    if !(0..=MAX_PAGE).contains(&size) {
+        return Err(Failure::new("PAGE_SIZE", format!("first must be from 0 to {MAX_PAGE}")));
+    }
+    let after = after.map(|after| after.parse()).transpose().map_err(|_| Failure::invalid("after is not a cursor"))?;
+    let page = listing.page(context.pool(), after, size as usize).await?;
+    let total_count = match after.is_none() && !page.has_more {
+        true => page.rows.len() as i64,
+        false if context.look_ahead().field("totalCount").exists() => listing.count(context.pool()).await?,
+        false => 0,
+    };
+    let mut connection = Connection::with_additional_fields(after.is_some(), page.has_more, Total { total_count });
+    connection.edges.extend(page.rows.into_iter().map(|(cursor, row)| Edge::new(cursor.to_string(), node(row))));
+    Ok(connection)
+}

@@ -1,0 +1,54 @@
+//! GraphQL's scalars to and from the domain's values.
+
+use async_graphql::{ID, InputValueError, InputValueResult, Scalar, ScalarType, Value};
+use docket_domain::{Id, Money, Text, to_stored_time};
+use jiff::Timestamp;
+
+use super::errors::{Answered, Failure};
+
+pub(super) struct Decimal(pub Money);
+
+/// An exact decimal, as a string: "1250.50".
+#[Scalar]
+impl ScalarType for Decimal {
+    fn parse(value: Value) -> InputValueResult<Self> {
+        match value {
+            Value::String(text) => Ok(Self(text.parse()?)),
+            other => Err(InputValueError::expected_type(other)),
+        }
+    }
+
+    fn to_value(&self) -> Value {
+        Value::String(self.0.to_string())
+    }
+}
+
+pub(super) fn id(given: &str) -> Answered<Id> {
+    Ok(given.parse()?)
+}
+
+pub(super) fn optional_id(given: Option<ID>) -> Answered<Option<Id>> {
+    given.map(|given| id(&given)).transpose()
+}
+
+pub(super) fn optional_text(given: Option<String>) -> Option<Text> {
+    given.filter(|text| !text.trim().is_empty()).map(Text::from)
+}
+
+pub(super) fn required_text(name: &str, given: String) -> Answered<Text> {
+    optional_text(Some(given)).ok_or_else(|| Failure::invalid(&format!("{name} cannot be empty")))
+}
+
+pub(super) fn time(given: Timestamp) -> Answered<Timestamp> {
+    const YEAR_3000: Timestamp = Timestamp::constant(32_503_680_000, 0);
+    let in_range = (Timestamp::UNIX_EPOCH..YEAR_3000).contains(&given);
+    in_range.then(|| to_stored_time(given)).ok_or_else(|| Failure::invalid("a time must be in the years 1970 to 2999"))
+}
+
+pub(super) fn shown_id(id: &Option<Id>) -> Option<ID> {
+    id.as_ref().map(ID::from)
+}
+
+pub(super) fn shown_text(text: &Option<Text>) -> Option<String> {
+    text.as_ref().map(Text::to_string)
+}

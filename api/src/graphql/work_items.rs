@@ -1,0 +1,208 @@
+use async_graphql::{ComplexObject, Context, Enum, ID, Object, SimpleObject};
+use docket_domain::{Id, engine};
+use docket_projections::work_items::{self, WorkItemView};
+use jiff::Timestamp;
+
+use super::{
+    access::Needs,
+    approvals::{Article, ArticleStatus},
+    errors::Answered,
+    exceptions::Exception,
+    loaders::{ArticlesOf, DeadlinesOf, ExceptionsOf, WorkItemWithId, load},
+    paging::{Paged, list_cost, page, page_cost},
+    scalars::{self, Decimal, shown_id, shown_text},
+};
+use crate::auth::Scope::Read;
+
+#[derive(Default)]
+pub(super) struct WorkItemQueries;
+
+#[Object]
+impl WorkItemQueries {
+    /// A work item, by its authorization number.
+    #[graphql(guard = "Needs([Read])")]
+    async fn work_item(&self, context: &Context<'_>, id: ID) -> Answered<Option<WorkItem>> {
+        WorkItem::find(context, Some(&scalars::id(&id)?)).await
+    }
+
+    /// Work items, in the order in which Docket first heard of them.
+    #[graphql(guard = "Needs([Read])", complexity = "page_cost(first, child_complexity)")]
+    async fn work_items(
+        &self,
+        context: &Context<'_>,
+        first: Option<i32>,
+        after: Option<String>,
+    ) -> Answered<Paged<WorkItem>> {
+        page(context, work_items::list(), (first, after), WorkItem::from).await
+    }
+}
+
+/// A job for a service provider, as its facts have left it.
+#[derive(SimpleObject)]
+#[graphql(complex)]
+pub(super) struct WorkItem {
+    #[graphql(skip)]
+    key: Id,
+    /// The authorization number.
+    id: ID,
+    /// Null while only facts that overtook the creation are known.
+    created_at: Option<Timestamp>,
+    /// NORMAL unless given.
+    priority: Priority,
+    /// SERVICE unless given.
+    workflow: Workflow,
+    /// The latest status; null until there has been one.
+    status: Option<WorkItemStatus>,
+    /// Created, and neither completed nor cancelled.
+    open: bool,
+    /// Whether its clocks are stopped.
+    on_hold: bool,
+    /// Flagged as a complex project.
+    is_complex: bool,
+    /// The trade.
+    category: Option<String>,
+    /// As given at creation.
+    description: Option<String>,
+    /// The customer.
+    customer_id: Option<ID>,
+    /// The facility.
+    facility_id: Option<ID>,
+    /// The assigned provider.
+    service_provider_id: Option<ID>,
+    /// Who asked for the work.
+    requested_by: Option<ID>,
+    /// The IANA name of the zone in which its business hours count.
+    time_zone: Option<String>,
+    /// The latest amount.
+    amount: Option<Decimal>,
+    /// The spending cap, with approved extensions added.
+    not_to_exceed: Option<Decimal>,
+    /// The latest ETA.
+    eta: Option<Timestamp>,
+    /// The latest check-in.
+    checked_in_at: Option<Timestamp>,
+    /// The outcome of the article that finished last, also one that another system ran.
+    approval_status: Option<ArticleStatus>,
+}
+
+#[ComplexObject]
+impl WorkItem {
+    /// Open and solved, oldest first.
+    #[graphql(complexity = "list_cost(child_complexity)")]
+    async fn exceptions(&self, context: &Context<'_>) -> Answered<Vec<Exception>> {
+        Ok(load(context, ExceptionsOf(self.key.clone())).await?.into_iter().map(Exception::from).collect())
+    }
+
+    /// Its approvals, oldest first.
+    #[graphql(complexity = "list_cost(child_complexity)")]
+    async fn articles(&self, context: &Context<'_>) -> Answered<Vec<Article>> {
+        Ok(load(context, ArticlesOf(self.key.clone())).await?.into_iter().map(Article::from).collect())
+    }
+
+    /// The exceptions and step timeouts that are coming, soonest first.
+    #[graphql(complexity = "list_cost(child_complexity)")]
+    async fn deadlines(&self, context: &Context<'_>) -> Answered<Vec<Deadline>> {
+        let shown = |deadline: engine::Deadline| {
+            let kind = match deadline.kind {
+                engine::DeadlineKind::Exception => DeadlineKind::Exception,
+                engine::DeadlineKind::StepTimeout => DeadlineKind::StepTimeout,
+                _ => return None,
+            };
+            Some(Deadline { kind, name: deadline.name.to_string(), due_at: deadline.due_at })
+        };
+        Ok(load(context, DeadlinesOf(self.key.clone())).await?.into_iter().filter_map(shown).collect())
+    }
+}
+
+impl WorkItem {
+    pub async fn find(context: &Context<'_>, id: Option<&Id>) -> Answered<Option<Self>> {
+        let Some(id) = id else { return Ok(None) };
+        Ok(load(context, WorkItemWithId(id.clone())).await?.pop().map(Self::from))
+    }
+}
+
+impl From<WorkItemView> for WorkItem {
+    fn from(view: WorkItemView) -> Self {
+        let details = view.details;
+        Self {
+            id: ID::from(&view.id),
+            key: view.id,
+            created_at: view.created_at,
+            priority: details.priority.unwrap_or_default().into(),
+            workflow: details.workflow.unwrap_or_default().into(),
+            status: view.status.map(Into::into),
+            open: view.open,
+            on_hold: view.on_hold,
+            is_complex: view.is_complex,
+            category: shown_text(&details.category),
+            description: shown_text(&details.description),
+            customer_id: shown_id(&details.customer_id),
+            facility_id: shown_id(&details.facility_id),
+            service_provider_id: shown_id(&details.service_provider_id),
+            requested_by: shown_id(&details.requested_by),
+            time_zone: details.time_zone.map(Into::into),
+            amount: details.amount.map(Decimal),
+            not_to_exceed: details.not_to_exceed.map(Decimal),
+            eta: view.eta,
+            checked_in_at: view.checked_in_at,
+            approval_status: view.approval.map(|(_, status)| status.into()),
+        }
+    }
+}
+
+/// Something that will happen unless it is answered first.
+#[derive(SimpleObject)]
+struct Deadline {
+    /// What will happen.
+    kind: DeadlineKind,
+    /// The exception's type, or the step as "articleId/stepId".
+    #[graphql(name = "type")]
+    name: String,
+    /// When.
+    due_at: Timestamp,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+enum DeadlineKind {
+    Exception,
+    StepTimeout,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "docket_domain::work_items::Priority")]
+pub(super) enum Priority {
+    Critical,
+    High,
+    Normal,
+    Low,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "docket_domain::work_items::Workflow")]
+enum Workflow {
+    Service,
+    #[graphql(name = "C2Q")]
+    C2Q,
+    #[graphql(name = "D2Q")]
+    D2Q,
+    Contracted,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "docket_domain::work_items::Status")]
+enum WorkItemStatus {
+    Unassigned,
+    Assigned,
+    EtaProvided,
+    CheckedIn,
+    PartsNeeded,
+    PartsOrdered,
+    BidNeeded,
+    CheckedOut,
+    OnHold,
+    Resumed,
+    WorkDone,
+    Completed,
+    Cancelled,
+    Reopened,
+}
