@@ -1,0 +1,110 @@
+use std::io::Write;
+
+use anyhow::{Context, bail, ensure};
+use clap::{Args, Subcommand};
+use docket_store::{
+    Rejection, Store,
+    dead_letters::{self, DeadLetter, DeadLetterStatus},
+};
+
+use super::{open_write_path, operator, print_table, printable};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List those that wait, oldest first
+    List {
+        /// Also those that were retried or discarded
+        #[arg(long)]
+        all: bool,
+    },
+    /// Print one's body, byte for byte; its reason and properties go to standard error
+    Show { id: i64 },
+    /// Handle them again under today's mapping and rules
+    Retry(Choice),
+    /// Take them off the list; their bytes are kept
+    Discard(Choice),
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct Choice {
+    ids: Vec<i64>,
+    /// All that wait, oldest first
+    #[arg(long)]
+    all: bool,
+}
+
+impl Choice {
+    async fn letters(self, store: &Store) -> anyhow::Result<Vec<DeadLetter>> {
+        if self.all {
+            return Ok(dead_letters::list(Some(DeadLetterStatus::Waiting), None).all(store.pool()).await?);
+        }
+        let mut letters = vec![];
+        for id in self.ids {
+            letters.push(find(store, id).await?);
+        }
+        Ok(letters)
+    }
+}
+
+async fn find(store: &Store, id: i64) -> anyhow::Result<DeadLetter> {
+    dead_letters::find(store.pool(), id).await?.with_context(|| format!("there is no dead letter {id}"))
+}
+
+impl Command {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let ((store, intake), mut out, by) = (open_write_path().await?, std::io::stdout(), operator());
+        match self {
+            Self::List { all } => {
+                let letters =
+                    dead_letters::list((!all).then_some(DeadLetterStatus::Waiting), None).all(store.pool()).await?;
+                let row = |letter: DeadLetter| {
+                    [
+                        letter.id.to_string(),
+                        format!("{:.0}", letter.received_at),
+                        letter.status.to_string(),
+                        letter.queue,
+                        letter.reason,
+                    ]
+                };
+                print_table(["ID", "RECEIVED", "STATUS", "QUEUE", "REASON"], letters.into_iter().map(row))?;
+            }
+            Self::Show { id } => {
+                let letter = find(&store, id).await?;
+                for (_, original) in dead_letters::originals(store.pool(), &[id]).await? {
+                    let facts = [
+                        ("queue", &*letter.queue),
+                        ("exchange", &original.exchange),
+                        ("reason", &letter.reason),
+                        ("properties", &original.properties),
+                    ];
+                    facts.iter().for_each(|(name, value)| eprintln!("{name}: {}", printable(value)));
+                    out.write_all(&original.body)?;
+                    out.flush()?;
+                }
+            }
+            Self::Retry(choice) => {
+                let mut failures = 0;
+                for DeadLetter { id, .. } in choice.letters(&store).await? {
+                    match intake.retry(id, &by).await?.unwrap_or(Ok(())) {
+                        Ok(()) => writeln!(out, "{id}: handled")?,
+                        Err(error @ Rejection::Unavailable) => bail!(error),
+                        Err(rejection) => {
+                            failures += 1;
+                            writeln!(out, "{id}: {}", printable(&rejection.to_string()))?;
+                        }
+                    }
+                }
+                ensure!(failures == 0, "{failures} could still not be handled");
+            }
+            Self::Discard(choice) => {
+                for DeadLetter { id, status, .. } in choice.letters(&store).await? {
+                    ensure!(status != DeadLetterStatus::Retried, "dead letter {id} has already been handled");
+                    dead_letters::discard(store.pool(), id, &by).await?;
+                    writeln!(out, "{id}: discarded")?;
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,73 @@
+use anyhow::ensure;
+use clap::Subcommand;
+use docket_api::auth::{Scope, tokens};
+use docket_domain::{Id, ValueError, Vocabulary, calendar::Allowance};
+use docket_store::now;
+
+use super::print_table;
+use crate::config;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print a new token. It cannot be shown again
+    Create {
+        /// Whom the token acts as
+        #[arg(long)]
+        person: Id,
+        /// Any of read, dispatch, approve, submit, audit, analyse, admin
+        #[arg(long, required = true, value_delimiter = ',', value_parser = scope)]
+        scopes: Vec<Scope>,
+        /// How long it works, such as 8h or 90d [default: until revoked]
+        #[arg(long)]
+        expires_in: Option<Allowance>,
+    },
+    /// List the tokens, without their secrets
+    List,
+    /// Stop a token from working, at once
+    Revoke {
+        /// The id that `list` shows, or the token itself
+        token: String,
+    },
+}
+
+fn scope(name: &str) -> Result<Scope, ValueError> {
+    Scope::from_name(name)
+}
+
+impl Command {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let database = config::database().await?;
+        match self {
+            Self::Create { person, scopes, expires_in } => {
+                let expires_at = expires_in.map(|life| now().checked_add(life.length)).transpose()?;
+                println!("{}", tokens::create(database.pool(), &person, &scopes, expires_at).await?);
+            }
+            Self::List => {
+                let row = |token: tokens::TokenRecord| {
+                    let state = match (token.revoked_at, token.expires_at) {
+                        (Some(time), _) => format!("revoked {time:.0}"),
+                        (None, Some(time)) if time <= now() => format!("expired {time:.0}"),
+                        (None, Some(time)) => format!("active until {time:.0}"),
+                        (None, None) => "active".into(),
+                    };
+                    let scopes: Vec<_> = token.scopes.iter().map(Scope::to_string).collect();
+                    [
+                        token.id.to_string(),
+                        token.person.to_string(),
+                        scopes.join(","),
+                        format!("{:.0}", token.created_at),
+                        state,
+                    ]
+                };
+                print_table(
+                    ["ID", "PERSON", "SCOPES", "CREATED", "STATE"],
+                    tokens::list(database.pool()).await?.into_iter().map(row),
+                )?;
+            }
+            Self::Revoke { token } => {
+                ensure!(tokens::revoke(database.pool(), token.trim()).await?, "there is no such token")
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,134 @@
+//! The environment and the optional file `DOCKET_CONFIG`. No error here quotes a URL or a secret.
+
+use std::{env, net::SocketAddr, path::PathBuf};
+
+use docket_api::auth::OidcSettings;
+use docket_contracts::{
+    Secret,
+    masstransit::{Bus, Mapping, MappingError},
+};
+use docket_delivery::{SmtpSettings, ZendeskSettings};
+use docket_ingest::{Broker, BrokerError, Buses, QueueSettings};
+use docket_store::{Database, StoreError};
+use serde::Deserialize;
+use sqlx::postgres::PgConnectOptions;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error("{0} is not set")]
+    Unset(&'static str),
+    #[error("DATABASE_URL is not a URL like postgres://user:password@host:5432/database")]
+    DatabaseUrl,
+    #[error("cannot use PostgreSQL at {address} (DATABASE_URL): {cause}")]
+    Database { address: String, cause: StoreError },
+    #[error("{0}: {1}")]
+    BrokerUrl(&'static str, BrokerError),
+    #[error("DOCKET_LISTEN is not an address like 127.0.0.1:8080")]
+    Listen,
+    #[error("cannot read {0} (DOCKET_CONFIG): {1}")]
+    Unreadable(PathBuf, std::io::Error),
+    #[error("{path}, line {line}: {cause}")]
+    File { path: PathBuf, line: usize, cause: String },
+    #[error("{0}: {1}")]
+    Mapping(PathBuf, MappingError),
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    buses: BusUrls,
+    pub queues: QueueSettings,
+    pub messages: Mapping,
+    pub delivery: DeliverySettings,
+    pub zendesk: Option<ZendeskSettings>,
+    pub smtp: Option<SmtpSettings>,
+    pub oidc: Option<OidcSettings>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct BusUrls {
+    tels: Option<Secret>,
+    compliance: Option<Secret>,
+    work_order: Option<Secret>,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DeliverySettings {
+    pub enabled: bool,
+    /// Where the notification service listens for SMS and push.
+    pub notification_bus: Bus,
+}
+
+impl Default for DeliverySettings {
+    fn default() -> Self {
+        Self { enabled: true, notification_bus: Bus::Compliance }
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+impl Config {
+    pub fn load() -> Result<Self, ConfigError> {
+        let Some(path) = variable("DOCKET_CONFIG").map(PathBuf::from) else { return Ok(Self::default()) };
+        let text = std::fs::read_to_string(&path).map_err(|error| ConfigError::Unreadable(path.clone(), error))?;
+        // The parser's full report would show the line, which may hold a password.
+        let config: Self = toml::from_str(&text).map_err(|error| {
+            let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+            ConfigError::File {
+                path: path.clone(),
+                line: 1 + before.filter(|byte| *byte == b'\n').count(),
+                cause: error.message().into(),
+            }
+        })?;
+        config.messages.check().map_err(|error| ConfigError::Mapping(path, error))?;
+        Ok(config)
+    }
+
+    /// Each bus is at its own URL under `[buses]`, else for TELS at `RMQTELS__Host`, else at `AMQP_URL`.
+    pub fn buses(&self) -> Result<Buses, ConfigError> {
+        let parse = |source, url: &str| url.parse::<Broker>().map_err(|error| ConfigError::BrokerUrl(source, error));
+        let old_style = variable("RMQTELS__Host").map(|host| {
+            let url = format!("amqp://{}", host.trim().trim_start_matches("rabbitmq://"));
+            Ok(parse("RMQTELS__Host", &url)?.with_login(variable("RMQTELS__Username"), variable("RMQTELS__Password")))
+        });
+        let old_style = old_style.transpose()?;
+        let common = variable("AMQP_URL").map(|url| parse("AMQP_URL", &url)).transpose()?.or(old_style.clone());
+        let bus = |source, own: &Option<Secret>, otherwise: Option<Broker>| match own {
+            Some(url) => parse(source, url.expose()),
+            None => otherwise.ok_or(ConfigError::Unset("AMQP_URL")),
+        };
+        Ok(Buses::new(
+            bus("[buses] tels", &self.buses.tels, old_style.or(common.clone()))?,
+            bus("[buses] compliance", &self.buses.compliance, common.clone())?,
+            bus("[buses] work_order", &self.buses.work_order, common)?,
+        ))
+    }
+}
+
+pub fn listen_address() -> Result<SocketAddr, ConfigError> {
+    let address = variable("DOCKET_LISTEN").unwrap_or_else(|| "127.0.0.1:8080".into());
+    std::net::ToSocketAddrs::to_socket_addrs(address.trim())
+        .ok()
+        .and_then(|mut found| found.next())
+        .ok_or(ConfigError::Listen)
+}
+
+/// Connects to `DATABASE_URL` and migrates it.
+pub async fn database() -> Result<Database, ConfigError> {
+    database_at(&variable("DATABASE_URL").ok_or(ConfigError::Unset("DATABASE_URL"))?).await
+}
+
+pub async fn database_at(url: &str) -> Result<Database, ConfigError> {
+    let url = Some(url.trim()).filter(|url| url.starts_with("postgres://") || url.starts_with("postgresql://"));
+    let options: PgConnectOptions = url.and_then(|url| url.parse().ok()).ok_or(ConfigError::DatabaseUrl)?;
+    // An unescaped slash in a password makes the rest of it the database's name.
+    if options.get_database().is_some_and(|name| name.contains('@')) {
+        return Err(ConfigError::DatabaseUrl);
+    }
+    let address = format!("{}:{}", options.get_host(), options.get_port());
+    Database::open(options).await.map_err(|cause| ConfigError::Database { address, cause })
+}

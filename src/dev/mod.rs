@@ -1,0 +1,102 @@
+//! `docket dev`, and the private servers that it shares with the tests and the benchmark.
+
+mod demo;
+mod postgres;
+mod process;
+mod rabbitmq;
+
+use std::{ffi::OsString, fs::Permissions, os::unix::fs::PermissionsExt, process::ExitCode, time::Duration};
+
+use anyhow::{Context, anyhow};
+use docket_api::auth::{Scope, tokens};
+use docket_ingest::{Broker, Buses};
+pub use postgres::Postgres;
+pub use process::{Tethered, free_ports};
+pub use rabbitmq::RabbitMq;
+use strum::VariantArray;
+use tempfile::TempDir;
+
+use crate::{
+    config::{self, Config},
+    service::{Service, stop_signal},
+};
+
+/// A PostgreSQL and a RabbitMQ on free loopback ports. Dropping them stops both and deletes their data.
+pub struct Servers {
+    pub postgres: Postgres,
+    pub rabbitmq: RabbitMq,
+    /// Last, so that it is deleted after the servers have stopped.
+    _folder: TempDir,
+}
+
+impl Servers {
+    pub async fn start(with_management: bool) -> anyhow::Result<Self> {
+        // Others may pass through, because under root PostgreSQL runs as another user.
+        let folder = tempfile::Builder::new().prefix("docket-").permissions(Permissions::from_mode(0o711)).tempdir()?;
+        std::fs::set_permissions(&folder, Permissions::from_mode(0o711))?;
+        let (postgres, rabbitmq) =
+            tokio::try_join!(Postgres::start(folder.path()), RabbitMq::start(folder.path(), with_management))?;
+        Ok(Self { postgres, rabbitmq, _folder: folder })
+    }
+}
+
+pub(crate) async fn run() -> anyhow::Result<()> {
+    let (config, listen) = (Config::load()?, config::listen_address()?);
+    let mut stop = std::pin::pin!(stop_signal()?);
+    eprintln!("Starting a private PostgreSQL and RabbitMQ...");
+    let servers = tokio::select! {
+        servers = Servers::start(false) => servers?,
+        () = &mut stop => return Ok(()),
+    };
+    let (database_url, amqp_url) = (&servers.postgres.url, &servers.rabbitmq.url);
+    let broker: Broker = amqp_url.parse()?;
+    let buses = Buses::new(broker.clone(), broker.clone(), broker);
+    let service = Service::start(config, config::database_at(database_url).await?, buses, listen).await?;
+    let ready = async {
+        while !service.readiness.problems().is_empty() {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(60), ready)
+        .await
+        .map_err(|_| anyhow!(service.readiness.problems().join("; ")))?;
+    demo::seed(&service.store).await?;
+
+    let token = tokens::create(service.store.pool(), &demo::APPROVER.parse()?, Scope::VARIANTS, None).await?;
+    let url = format!("http://{}/graphql", service.address);
+    println!(
+        r#"
+Docket is running with demo data. Ctrl-C stops it and deletes the data.
+
+  export DOCKET_URL={url}
+  export DOCKET_TOKEN={token}
+  export DATABASE_URL={database_url}
+  export AMQP_URL={amqp_url}
+
+Paste those lines into another terminal, and ask for the open exceptions:
+
+  curl $DOCKET_URL -H "Authorization: Bearer $DOCKET_TOKEN" \
+    -d '{{"query": "{{ exceptions(filter: {{status: OPEN}}) {{ nodes {{ workItemId type subject }} }} }}"}}'
+
+Or open {url} in a browser, and under Headers put {{"Authorization": "Bearer {token}"}}
+"#
+    );
+    service.run_until(stop).await
+}
+
+/// Runs `command` with the servers' addresses in its environment.
+pub(crate) async fn with_test_servers(command: &[OsString]) -> anyhow::Result<ExitCode> {
+    let (program, arguments) = command.split_first().context("no command was given")?;
+    let run = async {
+        let servers = Servers::start(true).await?;
+        let mut command = tokio::process::Command::new(program);
+        command.args(arguments).kill_on_drop(true);
+        command.env("DOCKET_TEST_POSTGRES", &servers.postgres.url).env("DOCKET_TEST_RABBITMQ", &servers.rabbitmq.url);
+        command.envs(servers.rabbitmq.management_url.iter().map(|url| ("DOCKET_TEST_RABBITMQ_MANAGEMENT", url)));
+        Ok(if command.status().await?.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    };
+    tokio::select! {
+        code = run => code,
+        () = stop_signal()? => Ok(ExitCode::FAILURE),
+    }
+}

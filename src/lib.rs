@@ -1,0 +1,6 @@
+//! The `docket` program: its command line, configuration and wiring.
+
+pub mod commands;
+mod config;
+pub mod dev;
+mod service;

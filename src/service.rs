@@ -1,0 +1,158 @@
+//! Wires the parts of a running instance together, and stops them in order.
+
+use std::{net::SocketAddr, sync::Arc, time::Duration};
+
+use anyhow::anyhow;
+use docket_api::{Services, auth::Oidc};
+use docket_contracts::masstransit::{Bus, ENDPOINTS};
+use docket_delivery::{BusCourier, Courier, EmailCourier, NotConfigured, SettingsError, ZendeskCourier};
+use docket_domain::engine::Destination;
+use docket_ingest::{Buses, Consumer, Intake, listen_for_flushes};
+use docket_store::{Database, Leases, Readiness, Store, deadlines};
+use strum::VariantArray;
+use tokio::{
+    net::TcpListener,
+    signal::unix::{SignalKind, signal},
+    task::JoinSet,
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::config::Config;
+
+/// How long work in progress may take to finish. What does not finish is done again after the restart.
+const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(10);
+
+pub struct Service {
+    pub address: SocketAddr,
+    pub store: Store,
+    pub readiness: Readiness,
+    buses: Buses,
+    shutdown: CancellationToken,
+    /// Tasks that end by themselves on shutdown.
+    finishing: JoinSet<()>,
+    /// Tasks that can be dropped at any point.
+    background: JoinSet<()>,
+}
+
+/// The writer and the decoder, which commands need as well as the server.
+pub fn write_path(database: Database, config: &Config) -> (Store, Arc<Intake>, impl Future<Output = ()> + use<>) {
+    let (store, writer) = Store::new(database, config.queues.feeds(), docket_projections::all());
+    let intake = Intake::new(store.clone(), config.queues.clone(), config.messages.clone());
+    (store, Arc::new(intake), writer)
+}
+
+/// Resolves on Ctrl-C or SIGTERM. Signals count from this call, not from the first poll.
+pub fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+impl Service {
+    pub async fn start(config: Config, database: Database, buses: Buses, listen: SocketAddr) -> anyhow::Result<Self> {
+        check_brokers(&buses, &database).await?;
+        let listener = TcpListener::bind(listen)
+            .await
+            .map_err(|error| anyhow!("cannot listen on {listen} (DOCKET_LISTEN): {error}"))?;
+        let (store, intake, writer) = write_path(database.clone(), &config);
+        let (shutdown, readiness, mut leases) = (CancellationToken::new(), Readiness::default(), Leases::default());
+        let (mut finishing, mut background) = (JoinSet::new(), JoinSet::new());
+        let machine_name = nix::unistd::gethostname()?.to_string_lossy().into_owned();
+
+        let couriers =
+            Destination::VARIANTS.iter().map(|to| Ok((*to, courier(*to, &config, &store, &buses, &machine_name)?)));
+        for (destination, courier) in couriers.collect::<Result<Vec<_>, SettingsError>>()? {
+            let lease = leases.want(format!("delivery to {destination}"));
+            finishing.spawn(docket_delivery::deliver(store.clone(), destination, courier, lease, shutdown.clone()));
+        }
+        for endpoint in &ENDPOINTS {
+            let consumer = Consumer::new(
+                intake.clone(),
+                buses.get(endpoint.bus).clone(),
+                endpoint,
+                &mut leases,
+                readiness.clone(),
+            );
+            finishing.spawn(consumer.run(shutdown.clone()));
+        }
+        for broker in buses.distinct() {
+            background.spawn(listen_for_flushes(intake.clone(), broker.clone(), &machine_name, readiness.clone()));
+        }
+        background.spawn(writer);
+        background.spawn(deadlines::fire(store.clone(), leases.want("deadlines")));
+        background.spawn(leases.run(database, readiness.clone()));
+
+        let router = docket_api::router(Services {
+            store: store.clone(),
+            intake: intake.clone(),
+            readiness: readiness.clone(),
+            oidc: config.oidc.map(Oidc::new).transpose()?,
+            webhook_secret: config.zendesk.and_then(|zendesk| zendesk.webhook_secret),
+        });
+        let address = listener.local_addr()?;
+        let server = axum::serve(listener, router).with_graceful_shutdown(shutdown.clone().cancelled_owned());
+        finishing.spawn(async { drop(server.await) });
+        tracing::info!("listening on http://{address}");
+        Ok(Self { address, store, readiness, buses, shutdown, finishing, background })
+    }
+
+    /// Serves until `stop`. If any part ends before that, so does the instance, so that another can take over.
+    pub async fn run_until(mut self, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
+        let failed = tokio::select! {
+            () = stop => None,
+            ended = self.finishing.join_next() => ended,
+            ended = self.background.join_next() => ended,
+        };
+        self.shutdown.cancel();
+        let orderly = async {
+            while self.finishing.join_next().await.is_some() {}
+            self.background.shutdown().await;
+            for broker in self.buses.distinct() {
+                broker.close().await;
+            }
+        };
+        if tokio::time::timeout(SHUTDOWN_PATIENCE, orderly).await.is_err() {
+            tracing::warn!("stopping with work in progress; it will be done again");
+        }
+        tracing::info!("stopped");
+        failed.map_or(Ok(()), |ended| Err(anyhow!("a part of Docket ended unexpectedly: {ended:?}")))
+    }
+}
+
+/// A broker that refuses us, or has never been reached, is a wrong URL. One that is merely away is waited for.
+async fn check_brokers(buses: &Buses, database: &Database) -> anyhow::Result<()> {
+    for broker in buses.distinct() {
+        match broker.channel().await {
+            Err(error) if error.is_refusal() || !database.has_consumed().await? => return Err(error.into()),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn courier(
+    to: Destination,
+    config: &Config,
+    store: &Store,
+    buses: &Buses,
+    machine_name: &str,
+) -> Result<Box<dyn Courier>, SettingsError> {
+    let on_bus = |bus| {
+        let (mapping, log_id) = (config.messages.clone(), store.database().log_id());
+        Box::new(BusCourier::new(to, buses.get(bus), buses, mapping, log_id, machine_name.into()))
+    };
+    Ok(match (to, &config.zendesk, &config.smtp) {
+        _ if !config.delivery.enabled => Box::new(NotConfigured("delivery is switched off")),
+        (Destination::Announcements, ..) => on_bus(Bus::Compliance),
+        (Destination::Scheduler, ..) => on_bus(Bus::Tels),
+        (Destination::SmsAndPush, ..) => on_bus(config.delivery.notification_bus),
+        (Destination::Zendesk, Some(zendesk), _) => Box::new(ZendeskCourier::new(zendesk, store.clone())?),
+        (Destination::Zendesk, None, _) => Box::new(NotConfigured("Zendesk is not configured")),
+        (Destination::Email, _, Some(smtp)) => Box::new(EmailCourier::new(smtp)?),
+        (Destination::Email, _, None) => Box::new(NotConfigured("SMTP is not configured")),
+    })
+}

@@ -1,0 +1,171 @@
+//! Tokens, scopes and the limits on queries.
+
+use crate::support::*;
+
+/// Compares a generated file with the committed one. `UPDATE_GENERATED=1` writes it instead.
+pub fn assert_is_current(path: &str, generated: &str) {
+    let path = format!("{}/{path}", env!("CARGO_MANIFEST_DIR"));
+    if std::env::var_os("UPDATE_GENERATED").is_some() {
+        std::fs::write(&path, generated).unwrap();
+    }
+    assert!(
+        std::fs::read_to_string(&path).unwrap() == generated,
+        "{path} is out of date: run UPDATE_GENERATED=1 ./dev test"
+    );
+}
+
+#[test]
+fn the_committed_schema_is_current() {
+    assert_is_current("docs/schema.graphql", &docket_api::schema_text());
+}
+
+/// Each root field, a call of it, and the scopes that let it through.
+const ROOT_FIELDS: &[(&str, &str, &str)] = &[
+    ("query", r#"workItem(id: "1") { id }"#, "read"),
+    ("query", "workItems { totalCount }", "read"),
+    ("query", r#"exception(id: "1") { id }"#, "read"),
+    ("query", "exceptions { totalCount }", "read"),
+    ("query", "exceptionCounts(by: TYPE) { count }", "read"),
+    ("query", "atRisk { totalCount }", "read"),
+    ("query", "article(id: 1) { id }", "read"),
+    ("query", "articles { totalCount }", "read"),
+    ("query", "myPendingSteps { totalCount }", "read approve"),
+    ("query", r#"role(id: "r") { id }"#, "read admin"),
+    ("query", "roles { totalCount }", "read admin"),
+    ("query", r#"person(id: "p") { id }"#, "admin"),
+    ("query", "people { totalCount }", "admin"),
+    ("query", "me { id }", "read approve"),
+    ("query", r#"previewRoleRemoval(role: "r", personId: "p") { id }"#, "admin"),
+    ("query", "rules { version }", "read analyse admin"),
+    ("query", "events { totalCount }", "audit"),
+    ("query", "deadLetters { totalCount }", "audit"),
+    ("query", "deliveries { totalCount }", "admin"),
+    ("query", r#"diagnostic(id: "1") { id }"#, "read admin"),
+    ("mutation", r#"raiseException(input: {workItemId: "1", type: "t"}) { id }"#, "dispatch"),
+    ("mutation", r#"claimException(id: "1") { id }"#, "dispatch"),
+    ("mutation", r#"releaseException(id: "1") { id }"#, "dispatch"),
+    ("mutation", r#"snoozeException(id: "1") { id }"#, "dispatch"),
+    ("mutation", r#"noteException(id: "1", text: "t") { id }"#, "dispatch"),
+    ("mutation", r#"solveException(id: "1", reason: "r") { id }"#, "dispatch"),
+    ("mutation", r#"reopenException(id: "1") { id }"#, "dispatch"),
+    ("mutation", "finishStep(input: {articleId: 1, stepId: 1, decision: DENY}) { id }", "approve"),
+    ("mutation", "submitArticle(input: {objectTypeId: 9}) { id }", "submit"),
+    ("mutation", "cancelArticle(id: 1) { id }", "submit admin"),
+    ("mutation", "reassignStep(input: {articleId: 1, stepId: 1, to: []}) { id }", "admin"),
+    ("mutation", r#"addRoleMember(role: "r", personId: "p") { id }"#, "admin"),
+    ("mutation", r#"removeRoleMember(role: "r", personId: "p") { id }"#, "admin"),
+    ("mutation", "changeContact(input: {}) { id }", "approve admin"),
+    ("mutation", r#"delegate(input: {to: "p", until: "2999-01-01T00:00:00Z"}) { id }"#, "approve admin"),
+    ("mutation", "endDelegation(id: 1) { id }", "approve admin"),
+    ("mutation", r#"publishRules(input: {source: "?"}) { version }"#, "admin"),
+    ("mutation", r#"retryDeadLetter(id: "1") { id }"#, "admin"),
+    ("mutation", r#"discardDeadLetter(id: "1") { id }"#, "admin"),
+    ("mutation", r#"retryDelivery(id: "1")"#, "admin"),
+    ("mutation", r#"discardDelivery(id: "1")"#, "admin"),
+    ("mutation", r#"sendDiagnostic(message: "m") { id }"#, "admin"),
+    ("mutation", "flushCaches", "admin"),
+];
+
+#[tokio::test]
+async fn every_root_field_lets_through_only_its_scopes() {
+    let app = App::start().await;
+    let schema = app.admin.ask("{ __schema { queryType { fields { name } } mutationType { fields { name } } } }").await;
+    let served = ["queryType", "mutationType"].iter().flat_map(|root| schema[root]["fields"].as_array().unwrap());
+    let served: Vec<_> = served.map(|field| field["name"].as_str().unwrap()).collect();
+    assert_eq!(
+        served,
+        ROOT_FIELDS.iter().map(|(_, call, _)| call.split(['(', ' ']).next().unwrap()).collect::<Vec<_>>()
+    );
+
+    for scope in ALL_SCOPES.split(',') {
+        let caller = app.person("someone", scope).await;
+        for (operation, call, allowed) in ROOT_FIELDS {
+            let response = caller.send(&format!("{operation} {{ {call} }}")).await;
+            let code = response["errors"][0]["extensions"]["code"].as_str().unwrap_or_default();
+            assert_eq!(code != "FORBIDDEN", allowed.contains(scope), "{scope} calls {call}: {response}");
+            assert!(!["BAD_REQUEST", "UNAVAILABLE", "FAILED"].contains(&code), "{call}: {response}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn tokens_are_stored_hashed_and_stop_working_when_revoked_or_expired() {
+    let app = App::start().await;
+    let anonymous = http()
+        .post(format!("{}/graphql", app.instance.url))
+        .json(&json!({ "query": "{ __typename }" }))
+        .send()
+        .await
+        .unwrap();
+    assert_eq!(anonymous.status(), 401);
+    assert_eq!(app.instance.client("docket_guess").refusal("{ __typename }").await, "UNAUTHENTICATED");
+
+    let ana = app.person("ana", "read").await;
+    assert_eq!(ana.ask("{ me { id } }").await, json!({ "id": "ana" }));
+    let (listed, secret) = (app.run(&["token", "list"]).await, ana.token.trim_start_matches("docket_"));
+    assert!(listed.contains("ana") && !listed.contains(secret), "{listed}");
+    assert_eq!(app.count(&format!("tokens WHERE tokens::text LIKE '%{secret}%'")).await, 0);
+    app.run(&["token", "revoke", "2"]).await;
+    assert_eq!(ana.refusal("{ me { id } }").await, "UNAUTHENTICATED");
+
+    let expired = app.run(&["token", "create", "--person", "ben", "--scopes", "read", "--expires-in", "0s"]).await;
+    assert_eq!(app.instance.client(expired.trim()).refusal("{ me { id } }").await, "UNAUTHENTICATED");
+}
+
+#[tokio::test]
+async fn limits_refuse_excess_and_leave_introspection_working() {
+    let app = App::start().await;
+    let type_reference = (0..9).fold("kind name".to_owned(), |inner, _| format!("kind name ofType {{ {inner} }}"));
+    let value = format!("name description defaultValue type {{ {type_reference} }}");
+    let introspection = format!(
+        "{{ __schema {{ directives {{ name locations args {{ {value} }} }} types {{ kind name description inputFields {{ {value} }}
+            fields(includeDeprecated: true) {{ name description args {{ {value} }} type {{ {type_reference} }} }}
+            interfaces {{ {type_reference} }} possibleTypes {{ {type_reference} }} enumValues {{ name description }} }} }} }}"
+    );
+    assert!(
+        app.admin.ask(&introspection).await["types"].as_array().unwrap().iter().any(|kind| kind["name"] == "WorkItem")
+    );
+    assert!(app.instance.get("/graphql").await.1.contains("graphiql"));
+
+    let circle =
+        |turns| (0..turns).fold("id".to_owned(), |inner, _| format!("exceptions {{ workItem {{ {inner} }} }}"));
+    let deep = (0..20).fold("name".to_owned(), |inner, _| format!("ofType {{ {inner} }}"));
+    assert_eq!(app.admin.refusal(&format!("{{ __type(name: \"Query\") {{ {deep} }} }}")).await, "QUERY_TOO_DEEP");
+    assert_eq!(
+        app.admin.refusal(&format!("{{ workItems(first: 1000) {{ nodes {{ {} }} }} }}", circle(4))).await,
+        "QUERY_TOO_COSTLY"
+    );
+    assert_eq!(app.admin.refusal("{ workItems(first: 1001) { totalCount } }").await, "PAGE_SIZE");
+    assert_eq!(app.admin.refusal("{ workItems(first: -1) { totalCount } }").await, "PAGE_SIZE");
+    assert_eq!(app.admin.refusal(r#"{ workItems(after: "nonsense") { totalCount } }"#).await, "INVALID_INPUT");
+}
+
+#[tokio::test]
+async fn lists_page_through_everything_once_and_load_what_they_refer_to_in_bulk() {
+    let mut site = Site::new().await;
+    let proxy = Proxy::to(&site.database_url).await;
+    site.environment.push(("DATABASE_URL", format!("{}?sslmode=disable", proxy.url)));
+    let app = App::on(site).await;
+    let items: Vec<_> = (0..90).map(|item| format!("paged-{item}")).collect();
+    let overdue = |item: &String| new_work_item(item, json!({})).to(EXCEPTIONS_QUEUE).sent_at(minutes_ago(70));
+    app.bus.publish_all(&items.iter().map(overdue).collect::<Vec<_>>()).await;
+    app.delivered().await;
+
+    let (mut seen, mut after, before) = (vec![], Value::Null, proxy.statements_mentioning("paged-"));
+    loop {
+        let fields = "totalCount pageInfo { hasNextPage endCursor } nodes { id deadlines { type } articles { id } exceptions { workItem { id } } }";
+        let page = app.admin.ask(&format!("{{ workItems(first: 40, after: {after}) {{ {fields} }} }}")).await;
+        assert_eq!(page["totalCount"], 90);
+        for node in page["nodes"].as_array().unwrap() {
+            assert_eq!(node["exceptions"], json!([{ "workItem": { "id": node["id"] } }]));
+            seen.push(node["id"].as_str().unwrap().to_owned());
+        }
+        after = page["pageInfo"]["endCursor"].clone();
+        if page["pageInfo"]["hasNextPage"] == false {
+            break;
+        }
+    }
+    assert_eq!(seen, items);
+    let statements = proxy.statements_mentioning("paged-") - before;
+    assert!((3..90).contains(&statements), "{statements} statements for 90 rows with 4 relations each");
+}

@@ -1,0 +1,73 @@
+//! The log as auditors and other programs see it.
+
+use cqrs_es::{EventStore, persist::PersistedEventStore};
+use docket_domain::{
+    approvals::{Article, ArticleStatus},
+    work_items::{Status, WorkItem},
+};
+use postgres_es::PostgresEventRepository;
+
+use crate::support::*;
+
+/// The documented format, worked out by PostgreSQL and not by Docket's own code.
+const FIRST_BROKEN_LINK: &str = include_str!("../docs/verify-chain.sql");
+
+pub async fn assert_chain_is_whole(site: &Site) {
+    let broken: Option<i64> = sqlx::query_scalar(FIRST_BROKEN_LINK).fetch_one(&site.pool).await.unwrap();
+    assert_eq!(broken, None);
+    assert_eq!(site.count("events JOIN log_head USING (position, hash)").await, 1);
+}
+
+async fn approved_work_item() -> App {
+    let app = App::start().await;
+    app.require_approval("{ role = 'manager' }", &[("manager", "ana")]).await;
+    app.deliver(new_work_item("1", json!({ "amount": 2000, "serviceProviderId": 1, "description": "Ünïcode" }))).await;
+    app.person("ana", "approve").await.ask(&finish_step(1_000_000_000, 1, "AUTHORIZE")).await;
+    app.deliver(status("1", "Completed")).await;
+    app.delivered().await;
+    app
+}
+
+#[tokio::test]
+async fn the_database_refuses_to_change_history_and_the_chain_shows_if_it_was_forced() {
+    let app = approved_work_item().await;
+    for statement in ["UPDATE events SET payload = '{}'", "DELETE FROM events", "TRUNCATE events", "DELETE FROM inbox"]
+    {
+        let error = sqlx::query(statement).execute(&app.pool).await.unwrap_err();
+        assert!(error.to_string().contains("append-only"), "{statement}: {error}");
+    }
+    assert_chain_is_whole(&app).await;
+
+    let forge = "ALTER TABLE events DISABLE TRIGGER ALL; UPDATE events SET payload = replace(payload::text, '2000', '200')::json WHERE position = 4";
+    sqlx::raw_sql(forge).execute(&app.pool).await.unwrap();
+    assert_eq!(sqlx::query_scalar::<_, Option<i64>>(FIRST_BROKEN_LINK).fetch_one(&app.pool).await.unwrap(), Some(4));
+}
+
+#[tokio::test]
+async fn every_event_names_its_cause_actor_and_rule_version() {
+    let app = approved_work_item().await;
+    let events = app.admin.nodes("events", "position type actor cause follows ruleVersion").await;
+    let of_type = |kind: &str| events.as_array().unwrap().iter().find(|event| event["type"] == kind).unwrap();
+
+    assert_eq!((&events[0]["actor"], &events[0]["ruleVersion"]), (&json!("docket"), &json!(1)));
+    assert!(events[1]["actor"].as_str().unwrap().starts_with("cli:"));
+    assert_eq!((&of_type("StepDecided")["actor"], &of_type("StepDecided")["ruleVersion"]), (&json!("ana"), &json!(2)));
+    assert_eq!(of_type("ArticleSubmitted")["follows"], of_type("WorkItemCreated")["position"]);
+    assert_eq!(of_type("ArticleFinished")["follows"], of_type("StepDecided")["position"]);
+
+    let message = of_type("StepActivated")["cause"].as_str().unwrap().strip_prefix("message:").unwrap();
+    let query = sqlx::query_scalar("SELECT convert_from(body, 'UTF8') FROM inbox WHERE id = $1::uuid").bind(message);
+    let original: String = query.fetch_one(&app.pool).await.unwrap();
+    assert!(original.contains("Ünïcode"));
+}
+
+#[tokio::test]
+async fn stock_postgres_es_reads_the_log() {
+    let app = approved_work_item().await;
+    let repository = || PostgresEventRepository::new(app.pool.clone());
+    let item = PersistedEventStore::<_, WorkItem>::new_event_store(repository()).load_aggregate("1").await.unwrap();
+    assert_eq!(item.aggregate.state().status, Some(Status::Completed));
+    let article =
+        PersistedEventStore::<_, Article>::new_event_store(repository()).load_aggregate("1000000000").await.unwrap();
+    assert_eq!(article.aggregate.status(), ArticleStatus::Authorized);
+}

@@ -1,0 +1,43 @@
+mod app;
+mod bus;
+mod client;
+mod proxy;
+mod site;
+
+use std::time::{Duration, Instant};
+
+pub use app::*;
+pub use bus::*;
+pub use client::*;
+use jiff::{SignedDuration, Timestamp};
+pub use proxy::Proxy;
+pub use serde_json::{Value, json};
+pub use site::*;
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Looks again and again until `look` finds what it wants. Its last complaint is the test's failure.
+pub async fn eventually<T, F: Future<Output = Result<T, String>>>(look: impl Fn() -> F) -> T {
+    let started = Instant::now();
+    loop {
+        match look().await {
+            Ok(found) => return found,
+            Err(complaint) if started.elapsed() > PATIENCE => panic!("gave up waiting: {complaint}"),
+            Err(_) => tokio::time::sleep(Duration::from_millis(25)).await,
+        }
+    }
+}
+
+pub async fn becomes<T: PartialEq + std::fmt::Debug, F: Future<Output = T>>(expected: T, look: impl Fn() -> F) {
+    let is_expected = |found| if found == expected { Ok(()) } else { Err(format!("{found:?} is not {expected:?}")) };
+    eventually(|| async { is_expected(look().await) }).await
+}
+
+/// Negative for the future. In whole seconds, so that it reads back as it was written.
+pub fn minutes_ago(minutes: i64) -> Timestamp {
+    Timestamp::from_second(Timestamp::now().as_second()).unwrap() - SignedDuration::from_mins(minutes)
+}
+
+pub fn plus_minutes(time: Timestamp, minutes: i64) -> Timestamp {
+    time + SignedDuration::from_mins(minutes)
+}
