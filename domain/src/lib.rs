@@ -9,6 +9,8 @@ pub mod exceptions;
 pub mod operations;
 mod refusal;
 pub mod rules;
+#[cfg(test)]
+mod tests;
 mod values;
 pub mod work_items;
 

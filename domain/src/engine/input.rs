@@ -105,7 +105,7 @@ pub(super) fn react(turn: &mut Turn, new: &NewEvent) -> Decided {
     let subject = &new.subject;
     match &new.event {
         Event::WorkItem(_, dated) => {
-            exceptions::on_fact(turn, subject, &dated.fact)?;
+            exceptions::judge(turn, subject)?;
             approvals::on_fact(turn, subject, &dated.fact)
         }
         Event::TicketException(id, event) => exceptions::on_exception(turn, id, event),

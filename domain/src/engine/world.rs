@@ -17,7 +17,7 @@ pub enum Missing {
 }
 
 /// The part of all state that is in memory.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct World {
     entries: HashMap<Subject, Entry>,
     /// The index entries loaded or made since changes were last taken.
@@ -30,7 +30,7 @@ pub struct World {
     pub next_article_id: i64,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Entry {
     dossier: Dossier,
     /// Unknown for a dossier that was loaded and has not been decided on.
@@ -38,13 +38,13 @@ struct Entry {
     last_used: u64,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Filed {
     subjects: BTreeSet<Subject>,
     complete: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct StoredForm {
     deadlines: Option<Vec<Deadline>>,
     lookups: BTreeSet<Lookup>,

@@ -5,26 +5,14 @@ use jiff::Timestamp;
 use super::{
     ExceptionCommand, Resolution, Solution, Ticket, TicketException,
     assessment::Episode,
-    raising::{Draft, is_cancelled, raise, raise_on_demand},
+    raising::{Draft, is_cancelled, raise},
 };
 use crate::{
     Id,
     engine::{Deadline, DeadlineKind, Decided, Dossier, Lane, Subject, Turn},
     rules::{RuleBook, RuleChange},
-    work_items::{Fact, Party},
+    work_items::{Party, WorkItem},
 };
-
-pub(crate) fn on_fact(turn: &mut Turn, subject: &Subject, fact: &Fact) -> Decided {
-    judge(turn, subject)?;
-    if let Fact::NotificationFailed { party, reason } = fact {
-        let kind = match party {
-            Party::Customer => "unable_to_notify_customer",
-            Party::Provider => "unable_to_notify_provider",
-        };
-        raise_on_demand(turn, subject, Id::fixed(kind), reason, None)?;
-    }
-    Ok(())
-}
 
 pub(crate) fn judge(turn: &mut Turn, subject: &Subject) -> Decided {
     let open: Vec<_> = open_exceptions(turn.assessed(subject)?).map(|(id, _)| id.clone()).collect();
@@ -34,6 +22,7 @@ pub(crate) fn judge(turn: &mut Turn, subject: &Subject) -> Decided {
         }
     }
     raise_breaches(turn, subject)?;
+    raise_failed_notices(turn, subject)?;
     for id in &open {
         if ticket_deferred_until(&*turn.get(subject, id)?).is_some_and(|time| turn.has_passed(time, Lane::Exceptions)) {
             turn.execute::<TicketException>(subject, id, ExceptionCommand::RequestTicket)?;
@@ -72,7 +61,10 @@ fn corrections(turn: &Turn, subject: &Subject, exception: &TicketException) -> D
         // Someone wanted it open, so only an ending that came after that solves it.
         let wanted_since = exception.reopened_at.unwrap_or(raised.began_at);
         let end = episodes.filter_map(|episode| episode.end).map(|end| end.at).find(|end| *end > wanted_since);
-        return Ok(end.or(cancelled.then_some(now)).map(|at| solve(at, ending)).into_iter().collect());
+        let cancelled_at = dossier.only::<WorkItem>().and_then(|item| item.state().cancelled_at);
+        let cancellation = cancelled_at.filter(|at| cancelled || *at > wanted_since);
+        let cancellation = cancellation.map(|at| solve(at, Resolution::Cancelled));
+        return Ok(end.map(|at| solve(at, ending)).or(cancellation).into_iter().collect());
     }
     let episode = episodes.find(|episode| episode.start.at <= raised.began_at && episode.lasts_past(raised.began_at));
     Ok(match episode.map(|episode| (episode.due_at, episode.breach(), episode.end)) {
@@ -110,6 +102,23 @@ fn raise_breaches(turn: &mut Turn, subject: &Subject) -> Decided {
         }
     }
     turn.assessed(subject)?.assessment.episodes = unsettled;
+    Ok(())
+}
+
+fn raise_failed_notices(turn: &mut Turn, subject: &Subject) -> Decided {
+    let Some(item) = turn.dossier(subject)?.only::<WorkItem>().cloned() else { return Ok(()) };
+    for (party, (at, reason)) in &item.state().failed_notices {
+        let kind = Id::fixed(match party {
+            Party::Customer => "unable_to_notify_customer",
+            Party::Provider => "unable_to_notify_provider",
+        });
+        let dealt_with = |solution: &Solution| solution.resolution != Resolution::Cancelled && solution.at >= *at;
+        let stands =
+            |known: &TicketException| known.raised.kind == kind && known.solution.as_ref().is_none_or(dealt_with);
+        if !turn.dossier(subject)?.all::<TicketException>().any(|(_, known)| stands(known)) {
+            raise(turn, subject, Draft { reason: Some(reason.clone()), ..Draft::new(kind, *at) })?;
+        }
+    }
     Ok(())
 }
 

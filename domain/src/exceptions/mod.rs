@@ -11,7 +11,7 @@ pub(crate) use assessment::Assessment;
 pub use exception::*;
 pub(crate) use inputs::handle;
 pub use inputs::{CHECKS, ExceptionInput};
-pub(crate) use judging::{deadlines, judge, on_fact};
+pub(crate) use judging::{deadlines, judge};
 pub(crate) use raising::{raise_on_demand, solve_open};
 pub(crate) use tickets::on_exception;
 pub use tickets::{TicketAction, TicketOrder, TicketStatus};

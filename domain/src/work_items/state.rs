@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{clock::Clock, fact::*, quoting::Quoting, visit::Visit};
 use crate::{
-    Id, Money,
+    Id, Money, Text,
     approvals::{ArticleId, ArticleStatus, NotificationOutcome},
 };
 
@@ -21,6 +21,10 @@ pub struct ItemState {
     pub is_complex: bool,
     pub assigned: bool,
     unassigned_at: Option<Timestamp>,
+    /// The latest cancellation, also if the item has been reopened since.
+    pub(crate) cancelled_at: Option<Timestamp>,
+    /// The latest failure to notify each party, since that cancellation.
+    pub(crate) failed_notices: BTreeMap<Party, (Timestamp, Text)>,
     pub visit: Visit,
     pub quoting: Quoting,
     attachments: RedBlackTreeMapSync<Id, AttachmentKind>,
@@ -135,6 +139,9 @@ impl ItemState {
                 self.approval = Some((*article_id, *status));
                 self.approvers.retain(|approver| approver.article_id != *article_id);
             }
+            Fact::NotificationFailed { party, reason } if !self.cancelled() => {
+                self.failed_notices.insert(*party, (at, reason.clone()));
+            }
             Fact::BidMessageAdded { .. } | Fact::UnknownStatusReported { .. } | Fact::NotificationFailed { .. } => {}
         }
         if self.created_at.is_some() {
@@ -183,7 +190,11 @@ impl ItemState {
         match change.status {
             Status::BidNeeded => self.quoting.need_bid(at),
             Status::OnHold => self.on_hold = !closed,
-            Status::Resumed | Status::Cancelled => self.on_hold = false,
+            Status::Resumed => self.on_hold = false,
+            Status::Cancelled => {
+                (self.on_hold, self.cancelled_at) = (false, Some(at));
+                self.failed_notices.clear();
+            }
             Status::WorkDone | Status::Completed => {
                 (self.quoting.needed_at, self.quoting.approved_at) = (None, None);
                 self.on_hold &= change.status == Status::WorkDone;

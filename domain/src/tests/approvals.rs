@@ -1,0 +1,239 @@
+//! Which articles are made, who decides them, and what time and removals do.
+
+use super::{
+    bench::{Bench, ITEM, at, id},
+    facts::*,
+};
+use crate::{
+    Refusal,
+    approvals::{ArticleStatus as Is, Decision::*, *},
+    engine::{Effect, Input},
+    rules::{DEFAULT_RULES, Value},
+};
+
+pub fn rule(steps: &str) -> String {
+    format!("[[approvals]]\nname = 'large'\nobject_type = 1\nwhen = 'article.amount > 1500'\nsteps = [{steps}]\n")
+}
+
+pub fn requested(amount: &str) -> Fact {
+    let (requested_by, facility_id) = (Some(id("rita")), Some(id("north")));
+    created(Details { amount: amount.parse().ok(), requested_by, facility_id, ..with_provider() })
+}
+
+/// Article `FIRST_OWN_ARTICLE_ID`, submitted on Monday at 08:00. Members are `role:person`.
+fn pending(steps: &str, members: &str) -> Bench {
+    let mut bench = Bench::with_rules(&rule(steps));
+    for (role, person) in members.split_whitespace().filter_map(|member| member.split_once(':')) {
+        bench.change_role(RoleCommand::Add, role, person);
+    }
+    bench.on("Mon 08:00", [requested("2000")]);
+    bench
+}
+
+impl Bench {
+    pub fn approval(&mut self, input: ApprovalInput) -> Result<(), Refusal> {
+        self.apply(Input::Approval(input)).map(drop)
+    }
+
+    pub fn change_role(&mut self, change: fn(Membership) -> RoleCommand, role: &str, person: &str) {
+        let command = change(Membership { person: id(person), facility: None });
+        self.approval(ApprovalInput::Role { role: id(role), command, announce: true }).unwrap();
+    }
+
+    pub fn on_article(&mut self, request: ArticleRequest) -> Result<(), Refusal> {
+        self.approval(ApprovalInput::Article { id: self.all::<Article>().pop().unwrap().0, request })
+    }
+
+    pub fn finish(&mut self, step: i32, by: &str, decision: Decision) -> Result<(), Refusal> {
+        self.on_article(ArticleRequest::FinishStep { step, by: id(by), decision, comment: None })
+    }
+
+    pub fn reach(&mut self, step: i32, person: &str) {
+        let (person, channel) = (id(person), Some(Channel::Email));
+        let outcome =
+            NotificationOutcome { article_id: 0, step: Some(step), person, channel, delivered: true, reason: None };
+        self.on_article(ArticleRequest::Notified { references: vec![], outcome, by_docket: true }).unwrap();
+    }
+
+    fn statuses(&self) -> Vec<ArticleStatus> {
+        self.all::<Article>().iter().map(|(_, article)| article.status()).collect()
+    }
+
+    fn held_because(&self) -> Option<HoldCause> {
+        let cause = self.all::<Article>().pop()?.1.hold.map(|hold| hold.cause);
+        assert_eq!(self.open("approval_blocked").contains(&true), cause.is_some());
+        cause
+    }
+
+    fn step(&self, number: usize) -> Step {
+        self.all::<Step>().remove(number - 1).1
+    }
+
+    fn assignees(&self, step: usize) -> String {
+        self.step(step).assignees().map(ToString::to_string).collect::<Vec<_>>().join(" ")
+    }
+}
+
+#[test]
+fn approval_is_needed_only_above_the_limit() {
+    for (amount, articles) in [("1500", 0), ("1500.00", 0), ("1500.01", 1), ("1500.0000000000000000001", 1)] {
+        let mut bench = Bench::with_rules(&rule("{ role = 'manager' }"));
+        assert_eq!(bench.on("Mon 08:00", [requested(amount)]).statuses().len(), articles, "{amount}");
+    }
+}
+
+#[test]
+fn a_missing_amount_holds_the_article_until_it_is_known() {
+    for (amount, then) in [("2000", Is::Pending), ("20", Is::Cancelled)] {
+        let mut bench = Bench::with_rules(&rule("{ role = 'manager' }"));
+        bench.change_role(RoleCommand::Add, "manager", "ana");
+        assert_eq!(bench.on("Mon 08:00", [requested("")]).held_because(), Some(HoldCause::RulesUndecidable));
+        assert_eq!(bench.on("Mon 09:00", [priced(amount)]).statuses(), [then]);
+        assert_eq!(bench.held_because(), None);
+    }
+}
+
+#[test]
+fn a_submitted_article_that_no_rule_matches_is_held_and_the_work_items_attributes_win() {
+    let mut bench = Bench::with_rules(&rule(""));
+    bench.on("Mon 08:00", [requested("20")]);
+    let submission = Submission {
+        object_type: 1,
+        references: vec![Reference::to_work_item(&id(ITEM))],
+        attributes: [("amount".into(), Value::Number("9000".parse().unwrap()))].into(),
+        ..Submission::default()
+    };
+    bench.approval(ApprovalInput::Submit(submission)).unwrap();
+    assert_eq!(bench.held_because(), Some(HoldCause::NoRuleMatches));
+
+    bench.publish(&format!("{DEFAULT_RULES}{}", rule("").replace("> 1500", "< 100")), false);
+    assert_eq!((bench.statuses(), bench.held_because()), (vec![Is::Authorized], None));
+}
+
+#[test]
+fn a_higher_amount_needs_fresh_approval_and_a_lower_one_does_not() {
+    let mut bench = pending("{ role = 'manager' }", "manager:ana");
+    assert_eq!(bench.on("Mon 08:10", [priced("1900")]).statuses(), [Is::Pending]);
+    assert_eq!(bench.on("Mon 08:20", [priced("2500")]).statuses(), [Is::Cancelled, Is::Pending]);
+    bench.finish(1, "ana", Authorize).unwrap();
+    assert_eq!(bench.on("Mon 08:30", [priced("2400")]).statuses(), [Is::Cancelled, Is::Authorized]);
+    assert_eq!(bench.on("Mon 08:40", [priced("2500.01")]).statuses(), [Is::Cancelled, Is::Authorized, Is::Pending]);
+    bench.on("Mon 08:50", [status(Status::Cancelled)]);
+    assert_eq!((bench.statuses(), bench.deadlines()), (vec![Is::Cancelled, Is::Authorized, Is::Cancelled], vec![]));
+}
+
+#[test]
+fn only_an_assignee_decides_never_the_requester_and_nobody_twice() {
+    let mut bench = pending("{ role = 'a' }, { role = 'b' }, { role = 'b' }", "a:ana a:rita b:ana b:ben b:cy");
+    assert_eq!(bench.finish(1, "rita", Authorize), Err(Refusal::OwnArticle(id("rita"))));
+    assert_eq!(bench.finish(1, "ben", Authorize), Err(Refusal::NotAnAssignee(id("ben"))));
+    assert_eq!(bench.finish(2, "ben", Authorize), Err(Refusal::StepNotPending(StepStatus::Waiting)));
+    assert_eq!(bench.finish(4, "ben", Authorize), Err(Refusal::StepNotFound(4)));
+    bench.finish(1, "ana", Authorize).unwrap();
+    assert_eq!(bench.assignees(2), "ben cy");
+    assert_eq!(bench.finish(2, "ana", Authorize), Err(Refusal::DecidedEarlierStep(id("ana"))));
+    bench.finish(2, "ben", Deny).unwrap();
+    assert_eq!((bench.statuses(), bench.step(3).status), (vec![Is::Denied], StepStatus::Cancelled));
+}
+
+#[test]
+fn a_member_of_another_facility_is_not_eligible() {
+    let mut bench = pending("{ role = 'manager' }", "");
+    for (person, facility) in [("sam", "south"), ("nora", "north")] {
+        assert_eq!(bench.held_because(), Some(HoldCause::NobodyEligible));
+        let command = RoleCommand::Add(Membership { person: id(person), facility: Some(id(facility)) });
+        bench.approval(ApprovalInput::Role { role: id("manager"), command, announce: true }).unwrap();
+    }
+    assert_eq!((bench.assignees(1), bench.held_because()), ("nora".into(), None));
+}
+
+#[test]
+fn a_delegate_decides_only_in_the_period_and_uses_up_the_principals_say() {
+    let mut bench = pending("{ role = 'manager' }, { role = 'manager' }", "manager:ana");
+    for (person, to) in [("ana", "dee"), ("ana", "rita"), ("dee", "eve")] {
+        let (from, until) = (Some(at("Mon 09:00")), at("Mon 10:00"));
+        bench.approval(ApprovalInput::Delegate { person: id(person), to: id(to), role: None, from, until }).unwrap();
+    }
+    assert_eq!(bench.assignees(1), "ana");
+    assert_eq!(bench.until(at("Mon 09:00")).assignees(1), "ana dee");
+    bench.finish(1, "dee", Authorize).unwrap();
+    assert_eq!(bench.step(1).verdict.unwrap().by.on_behalf_of, Some(id("ana")));
+    assert_eq!(bench.held_because(), Some(HoldCause::NobodyEligible));
+
+    bench.change_role(RoleCommand::Add, "manager", "ben");
+    let delegation =
+        ApprovalInput::Delegate { person: id("ben"), to: id("eve"), role: None, from: None, until: at("Mon 11:00") };
+    bench.approval(delegation).unwrap();
+    assert_eq!(bench.assignees(2), "ben eve");
+    assert_eq!(bench.until(at("Mon 11:00")).finish(2, "eve", Authorize), Err(Refusal::NotAnAssignee(id("eve"))));
+}
+
+#[test]
+fn a_timeout_has_the_outcome_that_its_rule_names_after_a_reminder() {
+    for (outcome, then) in
+        [("expire", Is::Expired), ("deny", Is::Denied), ("approve", Is::Authorized), ("escalate", Is::Pending)]
+    {
+        let step = format!("{{ role = 'a', fallback_role = 'b', timeout = '4h', on_timeout = '{outcome}' }}");
+        let mut bench = pending(&step, "a:ana b:ben");
+        let change = Contact { email: Some("ana@example.com".into()), ..Contact::default() };
+        bench.approval(ApprovalInput::ChangeContact { person: id("ana"), change }).unwrap();
+        bench.reach(1, "ana");
+        let reminders = |bench: &Bench| {
+            bench
+                .effects
+                .iter()
+                .filter(|one| matches!(one, Effect::Notify(to) if to.title.starts_with("Reminder")))
+                .count()
+        };
+        assert_eq!(reminders(bench.until(at("Mon 10:59"))), 0);
+        assert_eq!((reminders(bench.until(at("Mon 11:59"))), bench.statuses()), (1, vec![Is::Pending]));
+        assert_eq!(bench.until(at("Mon 12:00")).statuses(), [then]);
+        if outcome == "escalate" {
+            assert_eq!(bench.finish(1, "ana", Authorize), Err(Refusal::NotAnAssignee(id("ana"))));
+            assert_eq!(bench.assignees(1), "ben");
+            assert_eq!(bench.until(at("Mon 16:00")).statuses(), [Is::Expired]);
+        }
+        assert_eq!(bench.finish(1, "ana", Deny), Err(Refusal::StepTimedOut(bench.step(1).status)));
+    }
+}
+
+#[test]
+fn a_timeout_approves_only_if_an_assignee_was_notified() {
+    let mut bench = pending("{ role = 'a', timeout = '4h', on_timeout = 'approve' }", "a:ana");
+    assert_eq!(bench.open("approver_not_notified"), [true]);
+    assert_eq!(bench.until(at("Tue 08:00")).held_because(), Some(HoldCause::NobodyNotified));
+    bench.reach(1, "ana");
+    assert_eq!((bench.held_because(), bench.open("approver_not_notified")), (None, vec![false]));
+    assert_eq!(bench.until(at("Tue 11:59")).statuses(), [Is::Pending]);
+    assert_eq!(bench.until(at("Tue 12:00")).statuses(), [Is::Authorized]);
+}
+
+#[test]
+fn a_timeout_that_fell_due_in_an_outage_leaves_a_grace_period() {
+    for outcome in ["approve", "expire"] {
+        let mut bench = pending(&format!("{{ role = 'a', timeout = '4h', on_timeout = '{outcome}' }}"), "a:ana");
+        bench.reach(1, "ana");
+        (bench.now, bench.serving_since) = (at("Mon 15:00"), at("Mon 15:00"));
+        assert_eq!(bench.until(at("Mon 15:59")).statuses(), [Is::Pending]);
+        assert!(bench.until(at("Mon 16:00")).step(1).timed_out);
+    }
+}
+
+#[test]
+fn an_article_whose_every_step_would_be_bypassed_is_held() {
+    let steps = "{ role = 'a', on_empty = 'bypass' }, { role = 'b', on_empty = 'bypass' }";
+    let mut bench = pending(steps, "");
+    assert_eq!(bench.held_because(), Some(HoldCause::EveryStepBypassed));
+    bench.change_role(RoleCommand::Add, "b", "ben");
+    assert_eq!((bench.step(1).status, bench.held_because()), (StepStatus::Bypassed, None));
+    bench.change_role(RoleCommand::Remove, "b", "ben");
+    assert_eq!(bench.held_because(), Some(HoldCause::EveryStepBypassed));
+}
+
+#[test]
+fn an_article_keeps_its_steps_when_the_rules_change() {
+    let mut bench = pending("{ role = 'a' }, { role = 'b' }", "a:ana b:ben");
+    bench.publish(&format!("{DEFAULT_RULES}{}", rule("")), false);
+    bench.finish(1, "ana", Authorize).unwrap();
+    assert_eq!((bench.statuses(), bench.assignees(2)), (vec![Is::Pending], "ben".into()));
+}

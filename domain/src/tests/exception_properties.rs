@@ -1,0 +1,89 @@
+use jiff::Timestamp;
+use rand::{Rng, SeedableRng, rngs::StdRng, seq::IndexedRandom};
+use strum::VariantArray;
+
+use super::{
+    bench::{Bench, ITEM, at, id, minutes},
+    facts::*,
+};
+use crate::{Id, engine::Subject, exceptions::TicketException};
+
+fn any<T: VariantArray + Copy>(random: &mut StdRng) -> T {
+    *T::VARIANTS.choose(random).unwrap()
+}
+
+fn any_fact(random: &mut StdRng, time: Timestamp) -> Fact {
+    let key = ["a", "b"].choose(random).unwrap();
+    match random.random_range(0..20) {
+        0 => priority(any(random)),
+        1 | 2 => eta(time + minutes(random.random_range(-60..600))),
+        3..=5 => bid(key, any(random)),
+        6 => bid_message(key, any(random)),
+        7 => bid_modified(key),
+        8 => attachment(any(random), random.random()),
+        9 => extension(key, any(random)),
+        10 => [
+            Fact::ProjectAuthorized {},
+            Fact::ComplexityChanged { is_complex: random.random() },
+            Fact::DocumentationJudged { met: random.random() },
+        ]
+        .choose(random)
+        .unwrap()
+        .clone(),
+        11 => Fact::NotificationFailed { party: any(random), reason: "No answer".into() },
+        _ => status(any(random)),
+    }
+}
+
+/// On a coarse grid, so that some facts occur at the same instant, or at one at which something is due.
+fn history(random: &mut StdRng) -> Vec<(Timestamp, Fact)> {
+    let details = Details {
+        priority: Some(any(random)),
+        workflow: Some(any(random)),
+        requires_document: random.random(),
+        time_zone: "America/Chicago".parse().ok(),
+        ..Details::default()
+    };
+    let mut facts = vec![(at("Mon 09:00"), created(details))];
+    for _ in 0..random.random_range(1..16) {
+        let time = at("Mon 08:00") + minutes(60 * random.random_range(0..48));
+        facts.push((time, any_fact(random, time)));
+    }
+    facts
+}
+
+/// Each fact is given with the time of its arrival.
+fn outcome(mut arrivals: Vec<(Timestamp, Timestamp, Fact)>, restarts: bool) -> (ItemState, Vec<Id>) {
+    let mut bench = Bench::new();
+    arrivals.sort();
+    for (arrival, occurred_at, fact) in arrivals {
+        bench.until(arrival).late(occurred_at, fact);
+        if restarts {
+            bench.forget(&Subject::WorkItem(id(ITEM)));
+        }
+    }
+    let exceptions = bench.until(at("Fri 12:00")).all::<TicketException>().into_iter();
+    let mut open: Vec<_> = exceptions.filter(|(_, one)| one.is_open()).map(|(_, one)| one.raised.kind).collect();
+    open.sort();
+    assert!(open.windows(2).all(|pair| pair[0] != pair[1]), "two of one type are open: {open:?}");
+    (bench.item().state().clone(), open)
+}
+
+#[test]
+fn shuffled_and_repeated_facts_end_in_the_same_state_and_open_exceptions() {
+    let mut types_seen = std::collections::BTreeSet::new();
+    for seed in 0..300 {
+        let random = &mut StdRng::seed_from_u64(seed);
+        let facts = history(random);
+        let in_order = outcome(facts.iter().map(|(time, fact)| (*time, *time, fact.clone())).collect(), false);
+        let mut delayed = vec![];
+        for (time, fact) in &facts {
+            for _ in 0..random.random_range(1..=2) {
+                delayed.push((*time + minutes(random.random_range(0..2880)), *time, fact.clone()));
+            }
+        }
+        assert_eq!(outcome(delayed, seed % 2 == 0), in_order, "seed {seed}: {facts:#?}");
+        types_seen.extend(in_order.1);
+    }
+    assert!(types_seen.len() >= 20, "the histories are too tame: {types_seen:?}");
+}

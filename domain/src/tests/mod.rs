@@ -1,0 +1,10 @@
+//! The decision loop as a whole, on a clock that the tests turn.
+
+mod approval_properties;
+mod approvals;
+mod bench;
+mod default_rules;
+mod exception_properties;
+mod exceptions;
+mod facts;
+mod rule_book;

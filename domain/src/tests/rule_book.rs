@@ -1,0 +1,62 @@
+use crate::rules::{DEFAULT_RULES, Rules};
+
+const RULES: &str = r#"[calendar]
+days = ["Mon", "Tue"]
+opens = "08:00"
+[exceptions.late]
+while = "item.open && item.priority == 'High'"
+since = "item.createdAt"
+after = "2h"
+after_by_priority = { Critical = "30m" }
+subject = "Late: {{ item.id }}"
+[[approvals]]
+name = "large"
+object_type = 1
+when = "article.amount > 1500"
+steps = [{ role = "manager", timeout = "1h" }]
+"#;
+
+#[test]
+fn a_mistake_is_refused_with_its_line_and_cause() {
+    Rules::parse(RULES).unwrap();
+    for (right, wrong, line, cause) in [
+        ("\"Tue\"", "\"Tu\"", 2, "is not a day"),
+        ("08:00", "8 o'clock", 3, "is not a time of day"),
+        ("item.open", "item.opne", 5, "no field `opne`; did you mean `open`?"),
+        ("item.open", "false && has(item.etaa)", 5, "no field `etaa`"),
+        ("item.open", "open", 5, "fields are written item.NAME"),
+        ("item.open", "item.eta", 5, "expected true or false, but found a time"),
+        ("item.open &&", "item.open and", 5, "at character"),
+        ("'High'", "'high'", 5, "priority is one of Critical, High, Normal, Low"),
+        ("'High'", "1", 5, "text never equals a number"),
+        ("item.createdAt", "item.open", 6, "must be a time"),
+        ("\"2h\"", "\"2\"", 7, "is not a length of time"),
+        ("after =", "aftr =", 7, "unknown field `aftr`"),
+        ("Critical", "Urgent", 8, "is not one of Critical"),
+        ("item.id", "item.idd", 9, "no field `idd`"),
+        ("item.id }}", "item.id", 9, "syntax error"),
+        ("article.amount", "article.amuont", 13, "did you mean `amount`?"),
+        ("1500", "'1500'", 13, ""),
+        ("timeout = \"1h\"", "timeout = \"1h\", on_timeout = \"escalate\"", 14, "needs a fallback_role"),
+        ("timeout = \"1h\"", "on_timeout = \"approve\"", 14, "need a timeout"),
+        ("steps = ", "# ", 10, "missing field `steps`"),
+    ] {
+        let error = Rules::parse(&RULES.replacen(right, wrong, 1)).expect_err(wrong);
+        assert!(error.line == line && error.cause.contains(cause), "{wrong}: {error}");
+    }
+}
+
+#[test]
+fn a_file_as_people_save_it_means_the_same() {
+    let clean = Rules::parse(DEFAULT_RULES).unwrap();
+    for saved in [
+        format!("\u{FEFF}{}", DEFAULT_RULES.replace('\n', "\r\n")),
+        DEFAULT_RULES.replace("\"2h\"", "\"2 hours\"").replace("\"4h\"", "\"3h 60m\"").replace("9bh", "9 BH"),
+        DEFAULT_RULES
+            .replace("{ Critical", "{ CRITICAL")
+            .replace("\"Mon\"", "\"monday\"")
+            .replace("\"08:00\"", "08:00:00"),
+    ] {
+        assert_eq!(Rules::parse(&saved).unwrap().changed_since(&clean), []);
+    }
+}
