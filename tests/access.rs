@@ -2,23 +2,6 @@
 
 use crate::support::*;
 
-/// Compares a generated file with the committed one. `UPDATE_GENERATED=1` writes it instead.
-pub fn assert_is_current(path: &str, generated: &str) {
-    let path = format!("{}/{path}", env!("CARGO_MANIFEST_DIR"));
-    if std::env::var_os("UPDATE_GENERATED").is_some() {
-        std::fs::write(&path, generated).unwrap();
-    }
-    assert!(
-        std::fs::read_to_string(&path).unwrap() == generated,
-        "{path} is out of date: run UPDATE_GENERATED=1 ./dev test"
-    );
-}
-
-#[test]
-fn the_committed_schema_is_current() {
-    assert_is_current("docs/schema.graphql", &docket_api::schema_text());
-}
-
 /// Each root field, a call of it, and the scopes that let it through.
 const ROOT_FIELDS: &[(&str, &str, &str)] = &[
     ("query", r#"workItem(id: "1") { id }"#, "read"),

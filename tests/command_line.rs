@@ -72,7 +72,7 @@ async fn the_rules_that_are_shown_can_be_changed_and_published() {
     );
     assert_eq!(site.run(&["rules", "publish", &file]).await, "version 2 is already this file\n");
 
-    let typo = draft.replacen("has(item.eta)", "has(item.etaa)", 1);
+    let typo = draft.replacen("!has(item.eta)", "!has(item.etaa)", 1);
     let line = 1 + typo.lines().position(|line| line.contains("etaa")).unwrap();
     for command in ["check", "publish"] {
         let said = site.fail(&["rules", command, &site.file("typo.toml", &typo)]).await;

@@ -100,7 +100,7 @@ async fn while_the_broker_is_away_no_deadline_fires_and_the_outbox_waits() {
     app.stop().await;
     app.instance = app.spawn().await;
     app.admin = app.instance.client(&app.admin.token);
-    app.person("ana", "approve").await.ask(&finish_step(1_000_000_000, 1, "DENY")).await;
+    app.person("ana", "approve").await.ask(&finish_step(FIRST_ARTICLE, 1, "DENY")).await;
     becomes(true, async || jiff::Timestamp::now() > due + jiff::SignedDuration::from_secs(1)).await;
     proxy.mend();
 
@@ -119,9 +119,9 @@ async fn a_second_instance_stands_by_serves_requests_and_takes_over() {
     app.deliver(new_work_item("1", json!({ "amount": 2000 }))).await;
 
     // Each instance must see what the other has decided, whatever it had cached.
-    second.client(&app.token("ana", "approve").await).ask(&finish_step(1_000_000_000, 1, "AUTHORIZE")).await;
+    second.client(&app.token("ana", "approve").await).ask(&finish_step(FIRST_ARTICLE, 1, "AUTHORIZE")).await;
     assert_eq!(
-        app.person("ben", "approve").await.ask(&finish_step(1_000_000_000, 2, "AUTHORIZE")).await["status"],
+        app.person("ben", "approve").await.ask(&finish_step(FIRST_ARTICLE, 2, "AUTHORIZE")).await["status"],
         "AUTHORIZED"
     );
 

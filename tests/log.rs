@@ -22,7 +22,7 @@ async fn approved_work_item() -> App {
     let app = App::start().await;
     app.require_approval("{ role = 'manager' }", &[("manager", "ana")]).await;
     app.deliver(new_work_item("1", json!({ "amount": 2000, "serviceProviderId": 1, "description": "Ünïcode" }))).await;
-    app.person("ana", "approve").await.ask(&finish_step(1_000_000_000, 1, "AUTHORIZE")).await;
+    app.person("ana", "approve").await.ask(&finish_step(FIRST_ARTICLE, 1, "AUTHORIZE")).await;
     app.deliver(status("1", "Completed")).await;
     app.delivered().await;
     app

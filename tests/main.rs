@@ -2,9 +2,13 @@
 #![allow(clippy::panic, clippy::unwrap_used)]
 
 mod access;
+mod approvals;
 mod command_line;
 mod durability;
+mod exceptions;
 mod ingest;
 mod log;
+mod manual;
+mod oidc;
 mod spine;
 mod support;

@@ -56,23 +56,23 @@ async fn a_large_spend_walks_its_steps_and_is_announced() {
     assert_eq!(app.articles("small", "id").await, json!([]));
     assert_eq!(
         app.articles("67890", "id status steps { id role status assignees }").await,
-        json!([{ "id": 1_000_000_000, "status": "PENDING", "steps": [
+        json!([{ "id": FIRST_ARTICLE, "status": "PENDING", "steps": [
             { "id": 1, "role": "manager", "status": "PENDING", "assignees": ["ana"] },
             { "id": 2, "role": "director", "status": "WAITING", "assignees": [] },
         ] }])
     );
 
-    assert_eq!(ben.refusal(&finish_step(1_000_000_000, 1, "AUTHORIZE")).await, "NOT_AN_ASSIGNEE");
-    assert_eq!(ana.ask(&finish_step(1_000_000_000, 1, "AUTHORIZE")).await["status"], "PENDING");
-    assert_eq!(ben.nodes("myPendingSteps", "articleId id").await, json!([{ "articleId": 1_000_000_000, "id": 2 }]));
-    assert_eq!(ben.ask(&finish_step(1_000_000_000, 2, "AUTHORIZE")).await["status"], "AUTHORIZED");
+    assert_eq!(ben.refusal(&finish_step(FIRST_ARTICLE, 1, "AUTHORIZE")).await, "NOT_AN_ASSIGNEE");
+    assert_eq!(ana.ask(&finish_step(FIRST_ARTICLE, 1, "AUTHORIZE")).await["status"], "PENDING");
+    assert_eq!(ben.nodes("myPendingSteps", "articleId id").await, json!([{ "articleId": FIRST_ARTICLE, "id": 2 }]));
+    assert_eq!(ben.ask(&finish_step(FIRST_ARTICLE, 2, "AUTHORIZE")).await["status"], "AUTHORIZED");
 
     let delivery = finished.delivery().await;
     let envelope: Value = serde_json::from_slice(&delivery.data).unwrap();
     assert_eq!(envelope["messageType"], json!(["urn:message:TELS.Compliance.Contracts:IArticleFinishedV1"]));
     assert_eq!(
         envelope["message"],
-        json!({ "articleId": 1_000_000_000, "externalReferences": [reference("67890")], "objectType": 1, "articleStatus": "Authorized" })
+        json!({ "articleId": FIRST_ARTICLE, "externalReferences": [reference("67890")], "objectType": 1, "articleStatus": "Authorized" })
     );
     let properties = &delivery.properties;
     assert_eq!(properties.content_type().as_ref().unwrap().as_str(), "application/vnd.masstransit+json");

@@ -1,10 +1,13 @@
 use std::ops::Deref;
 
+use docket_contracts::masstransit::ENDPOINTS;
 use docket_domain::rules::DEFAULT_RULES;
 use jiff::Timestamp;
 use nix::sys::signal::Signal;
 
 use super::{ALL_SCOPES, Client, Instance, Message, Site, Value, becomes, json};
+
+pub const FIRST_ARTICLE: i64 = 1_000_000_000;
 
 /// A site with one ready instance, and a client that has every scope.
 pub struct App {
@@ -57,10 +60,14 @@ impl App {
         );
         self.publish_rules(&format!("{DEFAULT_RULES}\n{rule}")).await;
         for (role, person) in members {
-            self.admin
-                .ask(&format!(r#"mutation {{ addRoleMember(role: "{role}", personId: "{person}") {{ id }} }}"#))
-                .await;
+            self.add_member(role, person).await;
         }
+    }
+
+    pub async fn add_member(&self, role: &str, person: &str) {
+        self.admin
+            .ask(&format!(r#"mutation {{ addRoleMember(role: "{role}", personId: "{person}") {{ id }} }}"#))
+            .await;
     }
 
     /// Publishes the message and waits until it has taken effect or is a dead letter.
@@ -79,7 +86,11 @@ impl App {
     /// Waits until everything published about work items has been read, and all that was due by now has been done.
     pub async fn caught_up(&self) {
         let now = Timestamp::now();
-        becomes(4, async || self.count(&format!("watermarks WHERE read_until >= '{now}'")).await).await;
+        let (feeds, read) = (
+            ENDPOINTS.iter().filter(|queue| !queue.lanes.is_empty()),
+            format!("watermarks WHERE read_until >= '{now}'"),
+        );
+        becomes(feeds.count() as i64, || self.count(&read)).await;
         becomes(0, async || {
             self.count(&format!("deadlines WHERE due_at <= '{now}'")).await + self.count("rejudging").await
         })

@@ -1,0 +1,4 @@
+mod buses;
+mod deciding;
+mod notifications;
+mod removal;

@@ -1,0 +1,100 @@
+//! A dispatcher's day through GraphQL.
+
+use crate::support::*;
+
+/// Items `a`, `b` and `c` have no ETA and are overdue, `c` longest; `soon` will be in 20 minutes.
+async fn morning() -> App {
+    let app = App::start().await;
+    for (item, age, details) in [
+        ("a", 130, json!({ "facilityId": "north", "description": "100% of the Boiler room is wet" })),
+        ("b", 45, json!({ "facilityId": "south", "priority": "Critical" })),
+        ("c", 200, json!({ "facilityId": "north", "priority": "Low" })),
+        ("soon", 100, json!({})),
+    ] {
+        let created = new_work_item(item, details).edited(|envelope| {
+            envelope["message"]["serviceProviderId"] = json!(7);
+            envelope["message"]["occurredAt"] = json!(minutes_ago(age));
+        });
+        app.deliver(created).await;
+        app.caught_up().await;
+    }
+    app
+}
+
+async fn items(client: &Client, list: &str) -> String {
+    let nodes = client.nodes(list, "workItemId").await;
+    nodes.as_array().unwrap().iter().map(|node| node["workItemId"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+}
+
+#[tokio::test]
+async fn exceptions_are_filtered_sorted_searched_and_counted() {
+    let app = morning().await;
+    for (arguments, expected) in [
+        ("orderBy: NEWEST".to_owned(), "c b a"),
+        ("orderBy: DUE_FIRST".into(), "c b a"),
+        ("orderBy: PRIORITY".into(), "b a c"),
+        (r#"filter: {facilityId: "north", status: OPEN}"#.into(), "a c"),
+        ("filter: {priority: CRITICAL}".into(), "b"),
+        (r#"filter: {search: "boiler ETA"}"#.into(), "a"),
+        (r#"filter: {search: "%"}"#.into(), "a"),
+        (format!(r#"filter: {{dueBefore: "{}"}}"#, minutes_ago(30)), "c"),
+        ("filter: {status: SOLVED}".into(), ""),
+    ] {
+        assert_eq!(items(&app.admin, &format!("exceptions({arguments})")).await, expected, "{arguments}");
+    }
+    let first = app.admin.ask("{ exceptions(orderBy: PRIORITY, first: 1) { pageInfo { endCursor } } }").await;
+    let rest = format!("exceptions(orderBy: PRIORITY, after: {})", first["pageInfo"]["endCursor"]);
+    assert_eq!((items(&app.admin, &rest).await, app.admin.total(&rest).await), ("a c".into(), 3));
+    assert_eq!(
+        app.admin.ask("{ exceptionCounts(by: FACILITY) { group count } }").await,
+        json!([{ "group": "north", "count": 2 }, { "group": "south", "count": 1 }])
+    );
+    assert_eq!(
+        app.admin.nodes("atRisk(withinMinutes: 30)", "workItemId type").await,
+        json!([{ "workItemId": "b", "type": "notify_customer_of_missing_eta" }, { "workItemId": "soon", "type": "missing_eta" }])
+    );
+}
+
+#[tokio::test]
+async fn an_exception_is_claimed_snoozed_noted_solved_and_reopened() {
+    let app = morning().await;
+    let (dana, omar) = (app.person("dana", "read,dispatch").await, app.person("omar", "dispatch").await);
+    let id = app.exceptions("a", "missing_eta", "id").await[0]["id"].clone();
+    let call = |name: &str, more: &str, fields: &str| {
+        format!("mutation {{ {name}Exception(id: {id} {more}) {{ {fields} }} }}")
+    };
+
+    assert_eq!(dana.ask(&call("claim", "", "claimedBy")).await["claimedBy"], "dana");
+    assert_eq!(omar.refusal(&call("claim", "", "id")).await, "CLAIMED_BY_ANOTHER");
+    assert_eq!(items(&dana, r#"exceptions(filter: {claimedBy: "dana"})"#).await, "a");
+    assert_eq!(omar.ask(&call("claim", "takeOver: true", "claimedBy")).await["claimedBy"], "omar");
+    assert_eq!(omar.ask(&call("release", "", "claimedBy")).await["claimedBy"], Value::Null);
+
+    assert_eq!(dana.refusal(&call("snooze", &format!(r#"until: "{}""#, minutes_ago(5)), "id")).await, "INVALID_INPUT");
+    dana.ask(&call("snooze", &format!(r#"until: "{}""#, minutes_ago(-30)), "id")).await;
+    assert_eq!(items(&dana, "exceptions(filter: {snoozed: false})").await, "b c");
+    let noted = dana.ask(&call("note", r#"text: "Left a voicemail""#, "notes { by text }")).await;
+    assert_eq!(noted["notes"], json!([{ "by": "dana", "text": "Left a voicemail" }]));
+    assert_eq!(items(&dana, r#"exceptions(filter: {search: "voicemail"})"#).await, "a");
+
+    assert_eq!(dana.refusal(&call("solve", r#"reason: " ""#, "id")).await, "INVALID_INPUT");
+    assert_eq!(
+        dana.ask(&call("solve", r#"reason: "On the way""#, "status solvedBy solvedReason")).await,
+        json!({ "status": "SOLVED", "solvedBy": "dana", "solvedReason": "On the way" })
+    );
+    assert_eq!(dana.refusal(&call("claim", "", "id")).await, "EXCEPTION_SOLVED");
+    assert_eq!(omar.ask(&call("reopen", "", "status")).await["status"], "OPEN");
+    app.deliver(eta("a", minutes_ago(-60))).await;
+    assert_eq!(app.exceptions("a", "missing_eta", "solvedBy").await, json!([{ "solvedBy": "Solved by TBS" }]));
+
+    let raise = |item| {
+        format!(
+            r#"mutation {{ raiseException(input: {{workItemId: "{item}", type: "vip", subject: "Call the owner"}}) {{ id subject }} }}"#
+        )
+    };
+    let raised = dana.ask(&raise("a")).await;
+    assert_eq!((&raised["subject"], &dana.ask(&raise("a")).await), (&json!("Call the owner"), &raised));
+    assert_eq!(dana.refusal(&raise("typo")).await, "WORK_ITEM_NOT_FOUND");
+    app.delivered().await;
+    assert_eq!(app.exceptions("a", "vip", "ticketState").await, json!([{ "ticketState": "NOT_CONFIGURED" }]));
+}

@@ -1,0 +1,5 @@
+mod dispatching;
+mod messages;
+mod scheduler;
+mod zendesk;
+mod zendesk_stand_in;

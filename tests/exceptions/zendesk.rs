@@ -1,0 +1,166 @@
+//! One ticket for each exception, kept in step in both directions.
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use hmac::{Hmac, Mac};
+
+use super::zendesk_stand_in::{FIRST_TICKET, Mishap, Zendesk};
+use crate::support::*;
+
+const OAUTH: &str = "client_id = 'docket'\nclient_secret = 'oauth-secret'";
+const QUICK: &str = "email = 'agent@example.com'\napi_token = 'api-secret'\nfirst_retry = '100ms'\nassignee_id = 42";
+
+async fn start(settings: &str) -> (App, Zendesk) {
+    let zendesk = Zendesk::start().await;
+    let config = format!("[zendesk]\nurl = '{}'\nwebhook_secret = 'dGhpcw=='\n{settings}", zendesk.url);
+    (App::with_config(&config).await, zendesk)
+}
+
+async fn raise(app: &App, item: &str) {
+    app.deliver(about(item, "ICreateOnDemandTicketExceptionCommand", json!({ "exceptionType": "vip" }))).await;
+}
+
+async fn act(app: &App, mutation: &str, more: &str) {
+    app.admin.ask(&format!(r#"mutation {{ {mutation}Exception(id: "workitem:1/1" {more}) {{ id }} }}"#)).await;
+    app.delivered().await;
+}
+
+fn comments(ticket: &Value) -> Vec<String> {
+    let comments = ticket["comments"].as_array().unwrap().iter();
+    comments
+        .inspect(|comment| assert_eq!(comment["public"], false))
+        .map(|comment| comment["html_body"].as_str().unwrap().into())
+        .collect()
+}
+
+#[tokio::test]
+async fn a_ticket_is_created_commented_and_solved_and_users_text_stays_text() {
+    let (app, zendesk) = start(&format!("{OAUTH}\nassignee_id = 42\ngroup_id = 9")).await;
+    let details = json!({ "priority": "Critical", "serviceProviderId": 7, "occurredAt": minutes_ago(40) });
+    app.deliver(new_work_item("1", details)).await;
+    app.delivered().await;
+    assert_eq!(app.exceptions("1", "missing_eta", "ticketId").await[0]["ticketId"], FIRST_TICKET.to_string());
+
+    zendesk.account().valid_tokens.clear();
+    act(&app, "note", r#"text: "<img src=x> **now** {{ticket.id}}\nbye""#).await;
+    app.deliver(eta("1", minutes_ago(-60))).await;
+    app.delivered().await;
+
+    let account = zendesk.account();
+    let [ticket] = &account.tickets[..] else { panic!("{:?}", account.tickets) };
+    assert_eq!(
+        json!([ticket["subject"], ticket["priority"], ticket["group_id"], ticket["status"], account.grants]),
+        json!(["No ETA for 1", "urgent", 9, "solved", 2])
+    );
+    let note = "admin: &lt;img src=x&gt; **now** &#123;&#123;ticket.id}}<br>bye";
+    assert_eq!(comments(ticket), ["Call the provider and record an ETA.", note, "Solved by TBS"]);
+}
+
+#[tokio::test]
+async fn no_mishap_makes_a_second_ticket_or_repeats_a_solution() {
+    let (app, zendesk) = start(QUICK).await;
+    let mishaps = [
+        Mishap::LoseAnswer,
+        Mishap::LoseAnswerAndForgetKeys,
+        Mishap::LoseAnswerAndLag,
+        Mishap::Conflict,
+        Mishap::RateLimit,
+    ];
+    for (index, mishap) in mishaps.into_iter().enumerate() {
+        let item = index.to_string();
+        zendesk.account().mishaps.push_back(mishap);
+        raise(&app, &item).await;
+        app.delivered().await;
+        assert_eq!(
+            app.exceptions(&item, "vip", "ticketId").await[0]["ticketId"],
+            (FIRST_TICKET + index as u64).to_string()
+        );
+        assert_eq!(zendesk.account().tickets.len(), index + 1);
+    }
+    zendesk.account().tickets[1]["assignee_id"] = json!(7);
+    zendesk.account().mishaps.extend([Mishap::Conflict, Mishap::LoseAnswer]);
+    act(&app, "solve", r#"reason: "Done""#).await;
+
+    let account = zendesk.account();
+    assert_eq!(comments(&account.tickets[1]), ["vip on 1", "Solved by admin: Done"]);
+    assert_eq!(
+        (&account.tickets[1]["assignee_id"], account.requests_during_pause, account.mishaps.len()),
+        (&json!(7), 0, 0)
+    );
+}
+
+#[tokio::test]
+async fn a_failed_creation_waits_thirty_seconds_unless_a_message_hurries_it() {
+    let (app, zendesk) = start(OAUTH).await;
+    zendesk.account().mishaps.push_back(Mishap::LoseAnswer);
+    raise(&app, "1").await;
+    becomes(1, || app.count("outbox WHERE attempts = 1 AND next_attempt_at >= created_at + interval '30s'")).await;
+    assert_eq!(app.count("outbox WHERE next_attempt_at > now() + interval '30s'").await, 0);
+    // So that only the message can bring it on.
+    sqlx::query("UPDATE outbox SET next_attempt_at = now() + interval '1 hour'").execute(&app.pool).await.unwrap();
+    app.deliver(about("1", "RetryCreateTicketExceptionEvent", json!({ "exceptionType": "vip" }))).await;
+    app.delivered().await;
+    assert_eq!(app.exceptions("1", "vip", "ticketState").await[0]["ticketState"], "CREATED");
+}
+
+#[tokio::test]
+async fn a_refused_ticket_is_parked_and_blocks_only_its_own_exception() {
+    let (app, zendesk) = start(QUICK).await;
+    zendesk.account().mishaps.push_back(Mishap::Reject);
+    raise(&app, "1").await;
+    becomes(1, || app.admin.total("deliveries(parked: true)")).await;
+    app.deliver(about("1", "SolveZicket", json!({ "exceptionType": "vip" }))).await;
+    raise(&app, "2").await;
+    becomes(1, async || zendesk.account().tickets.len()).await;
+
+    let parked = app.admin.nodes("deliveries(parked: true)", "id lastError").await[0].take();
+    assert!(parked["lastError"].as_str().unwrap().contains("Group: is invalid"), "{parked}");
+    app.admin.ask(&format!("mutation {{ retryDelivery(id: {}) }}", parked["id"])).await;
+    app.delivered().await;
+    assert_eq!(zendesk.account().tickets[1]["status"], "solved");
+}
+
+#[tokio::test]
+async fn a_closed_ticket_solves_its_exception_and_is_followed_up_on_reopening() {
+    let (app, zendesk) = start(QUICK).await;
+    app.deliver(new_work_item("1", json!({}))).await;
+    raise(&app, "1").await;
+    app.delivered().await;
+    zendesk.account().tickets[0]["status"] = json!("closed");
+    act(&app, "note", r#"text: "Any news?""#).await;
+    assert_eq!(app.exceptions("1", "vip", "solvedBy").await[0]["solvedBy"], "Solved in Zendesk");
+
+    act(&app, "reopen", "").await;
+    assert_eq!(zendesk.account().tickets[1]["via_followup_source_id"], FIRST_TICKET);
+    assert_eq!(app.exceptions("1", "vip", "ticketId").await[0]["ticketId"], (FIRST_TICKET + 1).to_string());
+}
+
+#[tokio::test]
+async fn the_signed_webhook_and_the_bus_message_solve_and_reopen() {
+    let (app, zendesk) = start(QUICK).await;
+    raise(&app, "1").await;
+    app.delivered().await;
+    let status = async || app.exceptions("1", "vip", "status").await[0]["status"].take();
+    let (body, time) =
+        (json!({ "ticketId": FIRST_TICKET.to_string(), "status": "Solved" }).to_string(), minutes_ago(0).to_string());
+    let webhook = async |key: &str| {
+        let mac = Hmac::<sha2::Sha256>::new_from_slice(key.as_bytes()).unwrap().chain_update(&time).chain_update(&body);
+        let request = http()
+            .post(format!("{}/zendesk/webhook", app.instance.url))
+            .header("X-Zendesk-Webhook-Signature", STANDARD.encode(mac.finalize().into_bytes()))
+            .header("X-Zendesk-Webhook-Signature-Timestamp", &time)
+            .header("X-Zendesk-Webhook-Invocation-Id", "8350205582");
+        request.body(body.clone()).send().await.unwrap().status().as_u16()
+    };
+    assert_eq!((webhook("this").await, status().await), (401, json!("OPEN")));
+    assert_eq!((webhook("dGhpcw==").await, status().await), (200, json!("SOLVED")));
+
+    let changed = |status| {
+        Message::new("TicketExceptionExternalStatusChanged", json!({ "ticketId": FIRST_TICKET, "status": status }))
+    };
+    app.deliver(changed("open")).await;
+    assert_eq!((webhook("dGhpcw==").await, status().await), (200, json!("OPEN")));
+    app.deliver(changed("solved")).await;
+    app.delivered().await;
+    assert_eq!(status().await, "SOLVED");
+    assert_eq!(comments(&zendesk.account().tickets[0]).len(), 1, "nothing is echoed to Zendesk");
+}
