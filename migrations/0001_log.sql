@@ -8,7 +8,8 @@ CREATE TABLE log_head (
     position        bigint NOT NULL DEFAULT 0,
     hash            bytea NOT NULL DEFAULT decode(repeat('00', 32), 'hex'),
     recorded_at     timestamptz NOT NULL DEFAULT 'epoch',
-    next_article_id bigint NOT NULL DEFAULT 1000000000
+    -- For articles, proposals and calls.
+    next_own_id     bigint NOT NULL DEFAULT 1000000000
 );
 INSERT INTO log_head DEFAULT VALUES;
 
@@ -107,6 +108,9 @@ CREATE TABLE outbox (
     id              uuid NOT NULL DEFAULT gen_random_uuid(),
     created_at      timestamptz NOT NULL,
     destination     text COLLATE "C" NOT NULL,
+    -- For calls of job handlers, the queue and pattern; otherwise empty.
+    queue           text COLLATE "C" NOT NULL,
+    pattern         text COLLATE "C" NOT NULL,
     thread          text COLLATE "C" NOT NULL,
     effect          json NOT NULL,
     attempts        integer NOT NULL DEFAULT 0,
@@ -114,7 +118,7 @@ CREATE TABLE outbox (
     next_attempt_at timestamptz,
     last_error      text
 );
-CREATE INDEX outbox_by_destination ON outbox (destination, number);
+CREATE INDEX outbox_by_destination ON outbox (destination, queue, number);
 CREATE INDEX outbox_by_thread ON outbox (thread, destination, number);
 
 CREATE TABLE tokens (

@@ -49,3 +49,41 @@ CREATE TABLE roles (
 );
 
 CREATE TABLE people (LIKE roles INCLUDING ALL);
+
+CREATE TABLE calls (
+    id       integer PRIMARY KEY,
+    position bigint NOT NULL UNIQUE,
+    document json NOT NULL
+);
+
+CREATE TABLE proposals (
+    id          integer PRIMARY KEY,
+    position    bigint NOT NULL UNIQUE,
+    call_id     integer,
+    status      text NOT NULL,
+    people      text[] NOT NULL,
+    allocations json NOT NULL,
+    document    json NOT NULL
+);
+CREATE INDEX proposals_by_call ON proposals (call_id);
+CREATE INDEX proposals_by_person ON proposals USING gin (people) WITH (fastupdate = off);
+
+-- One proposal's spare time does not make up for another's excess.
+CREATE VIEW allocations AS
+SELECT call_id, instrument_id, count(*) AS proposals,
+       sum(allocated_seconds) AS allocated_seconds, sum(booked_seconds) AS booked_seconds,
+       sum(greatest(booked_seconds - allocated_seconds, 0)) AS overbooked_seconds,
+       coalesce(array_agg(id ORDER BY id) FILTER (WHERE booked_seconds > allocated_seconds), '{}') AS overbooked_proposals
+FROM proposals,
+     json_to_recordset(allocations) AS share (instrument_id integer, allocated_seconds bigint, booked_seconds bigint)
+GROUP BY call_id, instrument_id;
+
+CREATE TABLE jobs (
+    id       text COLLATE "C" PRIMARY KEY,
+    position bigint NOT NULL UNIQUE,
+    queue    text NOT NULL,
+    pattern  text NOT NULL,
+    status   text NOT NULL,
+    document json NOT NULL
+);
+CREATE INDEX jobs_by_queue ON jobs (queue, status, pattern);

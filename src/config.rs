@@ -4,11 +4,13 @@ use std::{env, net::SocketAddr, path::PathBuf};
 
 use docket_api::auth::OidcSettings;
 use docket_contracts::{
-    Secret,
-    masstransit::{Bus, Mapping, MappingError},
+    Bus, Secret,
+    masstransit::{Mapping, MappingError},
+    nestjs::JobQueues,
+    useroffice::UserOffice,
 };
 use docket_delivery::{SmtpSettings, ZendeskSettings};
-use docket_ingest::{Broker, BrokerError, Buses, QueueSettings};
+use docket_ingest::{Broker, BrokerError, Buses, QueueSettings, Wiring};
 use docket_store::{Database, StoreError};
 use serde::Deserialize;
 use sqlx::postgres::PgConnectOptions;
@@ -37,8 +39,10 @@ pub enum ConfigError {
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     buses: BusUrls,
-    pub queues: QueueSettings,
-    pub messages: Mapping,
+    queues: QueueSettings,
+    messages: Mapping,
+    user_office: UserOffice,
+    pub jobs: JobQueues,
     pub delivery: DeliverySettings,
     pub zendesk: Option<ZendeskSettings>,
     pub smtp: Option<SmtpSettings>,
@@ -51,6 +55,8 @@ struct BusUrls {
     tels: Option<Secret>,
     compliance: Option<Secret>,
     work_order: Option<Secret>,
+    user_office: Option<Secret>,
+    jobs: Option<Secret>,
 }
 
 #[derive(Deserialize)]
@@ -81,7 +87,11 @@ impl Config {
             ConfigError::File {
                 path: path.clone(),
                 line: 1 + before.filter(|byte| *byte == b'\n').count(),
-                cause: error.message().into(),
+                // A value of the wrong type would be quoted.
+                cause: match error.message().rsplit_once(", expected ") {
+                    Some((found, wanted)) if found.starts_with("invalid ") => format!("expected {wanted}"),
+                    _ => error.message().into(),
+                },
             }
         })?;
         config.messages.check().map_err(|error| ConfigError::Mapping(path, error))?;
@@ -101,11 +111,20 @@ impl Config {
             Some(url) => parse(source, url.expose()),
             None => otherwise.ok_or(ConfigError::Unset("AMQP_URL")),
         };
-        Ok(Buses::new(
-            bus("[buses] tels", &self.buses.tels, old_style.or(common.clone()))?,
-            bus("[buses] compliance", &self.buses.compliance, common.clone())?,
-            bus("[buses] work_order", &self.buses.work_order, common)?,
-        ))
+        let compliance = || bus("[buses] compliance", &self.buses.compliance, common.clone());
+        let any = || common.clone().or_else(|| compliance().ok());
+        Buses::new(|wanted| match wanted {
+            Bus::Tels => bus("[buses] tels", &self.buses.tels, old_style.clone().or(common.clone())),
+            Bus::Compliance => compliance(),
+            Bus::WorkOrder => bus("[buses] work_order", &self.buses.work_order, common.clone()),
+            Bus::UserOffice => bus("[buses] user_office", &self.buses.user_office, any()),
+            Bus::Jobs => bus("[buses] jobs", &self.buses.jobs, any()),
+        })
+    }
+
+    pub fn wiring(&self) -> Wiring {
+        let (queues, mapping) = (self.queues.clone(), self.messages.clone());
+        Wiring { queues, mapping, user_office: self.user_office.clone(), jobs: self.jobs.clone() }
     }
 }
 

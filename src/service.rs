@@ -3,9 +3,9 @@
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::anyhow;
-use docket_api::{Services, auth::Oidc};
-use docket_contracts::masstransit::{Bus, ENDPOINTS};
-use docket_delivery::{BusCourier, Courier, EmailCourier, NotConfigured, SettingsError, ZendeskCourier};
+use docket_api::{JobDesk, Services, auth::Oidc};
+use docket_contracts::Bus;
+use docket_delivery::{BusCourier, Courier, EmailCourier, NotConfigured, Runner, SettingsError, ZendeskCourier};
 use docket_domain::engine::Destination;
 use docket_ingest::{Buses, Consumer, Intake, listen_for_flushes};
 use docket_store::{Database, Leases, Readiness, Store, deadlines};
@@ -36,8 +36,8 @@ pub struct Service {
 
 /// The writer and the decoder, which commands need as well as the server.
 pub fn write_path(database: Database, config: &Config) -> (Store, Arc<Intake>, impl Future<Output = ()> + use<>) {
-    let (store, writer) = Store::new(database, config.queues.feeds(), docket_projections::all());
-    let intake = Intake::new(store.clone(), config.queues.clone(), config.messages.clone());
+    let (store, writer) = Store::new(database, config.wiring().feeds(), docket_projections::all());
+    let intake = Intake::new(store.clone(), config.wiring());
     (store, Arc::new(intake), writer)
 }
 
@@ -63,23 +63,26 @@ impl Service {
         let (mut finishing, mut background) = (JoinSet::new(), JoinSet::new());
         let machine_name = nix::unistd::gethostname()?.to_string_lossy().into_owned();
 
-        let couriers =
-            Destination::VARIANTS.iter().map(|to| Ok((*to, courier(*to, &config, &store, &buses, &machine_name)?)));
+        let couriers = Destination::VARIANTS.iter().filter_map(|to| {
+            courier(*to, &config, &store, &buses, &machine_name).map(|found| Some((*to, found?))).transpose()
+        });
         for (destination, courier) in couriers.collect::<Result<Vec<_>, SettingsError>>()? {
             let lease = leases.want(format!("delivery to {destination}"));
             finishing.spawn(docket_delivery::deliver(store.clone(), destination, courier, lease, shutdown.clone()));
         }
-        for endpoint in &ENDPOINTS {
-            let consumer = Consumer::new(
-                intake.clone(),
-                buses.get(endpoint.bus).clone(),
-                endpoint,
-                &mut leases,
-                readiness.clone(),
-            );
-            finishing.spawn(consumer.run(shutdown.clone()));
+        for queue in config.jobs.iter() {
+            let lease = leases.want(format!("jobs of {}", queue.name));
+            for runner in Runner::all_for(queue, &store, config.delivery.enabled)? {
+                finishing.spawn(runner.run(lease.clone(), shutdown.clone()));
+            }
         }
-        for broker in buses.distinct() {
+        for source in intake.wiring.sources() {
+            let broker = buses.get(source.bus).clone();
+            finishing.spawn(
+                Consumer::new(intake.clone(), broker, source, &mut leases, readiness.clone()).run(shutdown.clone()),
+            );
+        }
+        for broker in buses.distinct(&Bus::MASSTRANSIT) {
             background.spawn(listen_for_flushes(intake.clone(), broker.clone(), &machine_name, readiness.clone()));
         }
         background.spawn(writer);
@@ -89,6 +92,11 @@ impl Service {
         let router = docket_api::router(Services {
             store: store.clone(),
             intake: intake.clone(),
+            job_desk: JobDesk {
+                store: store.clone(),
+                intake: intake.clone(),
+                broker: Some(buses.get(Bus::Jobs).clone()),
+            },
             readiness: readiness.clone(),
             oidc: config.oidc.map(Oidc::new).transpose()?,
             webhook_secret: config.zendesk.and_then(|zendesk| zendesk.webhook_secret),
@@ -111,7 +119,7 @@ impl Service {
         let orderly = async {
             while self.finishing.join_next().await.is_some() {}
             self.background.shutdown().await;
-            for broker in self.buses.distinct() {
+            for broker in self.buses.distinct(Bus::VARIANTS) {
                 broker.close().await;
             }
         };
@@ -125,7 +133,7 @@ impl Service {
 
 /// A broker that refuses us, or has never been reached, is a wrong URL. One that is merely away is waited for.
 async fn check_brokers(buses: &Buses, database: &Database) -> anyhow::Result<()> {
-    for broker in buses.distinct() {
+    for broker in buses.distinct(Bus::VARIANTS) {
         match broker.channel().await {
             Err(error) if error.is_refusal() || !database.has_consumed().await? => return Err(error.into()),
             _ => {}
@@ -134,25 +142,29 @@ async fn check_brokers(buses: &Buses, database: &Database) -> anyhow::Result<()>
     Ok(())
 }
 
+/// `None` for job handlers, which have runners.
 fn courier(
     to: Destination,
     config: &Config,
     store: &Store,
     buses: &Buses,
     machine_name: &str,
-) -> Result<Box<dyn Courier>, SettingsError> {
+) -> Result<Option<Box<dyn Courier>>, SettingsError> {
     let on_bus = |bus| {
-        let (mapping, log_id) = (config.messages.clone(), store.database().log_id());
-        Box::new(BusCourier::new(to, buses.get(bus), buses, mapping, log_id, machine_name.into()))
+        let (wiring, log_id) = (config.wiring(), store.database().log_id());
+        Box::new(BusCourier::new(to, buses.get(bus), buses, wiring, log_id, machine_name.into()))
     };
-    Ok(match (to, &config.zendesk, &config.smtp) {
+    Ok(Some(match (to, &config.zendesk, &config.smtp) {
+        (Destination::JobHandlers, ..) => return Ok(None),
         _ if !config.delivery.enabled => Box::new(NotConfigured("delivery is switched off")),
         (Destination::Announcements, ..) => on_bus(Bus::Compliance),
+        (Destination::UserOffice, ..) => on_bus(Bus::UserOffice),
+        (Destination::JobMessages, ..) => on_bus(Bus::Jobs),
         (Destination::Scheduler, ..) => on_bus(Bus::Tels),
         (Destination::SmsAndPush, ..) => on_bus(config.delivery.notification_bus),
         (Destination::Zendesk, Some(zendesk), _) => Box::new(ZendeskCourier::new(zendesk, store.clone())?),
         (Destination::Zendesk, None, _) => Box::new(NotConfigured("Zendesk is not configured")),
         (Destination::Email, _, Some(smtp)) => Box::new(EmailCourier::new(smtp)?),
         (Destination::Email, _, None) => Box::new(NotConfigured("SMTP is not configured")),
-    })
+    }))
 }

@@ -2,8 +2,10 @@
 
 pub mod auth;
 mod graphql;
+mod job_desk;
 mod routes;
 mod webhook;
 
 pub use graphql::schema_text;
+pub use job_desk::{DeskError, JobDesk, QueueSummary};
 pub use routes::{Services, router};

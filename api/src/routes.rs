@@ -18,6 +18,7 @@ use docket_store::{Readiness, Store};
 use serde_json::json;
 
 use crate::{
+    JobDesk,
     auth::{AuthError, Oidc, authenticate},
     graphql::{self, DocketSchema},
     webhook,
@@ -29,6 +30,7 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 pub struct Services {
     pub store: Store,
     pub intake: Arc<Intake>,
+    pub job_desk: JobDesk,
     pub readiness: Readiness,
     pub oidc: Option<Oidc>,
     pub webhook_secret: Option<Secret>,

@@ -10,8 +10,8 @@ use std::{
 use anyhow::{Context, bail, ensure};
 use cqrs_es::{EventEnvelope, View, persist::GenericQuery};
 use docket_contracts::{
-    Properties,
-    masstransit::{Decoder, Mapping, Meaning},
+    Meaning, Properties,
+    masstransit::{Decoder, Mapping},
 };
 use docket_domain::{
     Id,

@@ -1,8 +1,8 @@
 //! Work items that go from creation to completion, as MassTransit 8 would announce them.
 
 use anyhow::ensure;
-use docket_contracts::masstransit::Address;
-use docket_ingest::{Broker, topology::Declarer};
+use docket_contracts::Declaration;
+use docket_ingest::Broker;
 use jiff::{SignedDuration, Timestamp};
 use lapin::{BasicProperties, options::QueueDeclareOptions};
 use serde_json::json;
@@ -32,9 +32,9 @@ impl Workload {
     }
 
     pub async fn fill(&self, broker: &Broker) -> anyhow::Result<()> {
-        let mut declarer = Declarer::new(broker).await?;
-        declarer.address(&Address { queue: Some(QUEUE.into()), ..Address::fanout(QUEUE.into()) }, false).await?;
-        let channel = declarer.into_channel();
+        let topology =
+            [Declaration::fanout(QUEUE), Declaration::durable_queue(QUEUE, []), Declaration::binding(QUEUE, QUEUE)];
+        let channel = broker.declare(&topology).await?;
         channel.confirm_select(Default::default()).await?;
         for chunk in self.messages.chunks(1000) {
             let mut confirms = vec![];

@@ -9,8 +9,12 @@ pub enum DecodeError {
     NotText(#[from] std::str::Utf8Error),
     #[error("the body is not a JSON object: {0}")]
     NotJson(#[from] serde_json::Error),
+    #[error("the body is not a JSON list of objects: {0}")]
+    NotAList(serde_json::Error),
     #[error("the message names no type: it has no messageType and no MT-MessageType header")]
     Untyped,
+    #[error("the message names no event: its AMQP property `type` is unset")]
+    NoEventName,
     #[error("Docket handles none of the message's types: {0}")]
     UnknownType(Text),
     #[error("{message}.{field}: {problem}")]

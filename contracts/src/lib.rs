@@ -1,10 +1,21 @@
 //! Bytes to typed messages and back. No I/O.
 
+mod decoded;
 mod error;
 pub mod masstransit;
+pub mod nestjs;
+mod payload;
 mod properties;
 mod secret;
+mod topology;
+pub mod useroffice;
 
+pub use decoded::{Decoded, Meaning};
 pub use error::DecodeError;
+pub use payload::MAX_BODY_BYTES;
 pub use properties::Properties;
 pub use secret::{Secret, ServiceUrl};
+pub use topology::{Bus, Declaration, Publication, Route};
+
+/// On what Docket publishes; it holds the id of the log.
+const OWN_HEADER: &str = "Docket-Log";

@@ -1,13 +1,13 @@
-//! Publishes announcements, SMS and push notifications, and scheduled messages, with confirms.
+//! Publishes to RabbitMQ, with confirms.
 
 use std::{
     collections::HashMap,
     time::{Duration, Instant},
 };
 
-use docket_contracts::masstransit::{Address, Encoder, Mapping, Publication};
+use docket_contracts::{Bus, Declaration, Publication, masstransit::Encoder, nestjs};
 use docket_domain::engine::{Destination, Effect};
-use docket_ingest::{Broker, BrokerError, Buses, to_amqp, topology::Declarer};
+use docket_ingest::{Broker, BrokerError, Buses, Wiring, to_amqp};
 use docket_store::{now, outbox::Delivery};
 use lapin::{Channel, Confirmation, options::BasicPublishOptions, types::ShortString};
 use tokio::sync::Mutex;
@@ -22,6 +22,7 @@ const DECLARED_FOR: Duration = Duration::from_secs(1);
 pub struct BusCourier {
     destination: Destination,
     encoder: Encoder,
+    wiring: Wiring,
     home: Publisher,
     /// For scheduled messages whose address names another configured virtual host.
     others: Vec<Publisher>,
@@ -32,16 +33,18 @@ impl BusCourier {
         destination: Destination,
         home: &Broker,
         buses: &Buses,
-        mapping: Mapping,
+        wiring: Wiring,
         log_id: Uuid,
         machine_name: String,
     ) -> Self {
         Self {
             destination,
-            encoder: Encoder { mapping, log_id, machine_name, base: home.address() },
+            encoder: Encoder { mapping: wiring.mapping.clone(), log_id, machine_name, base: home.address() },
+            wiring,
             home: Publisher::new(home),
             others: buses
-                .distinct()
+                .distinct(&Bus::MASSTRANSIT)
+                .into_iter()
                 .filter(|bus| bus.virtual_host() != home.virtual_host())
                 .map(Publisher::new)
                 .collect(),
@@ -68,7 +71,19 @@ impl Courier for BusCourier {
                 Ok(publication) => (publication, None),
                 Err(error) => return Attempt::Park(error.to_string()),
             },
-            Effect::Ticket(_) => return Attempt::misrouted(),
+            Effect::TellUserOffice(news) => {
+                match self.wiring.user_office.encode(news, self.encoder.log_id, delivery.created_at) {
+                    Some(publication) => (publication, None),
+                    None => return Attempt::Done(None),
+                }
+            }
+            Effect::SendForJob(message) => {
+                match nestjs::encode(message, &self.wiring.jobs, delivery.id, self.encoder.log_id) {
+                    Some(publication) => (publication, None),
+                    None => return Attempt::Park("the job's queue has no delay_queue".into()),
+                }
+            }
+            Effect::Ticket(_) | Effect::CallHandler(_) => return Attempt::misrouted(),
         };
         let wanted = publication.to.virtual_host.as_deref();
         let publisher =
@@ -93,7 +108,7 @@ impl Courier for BusCourier {
 
 struct Publisher {
     broker: Broker,
-    state: Mutex<Option<(Channel, HashMap<Address, Instant>)>>,
+    state: Mutex<Option<(Channel, HashMap<Vec<Declaration>, Instant>)>>,
 }
 
 enum Failure {
@@ -115,18 +130,18 @@ impl Publisher {
 
     async fn publish(&self, publication: &Publication, mandatory: bool) -> Result<Confirmation, Failure> {
         let publish = async {
-            let (channel, exchange) =
-                (self.channel_to(&publication.to).await?, ShortString::try_new(&publication.to.exchange)?);
+            let (to, channel) = (&publication.to, self.channel_with(&publication.to.needs).await?);
+            let (exchange, key) = (ShortString::try_new(&to.exchange)?, ShortString::try_new(&to.routing_key)?);
             let (options, properties) =
                 (BasicPublishOptions { mandatory, ..Default::default() }, to_amqp(&publication.properties));
-            Ok(channel.basic_publish(exchange, "".into(), options, &publication.body, properties).await?.await?)
+            Ok(channel.basic_publish(exchange, key, options, &publication.body, properties).await?.await?)
         };
         tokio::time::timeout(CONFIRM_TIMEOUT, publish)
             .await
             .unwrap_or_else(|_| Err(BrokerError::Timeout(self.broker.address()).into()))
     }
 
-    async fn channel_to(&self, address: &Address) -> Result<Channel, Failure> {
+    async fn channel_with(&self, needs: &[Declaration]) -> Result<Channel, Failure> {
         let mut state = self.state.lock().await;
         let (channel, declared) = match state.take().filter(|(channel, _)| channel.status().connected()) {
             Some(open) => state.insert(open),
@@ -137,11 +152,11 @@ impl Publisher {
             }
         };
         declared.retain(|_, at| at.elapsed() < DECLARED_FOR);
-        if !declared.contains_key(address) {
-            let declaration = Declarer::new(&self.broker).await?.address(address, false).await;
+        if !needs.is_empty() && !declared.contains_key(needs) {
+            let declaration = self.broker.declare(needs).await;
             declaration
                 .map_err(|error| if error.is_refusal() { Failure::Undeclarable(error) } else { error.into() })?;
-            declared.insert(address.clone(), Instant::now());
+            declared.insert(needs.to_vec(), Instant::now());
         }
         Ok(channel.clone())
     }

@@ -15,7 +15,7 @@ use futures::StreamExt;
 use tokio_util::sync::CancellationToken;
 
 /// Other instances' rows, and the ends of back-offs, are found by looking.
-const POLL: Duration = Duration::from_millis(250);
+pub(crate) const POLL: Duration = Duration::from_millis(250);
 
 #[async_trait::async_trait]
 pub trait Courier: Send + Sync {
@@ -80,7 +80,7 @@ impl Courier for NotConfigured {
                     ticket_id: None,
                 })))
             }
-            Effect::Ticket(_) | Effect::Announce(_) | Effect::Forward(_) => Attempt::Done(None),
+            _ => Attempt::Done(None),
         }
     }
 }
@@ -115,7 +115,8 @@ async fn round(
     may_go_on: impl Fn() -> bool,
 ) -> Result<usize, StoreError> {
     let (at_once, limit) = courier.capacity();
-    let ready = outbox::ready(store.pool(), destination, limit).await?.into_iter().take_while(|_| may_go_on());
+    let ready =
+        outbox::ready(store.pool(), &destination.into(), &[], limit).await?.into_iter().take_while(|_| may_go_on());
     let attempts = ready.map(|delivery| async move { (courier.attempt(&delivery).await, delivery) });
     let attempts: Vec<_> = futures::stream::iter(attempts).buffer_unordered(at_once).collect().await;
     let tried = attempts.len();

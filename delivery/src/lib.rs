@@ -3,11 +3,13 @@
 mod bus;
 mod courier;
 mod email;
+mod jobs;
 mod zendesk;
 
 pub use bus::BusCourier;
 pub use courier::{Courier, NotConfigured, deliver};
 pub use email::{EmailCourier, SmtpSettings};
+pub use jobs::Runner;
 pub use zendesk::{ZendeskCourier, ZendeskSettings};
 
 /// A mistake in a destination's configuration.
@@ -15,7 +17,7 @@ pub use zendesk::{ZendeskCourier, ZendeskSettings};
 pub enum SettingsError {
     #[error("[zendesk] needs either client_id and client_secret, or email and api_token")]
     ZendeskCredentials,
-    #[error("[zendesk]: {0}")]
+    #[error("cannot set up HTTP: {0}")]
     Http(#[from] reqwest::Error),
     #[error("[smtp] from: {0}")]
     Sender(#[from] lettre::address::AddressError),

@@ -6,7 +6,9 @@ pub mod approvals;
 pub mod calendar;
 pub mod engine;
 pub mod exceptions;
+pub mod jobs;
 pub mod operations;
+pub mod proposals;
 mod refusal;
 pub mod rules;
 #[cfg(test)]
@@ -15,4 +17,7 @@ mod values;
 pub mod work_items;
 
 pub use refusal::Refusal;
-pub use values::{Id, Money, Text, ValueError, Vocabulary, to_stored_time};
+pub use values::{Id, Latest, Money, Text, ValueError, Vocabulary, to_stored_time};
+
+/// Docket numbers its own articles, proposals and calls from here. Lower ids come from outside.
+pub const FIRST_OWN_ID: i32 = 1_000_000_000;

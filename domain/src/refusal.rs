@@ -1,7 +1,8 @@
 use crate::{
     Id, Text, ValueError,
-    approvals::{ArticleId, ArticleStatus, StepStatus},
+    approvals::{ArticleId, StepStatus},
     exceptions::ExceptionId,
+    jobs::JobStatus,
     rules::RuleError,
 };
 
@@ -39,15 +40,17 @@ pub enum Refusal {
     ArticleNotFound(ArticleId),
     #[error("article id {0} is in the range that Docket keeps for its own articles")]
     ArticleIdReserved(ArticleId),
-    #[error("Docket has given out every 32-bit article id")]
-    ArticleIdsExhausted,
+    #[error("Docket has given out every 32-bit id")]
+    IdsExhausted,
     #[error("article {0} already awaits approval for the same reference and object type")]
     DuplicateArticle(ArticleId),
     #[error("the idempotency key was used for article {0}, which has other content")]
     IdempotencyKeyReused(ArticleId),
     #[error("the article is already finished: {0}")]
-    ArticleFinished(ArticleStatus),
-    #[error("only the article's submitter or an administrator can cancel it")]
+    ArticleFinished(Text),
+    #[error("the article is held: {0}")]
+    ArticleHeld(Text),
+    #[error("only an administrator, or whoever submitted the article by hand, can cancel it")]
     NotTheSubmitter,
     #[error("the article has no step {0}")]
     StepNotFound(i32),
@@ -57,6 +60,8 @@ pub enum Refusal {
     StepAlreadyDecided { by: Id, status: StepStatus },
     #[error("the step timed out before this decision: {0}")]
     StepTimedOut(StepStatus),
+    #[error("the step timed out, and has gone to the role {0}")]
+    StepEscalated(Id),
     #[error("{0} submitted or requested the article, and so cannot decide it")]
     OwnArticle(Id),
     #[error("{0} has already had a say in an earlier step of the article")]
@@ -65,6 +70,30 @@ pub enum Refusal {
     NotAnAssignee(Id),
     #[error("there is no such delegation")]
     DelegationNotFound,
+
+    #[error("there is no such proposal, or it is not yours")]
+    ProposalNotFound,
+    #[error("there is no call {0}")]
+    CallNotFound(i32),
+    #[error("{0} is in the range that Docket keeps for its own proposals and calls")]
+    KeyReserved(i32),
+    #[error("this belongs to the UserOffice that Docket follows; change it there")]
+    OnlyFollowed,
+    #[error("this is for user officers")]
+    NotAUserOfficer,
+    #[error("the proposal is submitted, and its status {0} allows no editing")]
+    ProposalLocked(Id),
+    #[error("the proposal has not been submitted")]
+    ProposalNotSubmitted,
+    #[error("call {0} is not open")]
+    CallClosed(i32),
+    #[error("the proposal cannot be accepted, because its article {0} is not authorized")]
+    ApprovalOutstanding(ArticleId),
+
+    #[error("there is no job {0}")]
+    JobNotFound(Id),
+    #[error("job {0} is {1}")]
+    JobNotEligible(Id, JobStatus),
 }
 
 impl Refusal {

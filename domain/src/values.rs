@@ -162,6 +162,37 @@ impl fmt::Display for Money {
     }
 }
 
+/// A value that only a change of the same or a later time replaces, so that a late message undoes no newer one.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Latest<T> {
+    value: T,
+    since: Option<Timestamp>,
+}
+
+impl<T> Latest<T> {
+    pub(crate) fn set(&mut self, value: T, at: Timestamp) {
+        if self.since <= Some(at) {
+            *self = Self { value, since: Some(at) };
+        }
+    }
+
+    pub(crate) fn offer(&mut self, value: Option<T>, at: Timestamp) {
+        value.into_iter().for_each(|value| self.set(value, at));
+    }
+
+    pub(crate) fn value_mut(&mut self) -> &mut T {
+        &mut self.value
+    }
+}
+
+impl<T> Deref for Latest<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
 /// An enum whose names people type: letter case, spaces, `-` and `_` do not matter.
 pub trait Vocabulary: strum::VariantArray + strum::VariantNames + Copy {
     fn from_name(name: &str) -> Result<Self, ValueError> {
@@ -184,9 +215,9 @@ pub(crate) fn same_name(left: &str, right: &str) -> bool {
 /// Declares a stored enum that is also a [`Vocabulary`].
 macro_rules! vocabulary {
     ($(#[$doc:meta])* $name:ident { $($body:tt)* }) => {
-        $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
         #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray, strum::VariantNames)]
+        $(#[$doc])*
         pub enum $name { $($body)* }
     };
 }

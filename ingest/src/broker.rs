@@ -1,11 +1,12 @@
 use std::{str::FromStr, sync::Arc, time::Duration};
 
-use docket_contracts::masstransit::Bus;
+use docket_contracts::Bus;
 use lapin::{
     Channel, Connection, ConnectionProperties, ErrorKind,
     protocol::{AMQPErrorKind, AMQPSoftError},
     uri::AMQPUri,
 };
+use strum::VariantArray;
 use tokio::sync::Mutex;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -126,24 +127,26 @@ impl Broker {
 
 /// The broker of each bus. Buses at the same URL share a connection.
 #[derive(Clone)]
-pub struct Buses([Broker; 3]);
+pub struct Buses(Vec<Broker>);
 
 impl Buses {
-    pub fn new(tels: Broker, compliance: Broker, work_order: Broker) -> Self {
-        let given = [tels, compliance, work_order];
-        Self(given.each_ref().map(|bus| given.iter().find(|first| first.uri == bus.uri).unwrap_or(bus).clone()))
+    pub fn new<E>(broker_of: impl Fn(Bus) -> Result<Broker, E>) -> Result<Self, E> {
+        let given = Bus::VARIANTS.iter().map(|bus| broker_of(*bus)).collect::<Result<Vec<_>, _>>()?;
+        Ok(Self(
+            given.iter().map(|bus| given.iter().find(|first| first.uri == bus.uri).unwrap_or(bus).clone()).collect(),
+        ))
     }
 
     pub fn get(&self, bus: Bus) -> &Broker {
         &self.0[bus as usize]
     }
 
-    /// Each broker once.
-    pub fn distinct(&self) -> impl Iterator<Item = &Broker> {
-        self.0
-            .iter()
-            .enumerate()
-            .filter(|(index, bus)| self.0[..*index].iter().all(|earlier| earlier.uri != bus.uri))
-            .map(|(_, bus)| bus)
+    /// The brokers of some buses, each once.
+    pub fn distinct(&self, buses: &[Bus]) -> Vec<&Broker> {
+        let mut brokers: Vec<&Broker> = vec![];
+        for broker in buses.iter().map(|bus| self.get(*bus)) {
+            brokers.extend(Some(broker).filter(|_| brokers.iter().all(|earlier| earlier.uri != broker.uri)));
+        }
+        brokers
     }
 }

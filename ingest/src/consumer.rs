@@ -2,20 +2,18 @@
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
-use docket_contracts::masstransit::{Address, Endpoint};
-use docket_store::{Entry, Lease, Leases, Original, Readiness, now};
+use docket_store::{Entry, Lease, Leases, Readiness, now};
 use futures::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture, stream::FuturesOrdered};
 use jiff::Timestamp;
 use lapin::{
     Channel,
     message::Delivery,
-    options::{BasicAckOptions, QueueDeclareOptions},
+    options::BasicAckOptions,
     types::{FieldTable, ShortString},
 };
 use tokio_util::sync::CancellationToken;
-use uuid::Uuid;
 
-use crate::{Broker, BrokerError, Intake, properties::from_amqp, topology::Declarer};
+use crate::{Broker, BrokerError, Intake, Source, topology::inspect};
 
 /// Enough for one batch to be decoded while the one before it commits.
 const PREFETCH: u16 = 1024;
@@ -28,8 +26,7 @@ pub(crate) const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
 pub struct Consumer {
     intake: Arc<Intake>,
     broker: Broker,
-    endpoint: &'static Endpoint,
-    queue: Arc<str>,
+    source: Source,
     lease: Lease,
     readiness: Readiness,
 }
@@ -38,16 +35,9 @@ pub struct Consumer {
 type InFlight = FuturesOrdered<BoxFuture<'static, Option<u64>>>;
 
 impl Consumer {
-    pub fn new(
-        intake: Arc<Intake>,
-        broker: Broker,
-        endpoint: &'static Endpoint,
-        leases: &mut Leases,
-        readiness: Readiness,
-    ) -> Self {
-        let queue = intake.queues.name_of(endpoint);
-        readiness.expect(&queue);
-        Self { lease: leases.want(format!("queue {queue}")), intake, broker, endpoint, queue, readiness }
+    pub fn new(intake: Arc<Intake>, broker: Broker, source: Source, leases: &mut Leases, readiness: Readiness) -> Self {
+        readiness.expect(&source.queue);
+        Self { lease: leases.want(format!("queue {}", source.queue)), intake, broker, source, readiness }
     }
 
     /// Consumes until `shutdown`, connecting again whenever it must.
@@ -62,7 +52,7 @@ impl Consumer {
                 Err(error) => Err(error),
             };
             if let Err(error) = ended {
-                self.readiness.report(&self.queue, Err(error.to_string()));
+                self.readiness.report(&self.source.queue, Err(error.to_string()));
                 shutdown.run_until_cancelled(tokio::time::sleep(RECONNECT_PAUSE)).await;
             }
         }
@@ -70,32 +60,28 @@ impl Consumer {
 
     /// Declares the queue, and stands by until it is this instance's to consume.
     async fn attach(&mut self) -> Result<Channel, BrokerError> {
-        let mut declarer = Declarer::new(&self.broker).await?;
-        let address = Address { queue: Some(self.queue.to_string()), ..Address::fanout(self.queue.to_string()) };
-        declarer.address(&address, self.intake.queues.quorum).await?;
-        declarer.subscribe(&self.queue, &self.intake.mapping.exchanges(self.endpoint.types())).await?;
-        let channel = declarer.into_channel();
+        let channel = self.broker.declare(&self.source.topology).await?;
         loop {
             let is_ours = tokio::time::timeout(SLOW_PROBE, self.lease.acquired()).await.is_ok();
-            match (is_ours, inspect(&channel, &self.queue).await?.consumer_count()) {
+            match (is_ours, inspect(&channel, &self.source.queue).await?.consumer_count()) {
                 (true, 0) => return Ok(channel),
                 (true, _) => {
-                    self.readiness.report(&self.queue, Err(BrokerError::Contested.to_string()));
+                    self.readiness.report(&self.source.queue, Err(BrokerError::Contested.to_string()));
                     tokio::time::sleep(RECONNECT_PAUSE).await;
                 }
-                (false, _) => self.readiness.report(&self.queue, Ok(())),
+                (false, _) => self.readiness.report(&self.source.queue, Ok(())),
             }
         }
     }
 
     async fn consume(&mut self, channel: &Channel, shutdown: &CancellationToken) -> Result<(), BrokerError> {
         channel.basic_qos(PREFETCH, Default::default()).await?;
-        let name = ShortString::try_new(&*self.queue)?;
+        let name = ShortString::try_new(&*self.source.queue)?;
         let consumer = channel.basic_consume(name, "docket".into(), Default::default(), FieldTable::default()).await?;
-        self.readiness.report(&self.queue, Ok(()));
+        self.readiness.report(&self.source.queue, Ok(()));
 
-        let queue = self.queue.clone();
-        let feeds_deadlines = !self.endpoint.lanes.is_empty();
+        let queue = self.source.queue.clone();
+        let feeds_deadlines = !self.source.lanes.is_empty();
         let mut probes = pin!(futures::stream::repeat(()).then(|()| probe(channel, &queue, feeds_deadlines)));
         let mut arrivals = consumer.try_ready_chunks(CHUNK).map_err(|failed| failed.1);
         let mut in_flight = InFlight::new();
@@ -124,20 +110,7 @@ impl Consumer {
 
     fn hand_over(&self, deliveries: Vec<Delivery>) -> BoxFuture<'static, Option<u64>> {
         let (last_tag, received_at) = (deliveries.last().map(|delivery| delivery.delivery_tag), now());
-        let entry = |delivery: Delivery| {
-            let properties = from_amqp(&delivery.properties);
-            let original = Original {
-                queue: self.queue.clone(),
-                exchange: delivery.exchange.as_str().into(),
-                routing_key: delivery.routing_key.as_str().into(),
-                properties: properties.to_json(),
-                body: delivery.data,
-                received_at,
-            };
-            self.intake
-                .read(original, &properties, delivery.redelivered, Uuid::new_v4)
-                .map(|message| Entry::Message(message.into()))
-        };
+        let entry = |delivery| self.intake.entry(&self.source.queue, delivery, received_at);
         let committed = self.intake.store.in_turn(deliveries.into_iter().filter_map(entry).collect());
         async move {
             match committed.await {
@@ -155,11 +128,6 @@ async fn acknowledge(channel: &Channel, up_to: Option<u64>) -> Result<(), Broker
         Some(tag) => Ok(channel.basic_ack(tag, BasicAckOptions { multiple: true }).await?),
         None => Ok(()),
     }
-}
-
-async fn inspect(channel: &Channel, queue: &str) -> Result<lapin::Queue, BrokerError> {
-    let passive = QueueDeclareOptions { passive: true, ..Default::default() };
-    Ok(channel.queue_declare(ShortString::try_new(queue)?, passive, FieldTable::default()).await?)
 }
 
 /// Waits a moment and looks at the queue. Gives a time if all that was in the queue by then has reached us.

@@ -2,7 +2,10 @@
 
 use std::{convert::Infallible, sync::Arc};
 
-use docket_contracts::masstransit::{Address, FLUSH_QUEUE_PREFIX, FLUSH_TYPES};
+use docket_contracts::{
+    Declaration,
+    masstransit::{FLUSH_QUEUE_PREFIX, FLUSH_TYPES},
+};
 use docket_store::Readiness;
 use futures::TryStreamExt;
 use lapin::{
@@ -12,7 +15,7 @@ use lapin::{
 };
 use uuid::Uuid;
 
-use crate::{Broker, BrokerError, Intake, consumer::RECONNECT_PAUSE, topology::Declarer};
+use crate::{Broker, BrokerError, Intake, consumer::RECONNECT_PAUSE};
 
 pub fn listen_for_flushes(
     intake: Arc<Intake>,
@@ -21,7 +24,7 @@ pub fn listen_for_flushes(
     readiness: Readiness,
 ) -> impl Future<Output = ()> + use<> {
     let part = format!("cache flushes on {}", broker.address());
-    let mut name = format!("{}{FLUSH_QUEUE_PREFIX}{machine_name}", intake.queues.prefix);
+    let mut name = format!("{}{FLUSH_QUEUE_PREFIX}{machine_name}", intake.wiring.queues.prefix);
     let second_name = format!("{name}_{}", Uuid::new_v4().simple());
     readiness.expect(&part);
     async move {
@@ -44,11 +47,9 @@ async fn listen(intake: &Intake, broker: &Broker, name: &str, on_ready: impl Fn(
     // RabbitMQ 4 allows a queue that is not durable only if it is exclusive.
     let temporary = QueueDeclareOptions { exclusive: true, auto_delete: true, ..Default::default() };
     channel.queue_declare(queue.clone(), temporary, FieldTable::default()).await?;
-    let mut declarer = Declarer::new(broker).await?;
-    let address =
-        Address { durable: false, auto_delete: true, queue: Some(name.into()), ..Address::fanout(name.into()) };
-    declarer.address(&address, false).await?;
-    declarer.subscribe(name, &intake.mapping.exchanges(FLUSH_TYPES)).await?;
+    let exchange =
+        Declaration::Exchange { name: name.into(), kind: "fanout".into(), durable: false, auto_delete: true };
+    broker.declare(&[vec![exchange], intake.wiring.mapping.subscription(name, FLUSH_TYPES)].concat()).await?;
 
     let unacknowledged = BasicConsumeOptions { no_ack: true, ..Default::default() };
     let mut requests = channel.basic_consume(queue, "docket".into(), unacknowledged, FieldTable::default()).await?;

@@ -2,72 +2,71 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use docket_contracts::{
-    Properties,
-    masstransit::{Decoder, ENDPOINTS, Endpoint, Mapping, Meaning},
-};
-use docket_store::{Entry, Feeds, Inbound, Original, Rejection, Store, StoreError, dead_letters, now};
-use serde::Deserialize;
+use docket_contracts::{Meaning, Properties, masstransit::Decoder, nestjs};
+use docket_domain::jobs::Origin;
+use docket_store::{Entry, Inbound, Original, Rejection, Store, StoreError, dead_letters, now};
+use jiff::Timestamp;
+use lapin::message::Delivery;
 use uuid::Uuid;
+
+use crate::{Wiring, properties::from_amqp, sources::Dialect};
 
 /// Stands for a queue's name where a message came as Zendesk's webhook.
 pub const ZENDESK_WEBHOOK: &str = "zendesk-webhook";
 
-/// The configuration's `[queues]`.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct QueueSettings {
-    /// Put before every queue's name, to run beside the services that own the plain names.
-    pub prefix: String,
-    /// Whether queues that do not exist yet are declared as quorum queues.
-    pub quorum: bool,
-}
-
-impl QueueSettings {
-    pub fn name_of(&self, endpoint: &Endpoint) -> Arc<str> {
-        format!("{}{}", self.prefix, endpoint.queue).into()
-    }
-
-    pub fn feeds(&self) -> Feeds {
-        Feeds(
-            ENDPOINTS
-                .iter()
-                .flat_map(|endpoint| endpoint.lanes.iter().map(|lane| (*lane, self.name_of(endpoint))))
-                .collect(),
-        )
-    }
-}
-
 pub struct Intake {
     pub(crate) store: Store,
-    pub(crate) queues: QueueSettings,
-    pub(crate) mapping: Mapping,
+    pub wiring: Wiring,
     decoder: Decoder,
-    /// For each queue that takes only one type, that type.
-    only_types: HashMap<Arc<str>, &'static str>,
+    dialects: HashMap<Arc<str>, Dialect>,
 }
 
 impl Intake {
-    pub fn new(store: Store, queues: QueueSettings, mapping: Mapping) -> Self {
-        let only_type = |endpoint| {
-            if let [kind] = Endpoint::types(endpoint)[..] { Some((queues.name_of(endpoint), kind)) } else { None }
-        };
-        let webhook = (ZENDESK_WEBHOOK.into(), "TicketExceptionExternalStatusChanged");
-        let only_types = ENDPOINTS.iter().filter_map(only_type).chain([webhook]).collect();
-        let decoder = Decoder::new(mapping.clone(), store.database().log_id());
-        Self { store, queues, mapping, decoder, only_types }
+    pub fn new(store: Store, wiring: Wiring) -> Self {
+        let mut dialects: HashMap<_, _> =
+            wiring.sources().into_iter().map(|source| (source.queue, source.dialect)).collect();
+        dialects.insert(ZENDESK_WEBHOOK.into(), Dialect::MassTransit(Some("TicketExceptionExternalStatusChanged")));
+        for queue in wiring.jobs.iter() {
+            let dialect = Dialect::NestJs(queue.name.clone(), Origin::DeadLetterQueue);
+            dialects.extend(queue.dead_letter_queue.as_deref().map(|name| (name.into(), dialect)));
+        }
+        let decoder = Decoder::new(wiring.mapping.clone(), store.database().log_id());
+        Self { store, wiring, decoder, dialects }
     }
 
-    /// `None` for Docket's own announcements. `own_id` gives the id of a message that has no identity.
+    pub(crate) fn entry(&self, queue: &Arc<str>, delivery: Delivery, received_at: Timestamp) -> Option<Entry> {
+        let properties = from_amqp(&delivery.properties);
+        let original = Original {
+            queue: queue.clone(),
+            exchange: delivery.exchange.as_str().into(),
+            routing_key: delivery.routing_key.as_str().into(),
+            properties: properties.to_json(),
+            body: delivery.data,
+            received_at,
+        };
+        self.read(original, &properties, delivery.redelivered, Uuid::new_v4())
+            .map(|message| Entry::Message(message.into()))
+    }
+
+    /// `None` for Docket's own announcements. `own_id` is for a message that has no identity.
     pub(crate) fn read(
         &self,
         original: Original,
         properties: &Properties,
         redelivered: bool,
-        own_id: impl FnOnce() -> Uuid,
+        own_id: Uuid,
     ) -> Option<Inbound> {
-        let only_type = self.only_types.get(&original.queue).copied();
-        let decoded = self.decoder.decode(&original.exchange, only_type, properties, &original.body);
+        let (body, log_id) = (&original.body, self.store.database().log_id());
+        let by_looks = if properties.r#type.is_some() { &Dialect::UserOffice } else { &Dialect::MassTransit(None) };
+        let decoded = match self.dialects.get(&original.queue).unwrap_or(by_looks) {
+            Dialect::MassTransit(only_type) => self.decoder.decode(&original.exchange, *only_type, properties, body),
+            Dialect::UserOffice => self.wiring.user_office.decode(log_id, properties, body),
+            Dialect::NestJs(queue, origin) => nestjs::decode(
+                &nestjs::Arrival { queue, origin: *origin, own_id, redelivered, log_id },
+                properties,
+                body,
+            ),
+        };
         let (content, own_time) = match decoded.meaning {
             Ok(Meaning::Echo) => return None,
             Ok(Meaning::Input { input, occurred_at }) => (Ok(*input), occurred_at),
@@ -75,7 +74,7 @@ impl Intake {
         };
         let arrival = original.received_at;
         Some(Inbound {
-            id: decoded.identity.unwrap_or_else(own_id),
+            id: decoded.identity.unwrap_or(own_id),
             possible_repeat: redelivered && decoded.identity.is_none(),
             occurred_at: own_time.or(decoded.sent_at).map_or(arrival, |time| time.min(arrival)),
             // A sender whose clock is ahead says nothing about how far the queue has been read.
@@ -96,7 +95,7 @@ impl Intake {
             body,
             received_at: now(),
         };
-        match self.read(original, properties, false, Uuid::new_v4) {
+        match self.read(original, properties, false, Uuid::new_v4()) {
             Some(message) => {
                 self.store.urgently(Entry::Message(Inbound { watermark: None, ..message }.into())).await.map(drop)
             }
@@ -111,7 +110,7 @@ impl Intake {
         };
         let properties = serde_json::from_str(&original.properties)?;
         // The same on every retry, so that two operators cannot make it take effect twice.
-        let own_id = || Uuid::from_u64_pair(0, id.unsigned_abs());
+        let own_id = Uuid::from_u64_pair(self.store.database().log_id().as_u64_pair().0, id.unsigned_abs());
         let Some(message) = self.read(original, &properties, false, own_id) else {
             return dead_letters::discard(self.store.pool(), id, by).await.map(|()| Some(Ok(())));
         };

@@ -4,11 +4,14 @@ mod broker;
 mod consumer;
 mod flush;
 mod intake;
+mod job_dead_letters;
 mod properties;
-pub mod topology;
+mod sources;
+mod topology;
 
 pub use broker::{Broker, BrokerError, Buses};
 pub use consumer::Consumer;
 pub use flush::listen_for_flushes;
-pub use intake::{Intake, QueueSettings, ZENDESK_WEBHOOK};
+pub use intake::{Intake, ZENDESK_WEBHOOK};
 pub use properties::to_amqp;
+pub use sources::{QueueSettings, Source, Wiring};

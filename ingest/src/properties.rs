@@ -17,10 +17,7 @@ pub(crate) fn from_amqp(amqp: &BasicProperties) -> Properties {
         ("content_encoding", json!(text(amqp.content_encoding()))),
         ("delivery_mode", json!(amqp.delivery_mode())),
         ("priority", json!(amqp.priority())),
-        ("reply_to", json!(text(amqp.reply_to()))),
         ("expiration", json!(text(amqp.expiration()))),
-        ("timestamp", json!(amqp.timestamp())),
-        ("type", json!(text(amqp.kind()))),
         ("user_id", json!(text(amqp.user_id()))),
         ("app_id", json!(text(amqp.app_id()))),
     ];
@@ -28,6 +25,9 @@ pub(crate) fn from_amqp(amqp: &BasicProperties) -> Properties {
         content_type: text(amqp.content_type()),
         message_id: text(amqp.message_id()),
         correlation_id: text(amqp.correlation_id()),
+        reply_to: text(amqp.reply_to()),
+        r#type: text(amqp.kind()),
+        timestamp: *amqp.timestamp(),
         headers: amqp.headers().iter().flat_map(|headers| entries(headers, 0)).collect(),
         other: other
             .into_iter()
@@ -68,32 +68,38 @@ fn to_json(value: &AMQPValue, depth: usize) -> Value {
     }
 }
 
-/// The properties of a persistent message. What AMQP cannot carry is left to the envelope, which has it too.
-pub fn to_amqp(properties: &Properties) -> BasicProperties {
-    const MAX_HEADER_BYTES: usize = 16 * 1024;
-    let short = |text: &Option<String>| ShortString::try_new(text.as_ref()?).ok();
-    let (mut headers, mut room) = (FieldTable::default(), MAX_HEADER_BYTES);
-    // The broker takes these two as routing instructions.
-    for (name, value) in properties.headers.iter().filter(|(name, _)| !["CC", "BCC"].contains(&name.as_str())) {
-        let (value, size) = match value {
-            Value::String(text) => (AMQPValue::LongString(text.as_str().into()), text.len()),
-            Value::Bool(flag) => (AMQPValue::Boolean(*flag), 1),
-            number => match number.as_i64() {
-                Some(number) => (AMQPValue::LongLongInt(number), 8),
-                None => continue,
-            },
+/// Text, flags and whole numbers, as far as there is room. An envelope has its headers in the body too.
+pub(crate) fn to_table<'a>(entries: impl IntoIterator<Item = (&'a String, &'a Value)>) -> FieldTable {
+    const MAX_BYTES: usize = 16 * 1024;
+    let (mut table, mut room) = (FieldTable::default(), MAX_BYTES);
+    for (name, value) in entries {
+        let (value, size) = match (value, value.as_i64()) {
+            (Value::String(text), _) => (AMQPValue::LongString(text.as_str().into()), text.len()),
+            (Value::Bool(flag), _) => (AMQPValue::Boolean(*flag), 1),
+            (_, Some(number)) => (AMQPValue::LongLongInt(number), 8),
+            _ => continue,
         };
         if let (Ok(name), Some(left)) = (ShortString::try_new(name), room.checked_sub(name.len() + size + 6)) {
-            headers.insert(name, value);
+            table.insert(name, value);
             room = left;
         }
     }
+    table
+}
+
+/// The properties of a persistent message.
+pub fn to_amqp(properties: &Properties) -> BasicProperties {
+    let short = |text: &Option<String>| ShortString::try_new(text.as_ref()?).ok();
+    // The broker takes these two as routing instructions.
+    let headers = to_table(properties.headers.iter().filter(|(name, _)| !["CC", "BCC"].contains(&name.as_str())));
     type Setter = fn(BasicProperties, ShortString) -> BasicProperties;
-    let setters: [(_, Setter); 3] = [
+    let setters: [(_, Setter); 4] = [
         (&properties.content_type, BasicProperties::with_content_type),
         (&properties.message_id, BasicProperties::with_message_id),
         (&properties.correlation_id, BasicProperties::with_correlation_id),
+        (&properties.r#type, BasicProperties::with_type),
     ];
     let persistent = BasicProperties::default().with_delivery_mode(2).with_headers(headers);
-    setters.into_iter().fold(persistent, |amqp, (value, set)| short(value).into_iter().fold(amqp, set))
+    let dated = properties.timestamp.into_iter().fold(persistent, BasicProperties::with_timestamp);
+    setters.into_iter().fold(dated, |amqp, (value, set)| short(value).into_iter().fold(amqp, set))
 }

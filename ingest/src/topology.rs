@@ -1,75 +1,55 @@
-//! Declares exchanges and queues as MassTransit does. What already exists is used as it is.
+//! Declares exchanges, queues and bindings. What already exists is used as it is.
 
-use docket_contracts::masstransit::Address;
+use docket_contracts::Declaration;
 use lapin::{
     Channel, ExchangeKind,
     options::{ExchangeDeclareOptions, QueueDeclareOptions},
     protocol::AMQPSoftError,
-    types::{AMQPValue, FieldTable, ShortString},
+    types::{FieldTable, ShortString},
 };
 
-use crate::{Broker, BrokerError};
+use crate::{Broker, BrokerError, properties::to_table};
 
-/// Makes declarations on a channel that it replaces whenever the broker closes it.
-pub struct Declarer<'b> {
-    broker: &'b Broker,
-    channel: Channel,
+impl Broker {
+    /// Returns an open channel.
+    pub async fn declare(&self, declarations: &[Declaration]) -> Result<Channel, BrokerError> {
+        let mut channel = self.channel().await?;
+        for declaration in declarations {
+            match declare(&channel, declaration, true).await {
+                // The broker has closed the channel to say so.
+                Err(error) if matches!(error.soft(), Some(AMQPSoftError::NOTFOUND)) => {
+                    channel = self.channel().await?;
+                    declare(&channel, declaration, false).await?;
+                }
+                found => found?,
+            }
+        }
+        Ok(channel)
+    }
 }
 
-impl<'b> Declarer<'b> {
-    pub async fn new(broker: &'b Broker) -> Result<Self, BrokerError> {
-        Ok(Self { broker, channel: broker.channel().await? })
-    }
-
-    /// The address's exchange and, if it names one, a queue bound to it.
-    pub async fn address(&mut self, address: &Address, quorum: bool) -> Result<(), BrokerError> {
-        let (exchange, kind) =
-            (ShortString::try_new(&address.exchange)?, ExchangeKind::Custom(address.exchange_type.clone()));
-        let Address { durable, auto_delete, .. } = *address;
-        let passive = ExchangeDeclareOptions { passive: true, ..Default::default() };
-        let found = self.channel.exchange_declare(exchange.clone(), kind.clone(), passive, FieldTable::default()).await;
-        if self.is_missing(found).await? {
-            let options = ExchangeDeclareOptions { durable, auto_delete, ..Default::default() };
-            self.channel.exchange_declare(exchange.clone(), kind, options, FieldTable::default()).await?;
+async fn declare(channel: &Channel, declaration: &Declaration, passive: bool) -> Result<(), BrokerError> {
+    let (short, none) = (|name: &str| ShortString::try_new(name), FieldTable::default());
+    match *declaration {
+        Declaration::Exchange { ref name, ref kind, durable, auto_delete } => {
+            let options = ExchangeDeclareOptions { passive, durable, auto_delete, ..Default::default() };
+            channel.exchange_declare(short(name)?, ExchangeKind::Custom(kind.clone()), options, none).await?;
         }
-        let Some(queue) = address.queue.as_ref().map(ShortString::try_new).transpose()? else { return Ok(()) };
-        let passive = QueueDeclareOptions { passive: true, ..Default::default() };
-        let found = self.channel.queue_declare(queue.clone(), passive, FieldTable::default()).await;
-        if self.is_missing(found.map(drop)).await? {
-            let mut arguments = FieldTable::default();
-            if quorum {
-                arguments.insert("x-queue-type".into(), AMQPValue::LongString("quorum".into()));
-            }
-            let options = QueueDeclareOptions { durable, auto_delete, ..Default::default() };
-            self.channel.queue_declare(queue.clone(), options, arguments).await?;
+        Declaration::Queue { ref name, durable, auto_delete, ref arguments } => {
+            let options = QueueDeclareOptions { passive, durable, auto_delete, ..Default::default() };
+            channel.queue_declare(short(name)?, options, to_table(arguments)).await?;
         }
-        Ok(self.channel.queue_bind(queue, exchange, "".into(), Default::default(), FieldTable::default()).await?)
-    }
-
-    /// Routes each message type's exchange to an endpoint's exchange.
-    pub async fn subscribe(&mut self, endpoint: &str, type_exchanges: &[String]) -> Result<(), BrokerError> {
-        for source in type_exchanges {
-            self.address(&Address::fanout(source.clone()), false).await?;
-            let (destination, source) = (ShortString::try_new(endpoint)?, ShortString::try_new(source)?);
-            self.channel
-                .exchange_bind(destination, source, "".into(), Default::default(), FieldTable::default())
-                .await?;
+        Declaration::QueueBinding { ref queue, ref exchange } => {
+            channel.queue_bind(short(queue)?, short(exchange)?, "".into(), Default::default(), none).await?;
         }
-        Ok(())
-    }
-
-    pub fn into_channel(self) -> Channel {
-        self.channel
-    }
-
-    async fn is_missing(&mut self, passive_declaration: lapin::Result<()>) -> Result<bool, BrokerError> {
-        match passive_declaration.map_err(BrokerError::from) {
-            Ok(()) => Ok(false),
-            Err(error) if matches!(error.soft(), Some(AMQPSoftError::NOTFOUND)) => {
-                self.channel = self.broker.channel().await?;
-                Ok(true)
-            }
-            Err(error) => Err(error),
+        Declaration::ExchangeBinding { ref destination, ref source } => {
+            channel.exchange_bind(short(destination)?, short(source)?, "".into(), Default::default(), none).await?;
         }
     }
+    Ok(())
+}
+
+pub(crate) async fn inspect(channel: &Channel, queue: &str) -> Result<lapin::Queue, BrokerError> {
+    let passive = QueueDeclareOptions { passive: true, ..Default::default() };
+    Ok(channel.queue_declare(ShortString::try_new(queue)?, passive, FieldTable::default()).await?)
 }

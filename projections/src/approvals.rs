@@ -118,7 +118,7 @@ impl Projection for Directory {
     }
 }
 
-fn listed<'a, A: Stored<Key = Id> + 'a>(progress: &Progress<'a>) -> Vec<Keyed<'a, Listed<A>>> {
+fn listed<'a, A: Stored<Key = Id> + 'a>(progress: &Progress<'a>) -> Vec<Keyed<'a, Id, Listed<A>>> {
     let changed = progress.changed::<A>().into_iter();
     changed
         .map(|one| Keyed {

@@ -2,6 +2,8 @@
 
 pub mod approvals;
 pub mod exceptions;
+pub mod jobs;
+pub mod proposals;
 mod upsert;
 pub mod work_items;
 
@@ -13,5 +15,7 @@ pub fn all() -> Vec<Box<dyn Projection>> {
         Box::new(exceptions::Exceptions),
         Box::new(approvals::Articles),
         Box::new(approvals::Directory),
+        Box::new(proposals::Proposals),
+        Box::new(jobs::Jobs),
     ]
 }

@@ -24,8 +24,8 @@ pub(crate) async fn upsert(
 
 /// The row of a table that is only looked up by id.
 #[derive(Serialize)]
-pub(crate) struct Keyed<'a, T> {
-    pub id: &'a str,
+pub(crate) struct Keyed<'a, K, T> {
+    pub id: &'a K,
     pub position: i64,
     pub document: T,
 }

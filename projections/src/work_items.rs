@@ -1,7 +1,10 @@
+use std::collections::BTreeMap;
+
 use docket_domain::{
     Id,
-    approvals::{ArticleId, ArticleStatus},
-    work_items::{Details, ItemState, Status, WorkItem},
+    approvals::{Article, ArticleStatus, approval_status},
+    engine::Dossier,
+    work_items::{Details, Status, WorkItem},
 };
 use docket_store::{Listing, Progress, Projection, StoreError};
 use jiff::Timestamp;
@@ -21,12 +24,13 @@ pub struct WorkItemView {
     pub is_complex: bool,
     pub eta: Option<Timestamp>,
     pub checked_in_at: Option<Timestamp>,
-    pub approval: Option<(ArticleId, ArticleStatus)>,
+    pub approval: Option<ArticleStatus>,
 }
 
 impl WorkItemView {
-    fn of(id: &Id, item: &ItemState) -> Self {
-        Self {
+    pub fn of(id: &Id, dossier: &Dossier) -> Option<Self> {
+        let item = dossier.only::<WorkItem>()?.state();
+        Some(Self {
             id: id.clone(),
             created_at: item.created_at,
             details: Details { not_to_exceed: item.not_to_exceed(), ..item.details.clone() },
@@ -36,8 +40,8 @@ impl WorkItemView {
             is_complex: item.is_complex,
             eta: item.visit.eta,
             checked_in_at: item.visit.checked_in_at,
-            approval: item.approval,
-        }
+            approval: approval_status(dossier),
+        })
     }
 }
 
@@ -46,12 +50,14 @@ pub(crate) struct WorkItems;
 #[async_trait::async_trait]
 impl Projection for WorkItems {
     async fn apply(&self, connection: &mut PgConnection, progress: &Progress<'_>) -> Result<(), StoreError> {
-        let changed = progress.changed::<WorkItem>().into_iter();
-        let rows = changed.map(|item| Keyed {
-            id: item.key,
-            position: item.position,
-            document: WorkItemView::of(item.key, item.state.state()),
-        });
+        let articles = progress.changed::<Article>().into_iter().map(|one| (one.subject, (one.dossier, one.position)));
+        let items = progress.changed::<WorkItem>().into_iter().map(|one| (one.subject, (one.dossier, one.position)));
+        let rows = articles.chain(items).collect::<BTreeMap<_, _>>().into_iter().filter_map(
+            |(subject, (dossier, position))| {
+                let id = subject.work_item_id()?;
+                Some(Keyed { id, position, document: WorkItemView::of(id, dossier)? })
+            },
+        );
         upsert(connection, "work_items", &["document"], rows.collect()).await
     }
 }

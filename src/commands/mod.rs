@@ -1,6 +1,7 @@
 //! The command line. Results go to standard output, everything else to standard error.
 
 mod dead_letters;
+mod jobs;
 mod rules;
 mod token;
 
@@ -21,7 +22,7 @@ Environment:
   DATABASE_URL   postgres://user:password@host:5432/database
   AMQP_URL       amqp://user:password@host:5672/vhost
   DOCKET_LISTEN  Address to serve on [default: 127.0.0.1:8080]
-  DOCKET_CONFIG  Optional TOML file for buses, mappings, Zendesk, SMTP and OIDC
+  DOCKET_CONFIG  Optional TOML file for buses, mappings, Zendesk, SMTP, OIDC and jobs
   DOCKET_LOG     Log filter, such as warn or debug";
 
 #[derive(Parser)]
@@ -46,6 +47,9 @@ enum Command {
     /// List, show, retry and discard messages that could not be handled
     #[command(subcommand)]
     DeadLetters(dead_letters::Command),
+    /// Enqueue, list, show, replay and discard jobs
+    #[command(subcommand)]
+    Jobs(jobs::Command),
     /// Run a command with private servers, as `./dev test` does
     #[command(hide = true)]
     WithTestServers {
@@ -62,6 +66,7 @@ impl Cli {
             Command::Token(command) => command.run().await?,
             Command::Rules(command) => command.run().await?,
             Command::DeadLetters(command) => command.run().await?,
+            Command::Jobs(command) => command.run().await?,
             Command::WithTestServers { command } => return dev::with_test_servers(&command).await,
         }
         Ok(ExitCode::SUCCESS)

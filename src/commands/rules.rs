@@ -67,7 +67,7 @@ impl Command {
 
 fn read(file: &Path) -> anyhow::Result<(String, Rules)> {
     let source = std::fs::read_to_string(file).map_err(|error| anyhow!("cannot read {}: {error}", file.display()))?;
-    let rules = Rules::parse(&source).map_err(|error| anyhow!("{}, {error}", file.display()))?;
+    let rules = Rules::parse_draft(&source).map_err(|error| anyhow!("{}, {error}", file.display()))?;
     Ok((source, rules))
 }
 

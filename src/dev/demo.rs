@@ -1,12 +1,14 @@
 //! A day in the life of an invented company, taken in through the real write path.
 
-use docket_contracts::{Properties, masstransit::Mapping};
+use docket_contracts::Properties;
 use docket_domain::{
+    Id,
     approvals::{ApprovalInput, Membership, RoleCommand},
     engine::Input,
+    jobs::{JobCommand, JobInput, Order, Origin},
     rules::{DEFAULT_RULES, Publish},
 };
-use docket_ingest::{Intake, QueueSettings};
+use docket_ingest::{Intake, Wiring};
 use docket_store::{Store, now};
 use jiff::SignedDuration;
 use serde_json::{Value, json};
@@ -25,7 +27,7 @@ steps = [
 ]
 "#;
 
-pub async fn seed(store: &Store) -> anyhow::Result<()> {
+pub async fn seed(store: &Store, with_jobs: bool) -> anyhow::Result<()> {
     let source = format!("{DEFAULT_RULES}{APPROVAL_RULES}").into();
     store
         .request(
@@ -40,12 +42,23 @@ pub async fn seed(store: &Store) -> anyhow::Result<()> {
             .await?;
     }
     // The demo speaks the default formats, whatever the configuration maps.
-    let intake = Intake::new(store.clone(), QueueSettings::default(), Mapping::default());
+    let intake = Intake::new(store.clone(), Wiring::default());
     for (item, minutes_ago, kind, mut message) in history() {
         (message["authorizationNumber"], message["occurredAt"]) =
             (json!(item), json!(now() - SignedDuration::from_mins(minutes_ago)));
         let envelope = json!({ "messageType": [format!("urn:message:TELS.Contracts:{kind}")], "message": message });
         intake.receive("demo", &Properties::default(), envelope.to_string().into_bytes()).await?;
+    }
+    let jobs = [
+        ("intt_gsb_queue", "gsb-create-dp", r#"{"dpName": "DP-1001"}"#),
+        ("intt_ctt_queue", "tmf-update-ctt-list", r#"{"fail": "the ticket system is in maintenance"}"#),
+    ];
+    for (queue, pattern, data) in jobs.into_iter().filter(|_| with_jobs) {
+        let (id, queue, pattern) = (Id::fixed(pattern), Id::fixed(queue), Id::fixed(pattern));
+        let order = Order { id: id.clone(), queue, pattern, data: data.into(), ..Order::default() };
+        store
+            .request(Input::Job(JobInput { id, command: JobCommand::Receive(order, Origin::Person) }), APPROVER)
+            .await?;
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! `docket dev`, and the private servers that it shares with the tests and the benchmark.
 
 mod demo;
+mod demo_handler;
 mod postgres;
 mod process;
 mod rabbitmq;
@@ -41,7 +42,12 @@ impl Servers {
 }
 
 pub(crate) async fn run() -> anyhow::Result<()> {
-    let (config, listen) = (Config::load()?, config::listen_address()?);
+    let (mut config, listen) = (Config::load()?, config::listen_address()?);
+    // Demo jobs must never reach handlers that the user has configured.
+    let has_demo_jobs = config.jobs.iter().next().is_none();
+    if has_demo_jobs {
+        config.jobs = demo_handler::start().await?;
+    }
     let mut stop = std::pin::pin!(stop_signal()?);
     eprintln!("Starting a private PostgreSQL and RabbitMQ...");
     let servers = tokio::select! {
@@ -50,7 +56,7 @@ pub(crate) async fn run() -> anyhow::Result<()> {
     };
     let (database_url, amqp_url) = (&servers.postgres.url, &servers.rabbitmq.url);
     let broker: Broker = amqp_url.parse()?;
-    let buses = Buses::new(broker.clone(), broker.clone(), broker);
+    let buses = Buses::new(|_| anyhow::Ok(broker.clone()))?;
     let service = Service::start(config, config::database_at(database_url).await?, buses, listen).await?;
     let ready = async {
         while !service.readiness.problems().is_empty() {
@@ -60,7 +66,7 @@ pub(crate) async fn run() -> anyhow::Result<()> {
     tokio::time::timeout(Duration::from_secs(60), ready)
         .await
         .map_err(|_| anyhow!(service.readiness.problems().join("; ")))?;
-    demo::seed(&service.store).await?;
+    demo::seed(&service.store, has_demo_jobs).await?;
 
     let token = tokens::create(service.store.pool(), &demo::APPROVER.parse()?, Scope::VARIANTS, None).await?;
     let url = format!("http://{}/graphql", service.address);

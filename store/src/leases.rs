@@ -16,6 +16,7 @@ const SETTINGS: &str = "SET idle_session_timeout = '15s'";
 #[derive(Default)]
 pub struct Leases(Vec<(String, watch::Sender<bool>)>);
 
+#[derive(Clone)]
 pub struct Lease(watch::Receiver<bool>);
 
 impl Lease {

@@ -23,7 +23,7 @@ pub(crate) struct Head {
     pub position: i64,
     pub hash: Hash,
     pub recorded_at: Timestamp,
-    pub next_article_id: i64,
+    pub next_own_id: i64,
 }
 
 /// Who or what an input came from.
@@ -54,10 +54,10 @@ pub(crate) struct Appended {
 impl Head {
     /// Waits for any other writer, and keeps the others out until the transaction ends.
     pub async fn lock(connection: &mut PgConnection) -> Result<Self, StoreError> {
-        let query = sqlx::query_as("SELECT position, hash, recorded_at, next_article_id FROM log_head FOR UPDATE");
-        let (position, hash, recorded_at, next_article_id): (_, _, jiff_sqlx::Timestamp, _) =
+        let query = sqlx::query_as("SELECT position, hash, recorded_at, next_own_id FROM log_head FOR UPDATE");
+        let (position, hash, recorded_at, next_own_id): (_, _, jiff_sqlx::Timestamp, _) =
             query.fetch_one(connection).await?;
-        Ok(Self { position, hash, recorded_at: recorded_at.to_jiff(), next_article_id })
+        Ok(Self { position, hash, recorded_at: recorded_at.to_jiff(), next_own_id })
     }
 }
 
@@ -115,7 +115,7 @@ impl Appended {
             .bind(head.recorded_at.to_sqlx())
             .bind(head.position)
             .bind(head.hash)
-            .bind(head.next_article_id)
+            .bind(head.next_own_id)
             .execute(connection)
             .await?;
         Ok(())

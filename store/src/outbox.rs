@@ -32,13 +32,15 @@ pub(crate) async fn write(
     outgoing: &[Outgoing],
     now: Timestamp,
 ) -> Result<(), StoreError> {
-    let (mut destinations, mut threads, mut effects) = (vec![], vec![], vec![]);
+    let mut rows = vec![];
     for order in outgoing {
         match order {
             Outgoing::Send { thread, effect } => {
-                destinations.push(<&str>::from(effect.destination()));
-                threads.push(thread.as_str());
-                effects.push(Json(effect));
+                rows.push((
+                    thread.as_str(),
+                    effect,
+                    if let Effect::CallHandler(call) = effect { Some(call) } else { None },
+                ));
             }
             Outgoing::Hurry { thread, destination } => {
                 let query =
@@ -47,13 +49,20 @@ pub(crate) async fn write(
             }
         }
     }
-    if !effects.is_empty() {
-        let query = "INSERT INTO outbox (destination, thread, effect, created_at, next_attempt_at)
-                     SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::jsonb[]), $4, $4";
+    if !rows.is_empty() {
+        let query = "INSERT INTO outbox (destination, thread, effect, queue, pattern, next_attempt_at, created_at)
+                     SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::jsonb[]), unnest($4::text[]),
+                            unnest($5::text[]), unnest($6::timestamptz[]), $7";
+        let calls = || rows.iter().map(|(.., call)| *call);
         sqlx::query(query)
-            .bind(destinations)
-            .bind(threads)
-            .bind(effects)
+            .bind(rows.iter().map(|(_, effect, _)| <&str>::from(effect.destination())).collect::<Vec<_>>())
+            .bind(rows.iter().map(|(thread, ..)| *thread).collect::<Vec<_>>())
+            .bind(rows.iter().map(|(_, effect, _)| Json(effect)).collect::<Vec<_>>())
+            .bind(calls().map(|call| call.map_or("", |call| &call.queue)).collect::<Vec<_>>())
+            .bind(calls().map(|call| call.map_or("", |call| &call.pattern)).collect::<Vec<_>>())
+            .bind(
+                calls().map(|call| call.and_then(|call| call.not_before).unwrap_or(now).to_sqlx()).collect::<Vec<_>>(),
+            )
             .bind(now.to_sqlx())
             .execute(connection)
             .await?;
@@ -70,11 +79,26 @@ pub async fn remove(executor: impl PgExecutor<'_>, numbers: Vec<i64>) -> Result<
     Ok(query.bind(numbers).fetch_all(executor).await?)
 }
 
-/// What can be sent now: at most one row of each thread.
-pub async fn ready(pool: &PgPool, destination: Destination, limit: i64) -> Result<Vec<Delivery>, StoreError> {
-    let query = sqlx::query_scalar(include_str!("sql/ready_deliveries.sql"));
-    let rows: Vec<Json<Delivery>> =
-        query.bind(destination.to_string()).bind(now().to_sqlx()).bind(limit).fetch_all(pool).await?;
+/// The rows that one sender serves.
+pub struct Share {
+    pub destination: Destination,
+    pub queue: String,
+    pub patterns: Vec<String>,
+    /// Whether it serves just those patterns, or all others.
+    pub only_those: bool,
+}
+
+impl From<Destination> for Share {
+    fn from(destination: Destination) -> Self {
+        Self { destination, queue: String::new(), patterns: vec![], only_those: false }
+    }
+}
+
+/// What can be sent now and is not `under_way`: at most one row of each thread.
+pub async fn ready(pool: &PgPool, share: &Share, under_way: &[i64], limit: i64) -> Result<Vec<Delivery>, StoreError> {
+    let query = sqlx::query_scalar(include_str!("sql/ready_deliveries.sql")).bind(share.destination.to_string());
+    let query = query.bind(&share.queue).bind(&share.patterns).bind(share.only_those).bind(under_way);
+    let rows: Vec<Json<Delivery>> = query.bind(now().to_sqlx()).bind(limit).fetch_all(pool).await?;
     Ok(rows.into_iter().map(|row| row.0).collect())
 }
 

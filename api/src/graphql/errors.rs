@@ -4,6 +4,8 @@ use async_graphql::ErrorExtensions;
 use docket_domain::{Refusal, ValueError};
 use docket_store::{Rejection, StoreError};
 
+use crate::DeskError;
+
 /// An error with a stable `extensions.code`. It has no `Display`, so that `?` cannot lose the code.
 #[derive(Clone)]
 pub(super) struct Failure {
@@ -64,5 +66,15 @@ impl From<Arc<StoreError>> for Failure {
 impl From<StoreError> for Failure {
     fn from(error: StoreError) -> Self {
         Arc::new(error).into()
+    }
+}
+
+impl From<DeskError> for Failure {
+    fn from(error: DeskError) -> Self {
+        match error {
+            DeskError::Rejected(rejection) => rejection.into(),
+            DeskError::Store(error) => error.into(),
+            DeskError::Broker(error) => Self::new("UNAVAILABLE", error),
+        }
     }
 }

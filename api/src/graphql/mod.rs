@@ -5,9 +5,11 @@ mod approvals;
 mod errors;
 mod exceptions;
 mod history;
+mod jobs;
 mod loaders;
 mod operations;
 mod paging;
+mod proposals;
 mod rules;
 mod scalars;
 mod work_items;
@@ -32,6 +34,8 @@ pub(crate) struct Query(
     exceptions::ExceptionQueries,
     approvals::ArticleQueries,
     approvals::DirectoryQueries,
+    proposals::ProposalQueries,
+    jobs::JobQueries,
     rules::RuleQueries,
     history::HistoryQueries,
     operations::OperationQueries,
@@ -42,6 +46,8 @@ pub(crate) struct Mutation(
     exceptions::ExceptionMutations,
     approvals::ArticleMutations,
     approvals::DirectoryMutations,
+    proposals::ProposalMutations,
+    jobs::JobMutations,
     rules::RuleMutations,
     operations::OperationMutations,
 );

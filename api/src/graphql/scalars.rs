@@ -1,6 +1,6 @@
 //! GraphQL's scalars to and from the domain's values.
 
-use async_graphql::{ID, InputValueError, InputValueResult, Scalar, ScalarType, Value};
+use async_graphql::{ID, InputValueError, InputValueResult, Json, Scalar, ScalarType, Value};
 use docket_domain::{Id, Money, Text, to_stored_time};
 use jiff::Timestamp;
 
@@ -43,6 +43,11 @@ pub(super) fn time(given: Timestamp) -> Answered<Timestamp> {
     const YEAR_3000: Timestamp = Timestamp::constant(32_503_680_000, 0);
     let in_range = (Timestamp::UNIX_EPOCH..YEAR_3000).contains(&given);
     in_range.then(|| to_stored_time(given)).ok_or_else(|| Failure::invalid("a time must be in the years 1970 to 2999"))
+}
+
+/// JSON that is stored as text. What nests too deeply to be parsed is shown as a string.
+pub(super) fn shown_json(text: &Text) -> Json<serde_json::Value> {
+    Json(serde_json::from_str(text).unwrap_or_else(|_| text.to_string().into()))
 }
 
 pub(super) fn shown_id(id: &Option<Id>) -> Option<ID> {

@@ -81,7 +81,7 @@ pub(super) struct WorkItem {
     eta: Option<Timestamp>,
     /// The latest check-in.
     checked_in_at: Option<Timestamp>,
-    /// The outcome of the article that finished last, also one that another system ran.
+    /// Where its spending stands at its present amount. Without an article of Docket's, what another system announced.
     approval_status: Option<ArticleStatus>,
 }
 
@@ -145,7 +145,7 @@ impl From<WorkItemView> for WorkItem {
             not_to_exceed: details.not_to_exceed.map(Decimal),
             eta: view.eta,
             checked_in_at: view.checked_in_at,
-            approval_status: view.approval.map(|(_, status)| status.into()),
+            approval_status: view.approval.map(Into::into),
         }
     }
 }

@@ -10,10 +10,8 @@ use docket_domain::{
 };
 use uuid::Uuid;
 
-use super::{
-    envelope::Envelope,
-    payload::{Payload, Read},
-};
+use super::envelope::Envelope;
+use crate::payload::{Payload, Read};
 
 fn article_id(payload: &Payload) -> Read<i32> {
     payload.need("articleId", Payload::integer)
@@ -34,13 +32,12 @@ fn external_references(payload: &Payload) -> Read<Vec<Reference>> {
 }
 
 pub(super) fn article_created(payload: &Payload) -> Read<Input> {
-    let reference = |value| {
-        let parts = payload.nested("references", value)?;
+    let reference = |parts: &Payload| {
         let part = |name| parts.need(name, Payload::id);
         Reference::from_parts(&part("domain")?, &part("type")?, &part("identifier")?)
             .map_err(|error| payload.problem("references", error))
     };
-    let references = payload.list("references")?.unwrap_or_default().into_iter().map(reference).collect::<Read<_>>()?;
+    let references = payload.objects("references", reference)?.unwrap_or_default();
     about_article(payload, ArticleRequest::Created { object_type: number(payload, "objectTypeId")?, references })
 }
 

@@ -5,14 +5,11 @@ use docket_domain::{
     exceptions::CHECKS,
     work_items::{ExtensionStatus, Party},
 };
-use serde::Deserialize;
 
-use super::{
-    approvals as compliance,
-    envelope::Envelope,
-    exceptions as tels,
+use super::{approvals as compliance, envelope::Envelope, exceptions as tels, scheduler};
+use crate::{
+    Bus,
     payload::{Payload, Read},
-    scheduler,
 };
 
 pub struct MessageType {
@@ -119,16 +116,6 @@ impl MessageType {
     pub(super) fn field_names(&self) -> impl Iterator<Item = &'static str> {
         self.fields.split_whitespace().map(|field| field.trim_end_matches('?')).chain(["occurredAt"])
     }
-}
-
-/// The three buses, which may be separate virtual hosts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, strum::Display, strum::VariantArray)]
-#[serde(rename_all = "snake_case")]
-pub enum Bus {
-    Tels,
-    #[default]
-    Compliance,
-    WorkOrder,
 }
 
 /// A queue that Docket consumes.

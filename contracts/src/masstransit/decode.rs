@@ -1,19 +1,15 @@
 use std::collections::HashMap;
 
 use docket_domain::{Text, engine::Input, operations::OperationsInput};
-use jiff::Timestamp;
-use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 use super::{
     Mapping,
     catalog::{MESSAGE_TYPES, MessageType, Reader, check},
-    encode::OWN_HEADER,
     envelope::{Envelope, short_name},
     exceptions,
-    payload::Payload,
 };
-use crate::{DecodeError, Properties};
+use crate::{DecodeError, Decoded, Meaning, OWN_HEADER, Properties, decoded::digest, payload::Payload};
 
 /// For the check messages of rules that an analyst has added.
 static ANY_CHECK: MessageType = check("Check");
@@ -23,24 +19,6 @@ pub struct Decoder {
     /// By this deployment's short names, in lower case.
     types: HashMap<String, &'static MessageType>,
     log_id: String,
-}
-
-#[derive(Debug)]
-pub struct Decoded {
-    /// From the message's id and type: a scheduled message reuses the id of the command that scheduled it.
-    pub identity: Option<Uuid>,
-    pub sent_at: Option<Timestamp>,
-    pub meaning: Result<Meaning, DecodeError>,
-}
-
-#[derive(Debug)]
-pub enum Meaning {
-    Input {
-        input: Box<Input>,
-        occurred_at: Option<Timestamp>,
-    },
-    /// One of this log's own announcements, whose effects are long since recorded.
-    Echo,
 }
 
 impl Decoder {
@@ -87,7 +65,9 @@ impl Decoder {
             return implied.filter(|_| envelope.is_raw()).ok_or(DecodeError::Untyped);
         }
         let names = || envelope.types.iter().map(|urn| short_name(urn));
-        let added_check = || names().find(|name| name.starts_with(ANY_CHECK.name)).map(|name| (&ANY_CHECK, name));
+        let is_check =
+            |name: &&str| name.strip_prefix(ANY_CHECK.name).is_some_and(|rest| rest.starts_with(char::is_uppercase));
+        let added_check = || names().find(is_check).map(|name| (&ANY_CHECK, name));
         let found = names()
             .find_map(known)
             .or_else(added_check)
@@ -130,6 +110,5 @@ fn identity(message_id: Option<String>, kind: &str) -> Option<Uuid> {
         Ok(guid) => guid.to_string(),
         Err(_) => given,
     };
-    let digest = Sha256::new_with_prefix(kind).chain_update([0]).chain_update(id).finalize();
-    Uuid::from_slice(&digest[..16]).ok()
+    Some(digest(&[kind.as_bytes(), id.as_bytes()]))
 }

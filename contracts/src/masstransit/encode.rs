@@ -8,19 +8,10 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{Address, Mapping, MessageType, approvals::NO_CHANNEL, mapping::exchange_for, scheduler};
-use crate::Properties;
+use super::{Mapping, MessageType, approvals::NO_CHANNEL, mapping::exchange_for, scheduler};
+use crate::{OWN_HEADER, Properties, Publication, Route};
 
 pub(super) const ENVELOPE_CONTENT_TYPE: &str = "application/vnd.masstransit+json";
-/// Holds the id of the log that made the announcement.
-pub(super) const OWN_HEADER: &str = "Docket-Log";
-
-#[derive(Clone, Debug)]
-pub struct Publication {
-    pub to: Address,
-    pub properties: Properties,
-    pub body: Vec<u8>,
-}
 
 pub struct Encoder {
     pub mapping: Mapping,
@@ -134,7 +125,7 @@ impl Encoder {
             headers: [(OWN_HEADER.into(), json!(self.log_id))].into(),
             ..Properties::default()
         };
-        Publication { to: Address::fanout(exchange), properties, body: envelope.to_string().into_bytes() }
+        Publication { to: Route::to_fanout(&exchange), properties, body: envelope.to_string().into_bytes() }
     }
 
     fn mapped(&self, kind: &MessageType, payload: Value) -> Value {

@@ -2,10 +2,10 @@
 
 use jiff::{Timestamp, tz::TimeZone};
 
-use super::payload::{Object, parse_time};
-use crate::{DecodeError, Properties};
-
-const MAX_BODY_BYTES: usize = 4 * 1024 * 1024;
+use crate::{
+    DecodeError, Properties,
+    payload::{Object, parse_time},
+};
 
 pub(super) struct Envelope<'a> {
     /// Empty for raw JSON.
@@ -18,11 +18,7 @@ pub(super) struct Envelope<'a> {
 
 impl<'a> Envelope<'a> {
     pub fn open(properties: &'a Properties, body: &'a [u8]) -> Result<Self, DecodeError> {
-        if body.len() > MAX_BODY_BYTES {
-            return Err(DecodeError::TooLarge { size: body.len(), limit: MAX_BODY_BYTES });
-        }
-        // .NET's default UTF-8 writer starts with a byte order mark.
-        let object = Object::parse(std::str::from_utf8(body)?.trim_start_matches('\u{FEFF}'))?;
+        let object = Object::of_body(body)?;
         let says_envelope = properties.content_type.as_deref().is_some_and(|kind| kind.contains("masstransit"));
         let types = object.first("messageType").and_then(|types| serde_json::from_str::<Vec<String>>(types.get()).ok());
         if types.is_none() && !(says_envelope && object.first("message").is_some()) {

@@ -8,7 +8,7 @@ use docket_domain::{
     work_items::{Details, ExtensionStatus, Fact, Party, Status, StatusChange},
 };
 
-use super::payload::{Payload, Read};
+use crate::payload::{Payload, Read};
 
 fn item(payload: &Payload) -> Read<Id> {
     payload.need("authorizationNumber", Payload::id)
@@ -135,7 +135,7 @@ pub(super) fn retry_ticket(payload: &Payload) -> Read<Input> {
 
 pub(super) fn ticket_status(payload: &Payload) -> Read<Input> {
     let (ticket_id, status) = (payload.need("ticketId", Payload::id)?, payload.need("status", Payload::name)?);
-    Ok(Input::Exception(ExceptionInput::TicketStatus { ticket_id, status }))
+    Ok(Input::Exception(ExceptionInput::TicketStatus { ticket_id, status, verified: false }))
 }
 
 pub(super) fn flush_caches(_: &Payload) -> Read<Input> {

@@ -1,12 +1,24 @@
 //! The configuration's `[messages]`: how a company's payloads differ from Docket's defaults.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use docket_domain::calendar::Zone;
+use docket_domain::{
+    ValueError, Vocabulary,
+    approvals::{ArticleStatus, Channel},
+    calendar::Zone,
+    exceptions::TicketStatus,
+    work_items::{AttachmentKind, Author, BidStatus, Priority, Status, Workflow},
+};
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 
-use super::catalog::{MESSAGE_TYPES, MessageType, Namespace};
+use super::{
+    approvals::NO_CHANNEL,
+    catalog::{MESSAGE_TYPES, MessageType, Namespace},
+    envelope::short_name,
+};
+
+use crate::Declaration;
 
 const MAX_NAMESPACE_BYTES: usize = 150;
 
@@ -58,6 +70,10 @@ pub enum MappingError {
          set absent.{field} to 0, or to \"\" if an absent field has no value"
     )]
     AbsenceUnexplained { section: String, field: String },
+    #[error("{section}: enums.{field}: {cause}")]
+    UnknownValue { section: String, field: String, cause: ValueError },
+    #[error("[messages]: two types are named {0}")]
+    SameName(String),
     #[error("[messages.all]: name and namespaces belong to single types")]
     NameForAll,
     #[error("[messages]: {0:?} is not a namespace or type name")]
@@ -88,6 +104,18 @@ impl Mapping {
             names.find(|name| !(1..=MAX_NAMESPACE_BYTES).contains(&name.len()) || !name.chars().all(allowed))
         {
             return Err(MappingError::BadName(bad.clone()));
+        }
+        let mut short_names = BTreeSet::new();
+        for kind in MESSAGE_TYPES.iter() {
+            if !short_names.insert(short_name(self.short_name(kind)).to_lowercase()) {
+                return Err(MappingError::SameName(self.short_name(kind).into()));
+            }
+            let rules = self.rules(kind);
+            for field in kind.field_names() {
+                rules.enum_pairs(field).try_for_each(|(_, ours)| check_value(kind.name, field, ours)).map_err(
+                    |cause| MappingError::UnknownValue { section: rules.section(), field: field.into(), cause },
+                )?;
+            }
         }
         self.check_section(
             "[messages.all]".into(),
@@ -142,10 +170,38 @@ impl Mapping {
         names.map(|name| exchange_for(&name)).collect()
     }
 
+    /// Routes the types' exchanges to an endpoint's exchange, and that to its queue.
+    pub fn subscription<'a>(&self, endpoint: &str, types: impl IntoIterator<Item = &'a str>) -> Vec<Declaration> {
+        let bound = |source: String| {
+            [Declaration::fanout(&source), Declaration::ExchangeBinding { destination: endpoint.into(), source }]
+        };
+        [Declaration::binding(endpoint, endpoint)]
+            .into_iter()
+            .chain(self.exchanges(types).into_iter().flat_map(bound))
+            .collect()
+    }
+
     pub(super) fn rules(&self, kind: &MessageType) -> Rules<'_> {
         // The scheduler's contract is MassTransit's, not the company's.
         let all = (kind.namespace != Namespace::Scheduling).then_some(&self.all);
         Rules { message: kind.name, zone: self.time_zone.rules(), layers: [self.types.get(kind.name), all] }
+    }
+}
+
+/// A mistyped status would be recorded as unknown, and leave no dead letter to retry.
+fn check_value(message: &str, field: &str, value: &str) -> Result<(), ValueError> {
+    match (message, field) {
+        ("IStatusEventV1", "status") if value.starts_with("Unknown") => Ok(()),
+        ("IStatusEventV1", "status") => Status::from_name(value).map(drop),
+        ("IBidStatusChanged", "status") => BidStatus::from_name(value).map(drop),
+        (_, "status") => TicketStatus::from_name(value).map(drop),
+        (_, "priority") => Priority::from_name(value).map(drop),
+        (_, "workflow") => Workflow::from_name(value).map(drop),
+        (_, "author") => Author::from_name(value).map(drop),
+        (_, "kind") => AttachmentKind::from_name(value).map(drop),
+        (_, "articleStatus") => ArticleStatus::from_name(value).map(drop),
+        (_, "channel" | "channels") if value != NO_CHANNEL => Channel::from_name(value).map(drop),
+        _ => Ok(()),
     }
 }
 
@@ -155,7 +211,7 @@ pub(super) fn exchange_for(full_name: &str) -> String {
 
 /// The mapping as it applies to one message type.
 #[derive(Clone, Copy)]
-pub(super) struct Rules<'a> {
+pub(crate) struct Rules<'a> {
     pub message: &'static str,
     pub zone: &'a TimeZone,
     layers: [Option<&'a TypeMapping>; 2],
@@ -166,8 +222,20 @@ impl<'a> Rules<'a> {
         self.layers.into_iter().flatten()
     }
 
+    /// For a format that no deployment varies.
+    pub fn fixed(message: &'static str, zone: &'a TimeZone) -> Self {
+        Self { message, zone, layers: [None, None] }
+    }
+
     pub fn section(&self) -> String {
         format!("[messages.types.{}]", self.message)
+    }
+
+    /// How to mend the mapping, for a type that has one.
+    pub fn advice(&self, setting: String) -> String {
+        MessageType::named(self.message)
+            .map(|_| format!("; set {setting} under {}", self.section()))
+            .unwrap_or_default()
     }
 
     pub fn path<'f>(&self, field: &'f str) -> &'f str

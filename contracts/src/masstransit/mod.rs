@@ -7,11 +7,10 @@ mod encode;
 mod envelope;
 mod exceptions;
 mod mapping;
-mod payload;
 mod scheduler;
 
-pub use catalog::{Bus, ENDPOINTS, Endpoint, FLUSH_QUEUE_PREFIX, FLUSH_TYPES, MESSAGE_TYPES, MessageType};
-pub use decode::{Decoded, Decoder, Meaning};
-pub use encode::{Encoder, Publication};
+pub use catalog::{ENDPOINTS, Endpoint, FLUSH_QUEUE_PREFIX, FLUSH_TYPES, MESSAGE_TYPES, MessageType};
+pub use decode::Decoder;
+pub use encode::Encoder;
+pub(crate) use mapping::Rules;
 pub use mapping::{Mapping, MappingError};
-pub use scheduler::Address;

@@ -11,12 +11,9 @@ use jiff::Timestamp;
 use serde_json::{json, value::RawValue};
 use uuid::Uuid;
 
-use super::{
-    encode::{ENVELOPE_CONTENT_TYPE, Publication},
-    envelope::Envelope,
-    payload::{Payload, Read},
-};
-use crate::Properties;
+use super::{encode::ENVELOPE_CONTENT_TYPE, envelope::Envelope};
+use crate::payload::{Payload, Read};
+use crate::{Declaration, Properties, Publication, Route};
 
 /// What the delivered message keeps of the command's envelope.
 const KEPT: [&str; 11] = [
@@ -35,30 +32,8 @@ const KEPT: [&str; 11] = [
 
 type Fields = BTreeMap<String, Box<RawValue>>;
 
-/// Where a message goes. It never names a server: Docket publishes only on its configured buses.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Address {
-    pub exchange: String,
-    pub virtual_host: Option<String>,
-    pub exchange_type: String,
-    pub durable: bool,
-    pub auto_delete: bool,
-    /// A queue to declare and bind to the exchange.
-    pub queue: Option<String>,
-}
-
-impl Address {
-    pub fn fanout(exchange: String) -> Self {
-        Self {
-            exchange,
-            virtual_host: None,
-            exchange_type: "fanout".into(),
-            durable: true,
-            auto_delete: false,
-            queue: None,
-        }
-    }
-}
+/// A destination as MassTransit writes it. Its host is ignored.
+struct Address(Route);
 
 impl FromStr for Address {
     type Err = String;
@@ -79,22 +54,27 @@ impl FromStr for Address {
         let flag = |name| option(name).map(|value| value.eq_ignore_ascii_case("true"));
         let temporary = flag("temporary").unwrap_or(false);
         let binds = flag("bind").unwrap_or(url.scheme() == "queue");
-        let address = Self {
-            exchange: decoded(name),
-            virtual_host: virtual_host.strip_prefix('/').map(decoded),
-            exchange_type: option("type").unwrap_or_else(|| "fanout".into()),
-            durable: flag("durable").unwrap_or(!temporary),
-            auto_delete: flag("autodelete").unwrap_or(temporary),
-            queue: binds.then(|| option("queue").unwrap_or_else(|| decoded(name))),
-        };
+        let (exchange, kind) = (decoded(name), option("type").unwrap_or_else(|| "fanout".into()));
+        let (durable, auto_delete) = (flag("durable").unwrap_or(!temporary), flag("autodelete").unwrap_or(temporary));
+        let queue = binds.then(|| option("queue").unwrap_or_else(|| exchange.clone()));
         let is_name = |name: &String| (1..=255).contains(&name.len()) && !name.contains(char::is_control);
-        if ![&address.exchange].into_iter().chain(&address.queue).all(is_name) {
+        if ![&exchange].into_iter().chain(&queue).all(is_name) {
             return Err("an exchange or queue name has 1 to 255 bytes, none of them control characters".into());
         }
-        match address.exchange_type.as_str() {
-            "fanout" | "direct" | "topic" | "headers" => Ok(address),
-            other => Err(format!("{:?} is not an exchange type", Text::excerpt(other))),
+        if !["fanout", "direct", "topic", "headers"].contains(&kind.as_str()) {
+            return Err(format!("{:?} is not an exchange type", Text::excerpt(&kind)));
         }
+        let mut needs = vec![Declaration::Exchange { name: exchange.clone(), kind, durable, auto_delete }];
+        if let Some(name) = queue {
+            let binding = Declaration::binding(&name, &exchange);
+            needs.extend([Declaration::Queue { name, durable, auto_delete, arguments: Default::default() }, binding]);
+        }
+        Ok(Self(Route {
+            virtual_host: virtual_host.strip_prefix('/').map(decoded),
+            exchange,
+            needs,
+            ..Route::default()
+        }))
     }
 }
 
@@ -142,7 +122,7 @@ pub(super) fn fire(
     let mut fields: Fields = serde_json::from_str(&parcel.contents)?;
     let read = |name: &str| fields.get(name).and_then(|value| serde_json::from_str::<String>(value.get()).ok());
     let mut destination = read("destinationAddress").unwrap_or_default();
-    let to: Address = destination.parse().map_err(serde_json::Error::custom)?;
+    let Address(to) = destination.parse().map_err(serde_json::Error::custom)?;
     if let Some(short) = destination.strip_prefix("exchange:") {
         destination = format!("{base}/{short}");
     } else if let Some(short) = destination.strip_prefix("queue:") {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use client::{Client, Credentials, ZendeskError};
 use docket_contracts::{Secret, ServiceUrl};
 use docket_domain::{
-    Id,
+    Id, Vocabulary,
     calendar::Allowance,
     engine::{Effect, Input},
     exceptions::{ExceptionInput, TicketAction, TicketException, TicketOrder, TicketStatus},
@@ -94,15 +94,20 @@ impl ZendeskCourier {
             (TicketAction::Create { .. }, Some(_)) | (_, None) => return Ok(None),
             (_, Some(ticket)) => ticket,
         };
+        let report = |status| ExceptionInput::TicketStatus { ticket_id: ticket.clone(), status, verified: true };
+        if order.action == TicketAction::Verify {
+            return match self.status_of(ticket).await {
+                Err(ZendeskError::Deleted) => Ok(None),
+                status => Ok(TicketStatus::from_name(&status?).ok().map(report)),
+            };
+        }
         match (self.update(ticket, order, delivery).await, &order.action) {
             (Err(ZendeskError::Closed), TicketAction::Reopen) => {
                 create(("via_followup_source_id", json!(ticket.parse::<u64>().ok()))).await
             }
             (Err(ZendeskError::Deleted), TicketAction::Reopen) => create(("status", json!("new"))).await,
             // We have missed the news that it was solved.
-            (Err(ZendeskError::Closed), TicketAction::Comment) => {
-                Ok(Some(ExceptionInput::TicketStatus { ticket_id: ticket.clone(), status: TicketStatus::Closed }))
-            }
+            (Err(ZendeskError::Closed), TicketAction::Comment) => Ok(Some(report(TicketStatus::Closed))),
             (Ok(()) | Err(ZendeskError::Closed | ZendeskError::Deleted), _) => Ok(None),
             (Err(error), _) => Err(error),
         }
@@ -128,9 +133,9 @@ impl ZendeskCourier {
             Some(id) => id,
             None => {
                 let kind = exception.raised.kind.replace(|c: char| !c.is_alphanumeric(), "_");
-                let subject = exception.raised.subject.chars().map(|c| if c.is_control() { ' ' } else { c });
+                let subject = exception.raised.subject.replace(char::is_control, " ").replace("{{", "{ {");
                 let mut ticket = json!({
-                    "subject": subject.take(MAX_SUBJECT_CHARS).collect::<String>(),
+                    "subject": subject.chars().take(MAX_SUBJECT_CHARS).collect::<String>(),
                     "comment": private_comment(&order.comment),
                     "external_id": external_id,
                     "tags": ([&["docket".into(), kind], &self.settings.tags[..]].concat()),
@@ -153,20 +158,23 @@ impl ZendeskCourier {
         id.to_string().parse().map_err(|_| unreadable())
     }
 
+    async fn status_of(&self, ticket: &Id) -> Result<String, ZendeskError> {
+        let url = self.client.base.join(&format!("api/v2/tickets/{ticket}"));
+        let current = self.client.send(|| self.client.http.get(&url)).await?;
+        Ok(current["ticket"]["status"].as_str().unwrap_or_default().into())
+    }
+
     async fn update(&self, ticket: &Id, order: &TicketOrder, delivery: &Delivery) -> Result<(), ZendeskError> {
         let url = self.client.base.join(&format!("api/v2/tickets/{ticket}"));
         let mut change = json!({ "comment": private_comment(&order.comment) });
         match order.action {
             TicketAction::Solve => change["status"] = json!("solved"),
             TicketAction::Reopen => change["status"] = json!("open"),
-            TicketAction::Comment | TicketAction::Create { .. } => {}
+            TicketAction::Comment | TicketAction::Create { .. } | TicketAction::Verify => {}
         }
         // Updates have no idempotency key. If only the answer was lost, a second one would repeat the comment.
-        if delivery.attempts > 0 && !change["status"].is_null() {
-            let current = self.client.send(|| self.client.http.get(&url)).await?;
-            if current["ticket"]["status"] == change["status"] {
-                return Ok(());
-            }
+        if delivery.attempts > 0 && !change["status"].is_null() && self.status_of(ticket).await? == change["status"] {
+            return Ok(());
         }
         let put = async |change: &Value| {
             self.client.send(|| self.client.http.put(&url).json(&json!({ "ticket": change }))).await.map(drop)

@@ -30,6 +30,8 @@ pub struct Submission {
     pub references: Vec<Reference>,
     pub attributes: Attributes,
     pub submitter: Option<Id>,
+    /// Others whose own matter it is, such as co-proposers.
+    pub parties: Vec<Id>,
     pub idempotency_key: Option<Id>,
     /// Nobody asked for it: a rule matched a work item. It lapses when no rule does any more.
     pub automatic: bool,
@@ -92,6 +94,13 @@ events!(ArticleEvent, "Article" {
     SubmitterNotified(NotificationOutcome),
 });
 
+impl Ending {
+    pub(super) fn refusal(&self) -> Refusal {
+        let why = self.reason.as_ref().map(|reason| format!(", because {reason}")).unwrap_or_default();
+        Refusal::ArticleFinished(format!("{}{why}", self.status).into())
+    }
+}
+
 impl Article {
     pub fn status(&self) -> ArticleStatus {
         match (&self.ending, &self.hold) {
@@ -118,10 +127,14 @@ impl Article {
         if let Some(Value::Text(text)) = self.attributes().get(name) { Some(text) } else { None }
     }
 
-    /// The submitter and whoever requested the work. Neither may decide a step.
+    pub(super) fn facility(&self) -> Option<&str> {
+        self.text_attribute("facilityId").map(|facility| facility.trim())
+    }
+
+    /// The submitter, whoever requested the work, and the other parties. None of them may decide a step.
     pub fn owners(&self) -> impl Iterator<Item = Id> {
         let requester = self.text_attribute("requestedBy").and_then(|text| text.parse().ok());
-        self.submission.submitter.clone().into_iter().chain(requester)
+        self.submission.submitter.clone().into_iter().chain(requester).chain(self.submission.parties.clone())
     }
 }
 
@@ -138,7 +151,7 @@ impl Decider for Article {
             }
             (Command::RecordNotification(outcome), _) => Ok(vec![Event::SubmitterNotified(outcome)]),
             (Command::Finish(again), Some(ending)) if again.status == ending.status => Ok(vec![]),
-            (_, Some(ending)) => Err(Refusal::ArticleFinished(ending.status)),
+            (_, Some(ending)) => Err(ending.refusal()),
             (Command::Alias(alias), None) => only_if(!self.aliases.contains(&alias), Event::Aliased { alias }),
             (Command::Plan(plan), None) => only_if(self.plan.is_none(), Event::Planned(plan)),
             (Command::LowerAmount(amount), None) => {

@@ -1,7 +1,8 @@
 //! What a change to a role or a person means for the steps that are under way.
 
 use super::{
-    Announcement, Article, ArticleHeading, PersonEvent, RoleEvent, Step, StepCommand, StepId, StepStatus,
+    Announcement, Article, ArticleHeading, Membership, PersonEvent, Role, RoleEvent, Step, StepCommand, StepId,
+    StepStatus,
     notifying::{Occasion, tell_assignees},
     progress::{advance, announce},
     staffing::steps_of,
@@ -19,7 +20,7 @@ pub(crate) fn on_role(turn: &mut Turn, role: &Id, event: &RoleEvent) -> Decided 
         steps.dedup();
         for id in steps {
             if let RoleEvent::MemberRemoved(member) = event {
-                take_off(turn, subject, id, role, &member.person)?;
+                take_off(turn, subject, id, role, member)?;
             }
             advance(turn, subject, id.article)?;
         }
@@ -27,13 +28,20 @@ pub(crate) fn on_role(turn: &mut Turn, role: &Id, event: &RoleEvent) -> Decided 
     Ok(())
 }
 
-fn take_off(turn: &mut Turn, subject: &Subject, id: StepId, role: &Id, person: &Id) -> Decided {
-    let step = turn.get::<Step>(subject, &id)?;
-    if step.status != StepStatus::Pending || step.role() != role {
+fn take_off(turn: &mut Turn, subject: &Subject, id: StepId, role: &Id, lost: &Membership) -> Decided {
+    let (article, step) = (turn.get::<Article>(subject, &id.article)?, turn.get::<Step>(subject, &id)?);
+    let (person, facility) = (&lost.person, article.facility());
+    if step.is_finished() || step.role() != role {
         return Ok(());
     }
-    let article = ArticleHeading::of(id.article, &*turn.get(subject, &id.article)?);
-    announce(turn, subject, Announcement::EvaluateStep { article, step: id.number });
+    if step.status == StepStatus::Pending {
+        let article = ArticleHeading::of(id.article, &article);
+        announce(turn, subject, Announcement::EvaluateStep { article, step: id.number });
+    }
+    let elsewhere = lost.facility.is_some() && lost.facility.as_deref() != facility;
+    if elsewhere || turn.get::<Role>(&Subject::Role(role.clone()), role)?.members_at(facility).contains(person) {
+        return Ok(());
+    }
     // Whoever has just lost the role must not keep the step by having been named for it.
     let to = step.handed_to.iter().filter(|named| *named != person).cloned().collect();
     let reason = Some(format!("{person} was removed from {role}").into());
@@ -54,10 +62,12 @@ pub(crate) fn on_person(turn: &mut Turn, person: &Id, event: &PersonEvent) -> De
     Ok(())
 }
 
-/// Each current step with the roles that could change its fate: its own, and if it is blocked, those after it.
+/// Each current or reassigned step with the roles that could change its fate: its own, and if it is blocked, those after it.
 fn watched_roles(dossier: &Dossier) -> impl Iterator<Item = (StepId, &Id)> {
-    let current =
-        dossier.all::<Step>().filter(|(_, step)| matches!(step.status, StepStatus::Pending | StepStatus::Blocked));
+    let current = dossier.all::<Step>().filter(|(_, step)| match step.status {
+        StepStatus::Waiting => !step.handed_to.is_empty(),
+        status => matches!(status, StepStatus::Pending | StepStatus::Blocked),
+    });
     current.flat_map(move |(id, step)| {
         let matters = move |other: &StepId| other == id || (step.status == StepStatus::Blocked && other > id);
         let steps = steps_of(dossier, id.article).filter(move |(other, _)| matters(other));

@@ -1,20 +1,22 @@
 //! What messages and people can ask of approvals.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 
 use super::{
     Announcement, Article, ArticleCommand, ArticleHeading, ArticleId, ArticleStatus, Contact, Decision,
-    FIRST_OWN_ARTICLE_ID, NotificationOutcome, Person, PersonCommand, Reference, Role, RoleCommand, Step, StepCommand,
-    StepId, StepStatus, Submission,
+    NotificationOutcome, Person, PersonCommand, Reference, Role, RoleCommand, Step, StepCommand, StepId, StepStatus,
+    Submission,
     notifying::{self, Occasion},
-    planning::submit,
+    planning::{live_articles, submit},
     progress::{advance, announce, finish},
     staffing::past_deciders,
     timeouts::wake,
     work_item_among,
 };
 use crate::{
-    Id, Refusal, Text,
+    FIRST_OWN_ID, Id, Refusal, Text,
     engine::{Answer, Decided, Lookup, Subject, Turn},
     work_items::{Fact, WorkItem},
 };
@@ -166,7 +168,7 @@ fn locate(turn: &Turn, id: ArticleId) -> Decided<Option<(Subject, ArticleId)>> {
     find_article(turn, subjects, |own, article| own == id || article.aliases.contains(&id))
 }
 
-/// The live article for the same thing. If a work item is referenced, only that reference says what the thing is.
+/// The live article for the same work item, or else with the very same references.
 fn live_twin(turn: &Turn, object_type: i32, references: &[Reference]) -> Decided<Option<(Subject, ArticleId)>> {
     if references.len() > MAX_REFERENCES {
         return Err(Refusal::invalid(format!("an article can have at most {MAX_REFERENCES} references")).into());
@@ -175,16 +177,11 @@ fn live_twin(turn: &Turn, object_type: i32, references: &[Reference]) -> Decided
     if let Some(item) = work_item_among(references)? {
         return find_article(turn, [Subject::WorkItem(item.clone())], |_, article| alike(article));
     }
-    for reference in references {
-        let subjects = turn.look_up(Lookup::Reference(reference.clone()))?.iter().cloned();
-        let twin = find_article(turn, subjects, |_, article| {
-            alike(article) && article.submission.references.contains(reference)
-        })?;
-        if twin.is_some() {
-            return Ok(twin);
-        }
-    }
-    Ok(None)
+    let Some(first) = references.first() else { return Ok(None) };
+    let (subjects, wanted) = (turn.look_up(Lookup::Reference(first.clone()))?, BTreeSet::from_iter(references));
+    find_article(turn, subjects.iter().cloned(), |_, article| {
+        alike(article) && BTreeSet::from_iter(&article.submission.references) == wanted
+    })
 }
 
 fn submit_once(turn: &mut Turn, submission: Submission) -> Decided<ArticleId> {
@@ -202,7 +199,7 @@ fn submit_once(turn: &mut Turn, submission: Submission) -> Decided<ArticleId> {
     if let Some((_, twin)) = live_twin(turn, submission.object_type, &submission.references)? {
         return Err(Refusal::DuplicateArticle(twin).into());
     }
-    let id = turn.new_article_id()?;
+    let id = turn.new_own_id()?;
     submit(turn, id, submission).map(|()| id)
 }
 
@@ -210,7 +207,13 @@ fn on_known(turn: &mut Turn, subject: &Subject, id: ArticleId, request: ArticleR
     let article = turn.get::<Article>(subject, &id)?;
     match request {
         ArticleRequest::FinishStep { step, by, decision, comment } => {
+            if let (None, Some(hold)) = (&article.plan, &article.hold) {
+                return Err(Refusal::ArticleHeld(hold.detail.clone()).into());
+            }
             let step = existing_step(turn, subject, id, step)?;
+            if let (Some(ending), StepStatus::Cancelled) = (&article.ending, turn.get::<Step>(subject, &step)?.status) {
+                return Err(ending.refusal().into());
+            }
             // A delegation may have begun or ended since the step was last looked at.
             advance(turn, subject, id)?;
             if turn.get::<Step>(subject, &step)?.status == StepStatus::Pending {
@@ -225,7 +228,8 @@ fn on_known(turn: &mut Turn, subject: &Subject, id: ArticleId, request: ArticleR
             turn.execute::<Step>(subject, &step, StepCommand::HandOver { to, reason }).map(drop)
         }
         ArticleRequest::Cancel { by, as_admin, reason } => {
-            match as_admin || article.owners().any(|owner| owner == by) {
+            // What the rules demand of a work item is not for its requester to withdraw.
+            match as_admin || (!article.submission.automatic && article.owners().any(|owner| owner == by)) {
                 true => finish(turn, subject, id, ArticleStatus::Cancelled, reason.as_deref()),
                 false => Err(Refusal::NotTheSubmitter.into()),
             }
@@ -267,7 +271,7 @@ fn on_unknown(turn: &mut Turn, id: ArticleId, request: ArticleRequest) -> Decide
         ArticleRequest::FinishStep { .. } | ArticleRequest::HandOver { .. } | ArticleRequest::Cancel { .. } => {
             Err(Refusal::ArticleNotFound(id).into())
         }
-        ArticleRequest::Created { .. } if id >= FIRST_OWN_ARTICLE_ID => Err(Refusal::ArticleIdReserved(id).into()),
+        ArticleRequest::Created { .. } if id >= FIRST_OWN_ID => Err(Refusal::ArticleIdReserved(id).into()),
         ArticleRequest::Created { object_type, references } => match live_twin(turn, object_type, &references)? {
             Some((subject, twin)) => turn.execute::<Article>(&subject, &twin, ArticleCommand::Alias(id)).map(drop),
             None => submit(turn, id, Submission { object_type, references, ..Submission::default() }),
@@ -277,7 +281,10 @@ fn on_unknown(turn: &mut Turn, id: ArticleId, request: ArticleRequest) -> Decide
             for item in heading.references.iter().filter_map(Reference::work_item_id) {
                 let subject = Subject::WorkItem(item.clone());
                 turn.record_fact(item, Fact::ApprovalFinished { article_id: id, status })?;
-                if let Some(person) = turn.get::<WorkItem>(&subject, item)?.state().details.requested_by.clone() {
+                let requester = turn.get::<WorkItem>(&subject, item)?.state().details.requested_by.clone();
+                // While Docket has an article for the item, another system's word would mislead.
+                let is_ours = !live_articles(turn.dossier(&subject)?).is_empty();
+                if let Some(person) = requester.filter(|_| !is_ours) {
                     notifying::tell_submitter(turn, &subject, &heading, &person, status)?;
                 }
             }

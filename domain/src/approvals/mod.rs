@@ -21,8 +21,9 @@ pub(crate) use inputs::handle;
 pub use inputs::{ApprovalInput, ArticleRequest};
 pub use notifying::{Notification, NotificationOutcome};
 pub use person::{Channel, Contact, Delegation, Person, PersonCommand, PersonEvent};
-pub(crate) use planning::reconsider;
-pub(crate) use progress::{on_article, on_fact, on_step};
+pub use planning::approval_status;
+pub(crate) use planning::{reconsider, submit};
+pub(crate) use progress::{finish, on_article, on_fact, on_step};
 pub use reference::{Reference, work_item_among};
 pub use role::{Membership, Role, RoleCommand, RoleEvent};
 pub use staffing::steps_of;
@@ -31,5 +32,3 @@ pub(crate) use timeouts::{deadlines, wake};
 
 /// The object type of articles about work items.
 pub const WORK_ITEM_OBJECT_TYPE: i32 = 1;
-/// Ids below this come from outside.
-pub const FIRST_OWN_ARTICLE_ID: ArticleId = 1_000_000_000;

@@ -63,9 +63,7 @@ pub(super) fn tell_assignees(turn: &mut Turn, subject: &Subject, id: StepId, occ
     let (article, step) = (turn.get::<Article>(subject, &id.article)?, turn.get::<Step>(subject, &id)?);
     let concerned = |person: &&Id| match occasion {
         Occasion::Assigned => !step.notices.contains_key(*person),
-        Occasion::Requested => true,
-        // Trying a person with no channel again would only raise the same exception again.
-        Occasion::Reminder => !step.failed_to_reach(person),
+        Occasion::Requested | Occasion::Reminder => true,
         Occasion::ContactChanged(changed) => *person == changed && !step.has_reached(person),
     };
     turn.need(step.assignees().filter(concerned).cloned().map(Subject::Person))?;
@@ -74,6 +72,10 @@ pub(super) fn tell_assignees(turn: &mut Turn, subject: &Subject, id: StepId, occ
     let body = format!("{title} (step {}, {}).{}", id.number, step.role(), particulars(&article, &step));
     for person in step.assignees().filter(concerned) {
         let contact = &turn.get::<Person>(&Subject::Person(person.clone()), person)?.contact;
+        // Trying a person with no channel again would only raise the same exception again.
+        if occasion == Occasion::Reminder && contact.routes().is_empty() {
+            continue;
+        }
         let request = StepCommand::Notify { person: person.clone(), channels: contact.routes().into_keys().collect() };
         if turn.execute::<Step>(subject, &id, request)? {
             let heading = ArticleHeading::of(id.article, &article);
@@ -83,10 +85,15 @@ pub(super) fn tell_assignees(turn: &mut Turn, subject: &Subject, id: StepId, occ
     Ok(())
 }
 
+/// So that a description cannot pose as one of the other lines.
+fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 fn particulars(article: &Article, step: &Step) -> String {
     let item = article.submission.references.iter().find_map(Reference::work_item_id);
     let description =
-        article.text_attribute("description").map(|text| text.chars().take(MAX_DESCRIPTION_CHARS).collect());
+        article.text_attribute("description").map(|text| one_line(text).chars().take(MAX_DESCRIPTION_CHARS).collect());
     let lines = [
         ("Work item", item.map(Id::to_string)),
         ("Amount", article.amount().map(|amount| amount.to_string())),
@@ -129,7 +136,12 @@ fn send(
         reason: Some(reason.into()),
     };
     if routes.is_empty() {
-        return record_own(turn, subject, &article.references, failure(None, "the person has no contact details"));
+        return record_own(
+            turn,
+            subject,
+            &article.references,
+            failure(None, "the person has no contact details, or has chosen no channel"),
+        );
     }
     for (channel, address) in routes {
         let Some(address) = address.cloned() else {

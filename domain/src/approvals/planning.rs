@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// An article is filed with its work item, if it has one.
-pub(super) fn submit(turn: &mut Turn, id: ArticleId, submission: Submission) -> Decided {
+pub(crate) fn submit(turn: &mut Turn, id: ArticleId, submission: Submission) -> Decided {
     let subject = work_item_among(&submission.references)?.cloned().map_or(Subject::Article(id), Subject::WorkItem);
     turn.execute::<Article>(&subject, &id, ArticleCommand::Submit(submission, turn.now())).map(drop)
 }
@@ -70,10 +70,7 @@ pub(crate) fn reconsider(turn: &mut Turn, item_id: &Id) -> Decided {
     let articles = turn.dossier(&subject)?.all::<Article>();
     let earlier: Vec<_> =
         articles.filter(|(_, article)| article.submission.object_type == WORK_ITEM_OBJECT_TYPE).collect();
-    let covers = |article: &Article| {
-        article.status() == ArticleStatus::Authorized && article.amount() >= item.state().details.amount
-    };
-    if item.state().cancelled() || earlier.iter().any(|(_, article)| article.is_live() || covers(article)) {
+    if item.state().cancelled() || earlier.iter().any(|(_, article)| article.is_live() || covers(article, &item)) {
         return Ok(());
     }
     if matches!(turn.rules().approval_for(WORK_ITEM_OBJECT_TYPE, &article_attributes(item_id, item.state())), Ok(None))
@@ -88,8 +85,26 @@ pub(crate) fn reconsider(turn: &mut Turn, item_id: &Id) -> Decided {
         supersedes: earlier.last().map(|(id, _)| **id),
         ..Submission::default()
     };
-    let id = turn.new_article_id()?;
+    let id = turn.new_own_id()?;
     submit(turn, id, submission)
+}
+
+fn covers(article: &Article, item: &WorkItem) -> bool {
+    article.status() == ArticleStatus::Authorized && article.amount() >= item.state().details.amount
+}
+
+/// Where a work item's spending stands, at its present amount. Another system's word counts only if Docket has none.
+pub fn approval_status(dossier: &Dossier) -> Option<ArticleStatus> {
+    let item = dossier.only::<WorkItem>()?;
+    let articles = dossier.all::<Article>().map(|(_, article)| article);
+    let own: Vec<_> = articles.filter(|article| article.submission.object_type == WORK_ITEM_OBJECT_TYPE).collect();
+    let Some(last) = own.iter().max_by_key(|article| (article.is_live(), article.submitted_at)) else {
+        return item.state().approval.filter(|(id, _)| dossier.get::<Article>(id).is_none()).map(|(_, status)| status);
+    };
+    match last.is_live() || !own.iter().any(|article| covers(article, item)) {
+        true => Some(last.status()).filter(|status| *status != ArticleStatus::Authorized),
+        false => Some(ArticleStatus::Authorized),
+    }
 }
 
 /// A higher amount, or another route, needs a new article: nobody's decision may stretch to what they did not see.
@@ -98,7 +113,8 @@ fn follow_amount(turn: &mut Turn, subject: &Subject, id: ArticleId, item: &WorkI
     let (Some(plan), Some(amount)) = (&article.plan, item.state().details.amount) else { return Ok(()) };
     let submission = &article.submission;
     let same_route = match rules.approval_for(submission.object_type, &current_attributes(turn, subject, submission)?) {
-        Ok(Some(rule)) => rule.name == plan.rule,
+        _ if turn.rule_book()?.version != plan.rule_version => true,
+        Ok(Some(rule)) => rule.steps == plan.steps,
         Ok(None) => !submission.automatic,
         Err(_) => true,
     };
@@ -107,7 +123,7 @@ fn follow_amount(turn: &mut Turn, subject: &Subject, id: ArticleId, item: &WorkI
     }
     finish(turn, subject, id, ArticleStatus::Cancelled, Some(&format!("the amount changed to {amount}")))?;
     if !submission.automatic {
-        let successor = turn.new_article_id()?;
+        let successor = turn.new_own_id()?;
         submit(turn, successor, Submission { supersedes: Some(id), idempotency_key: None, ..submission.clone() })?;
     }
     Ok(())

@@ -1,15 +1,15 @@
 //! The policies that walk an article through its steps.
 
 use super::{
-    Announcement, Article, ArticleCommand, ArticleEvent, ArticleHeading, ArticleId, ArticleStatus, Ending,
-    FIRST_OWN_ARTICLE_ID, Hold, HoldCause, OnEmpty, Step, StepCommand, StepEvent, StepId, StepStatus,
+    Announcement, Article, ArticleCommand, ArticleEvent, ArticleHeading, ArticleId, ArticleStatus, Ending, Hold,
+    HoldCause, Step, StepCommand, StepEvent, StepId, StepStatus,
     notifying::{self, Occasion},
     planning::{live_articles, plan},
-    staffing::{staff_for, steps_of},
+    staffing::{may_bypass, staff_for, steps_of},
     timeouts,
 };
 use crate::{
-    Id,
+    FIRST_OWN_ID, Id,
     engine::{Decided, Effect, Subject, Turn},
     exceptions::{self, Resolution, Solution},
     work_items::Fact,
@@ -25,7 +25,7 @@ pub(super) fn hold(turn: &mut Turn, subject: &Subject, id: ArticleId, cause: Hol
     turn.execute::<Article>(subject, &id, ArticleCommand::Hold(Hold { cause, detail: detail.into() })).map(drop)
 }
 
-pub(super) fn finish(
+pub(crate) fn finish(
     turn: &mut Turn,
     subject: &Subject,
     id: ArticleId,
@@ -70,14 +70,14 @@ fn staff(turn: &mut Turn, subject: &Subject, id: StepId, later: &[StepId], any_a
         }
         return turn.execute::<Article>(subject, &id.article, ArticleCommand::Resume).map(drop);
     }
-    let (cause, detail) = match plan.on_empty {
-        OnEmpty::Hold => {
-            (HoldCause::NobodyEligible, format!("nobody is eligible for step {} ({})", id.number, plan.role))
-        }
-        OnEmpty::Bypass if any_authorized || any_would_stand(turn, subject, later)? => {
-            return turn.execute::<Step>(subject, &id, StepCommand::Bypass(at)).map(drop);
-        }
-        OnEmpty::Bypass => (HoldCause::EveryStepBypassed, "nobody is eligible for any step".into()),
+    let may_bypass = may_bypass(turn, subject, id)?;
+    if may_bypass && (any_authorized || any_would_stand(turn, subject, later)?) {
+        return turn.execute::<Step>(subject, &id, StepCommand::Bypass(at)).map(drop);
+    }
+    let nobody = format!("nobody is eligible for step {} ({})", id.number, turn.get::<Step>(subject, &id)?.role());
+    let (cause, detail) = match may_bypass {
+        true => (HoldCause::EveryStepBypassed, format!("{nobody}, and bypassing it would leave nobody to decide")),
+        false => (HoldCause::NobodyEligible, nobody),
     };
     turn.execute::<Step>(subject, &id, StepCommand::Block)?;
     hold(turn, subject, id.article, cause, detail)
@@ -86,7 +86,7 @@ fn staff(turn: &mut Turn, subject: &Subject, id: StepId, later: &[StepId], any_a
 /// Whether any of the steps would not be bypassed as things are.
 fn any_would_stand(turn: &Turn, subject: &Subject, steps: &[StepId]) -> Decided<bool> {
     for id in steps {
-        if turn.get::<Step>(subject, id)?.plan.on_empty == OnEmpty::Hold || staff_for(turn, subject, *id)?.is_some() {
+        if !may_bypass(turn, subject, *id)? || staff_for(turn, subject, *id)?.is_some() {
             return Ok(true);
         }
     }
@@ -112,7 +112,7 @@ pub(crate) fn on_article(turn: &mut Turn, subject: &Subject, id: ArticleId, even
     let heading = ArticleHeading::of(id, &article);
     match event {
         ArticleEvent::Submitted { .. } => {
-            if id >= FIRST_OWN_ARTICLE_ID {
+            if id >= FIRST_OWN_ID {
                 announce(turn, subject, Announcement::ArticleCreated(heading));
             }
             advance(turn, subject, id)

@@ -2,10 +2,11 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::{Article, ArticleId, Assignee, Person, Role, Staff, Step, StepId};
+use super::{Article, ArticleId, Assignee, Membership, OnEmpty, Person, Role, Staff, Step, StepId};
 use crate::{
     Id,
     engine::{Decided, Dossier, Subject, Turn},
+    rules::Value,
 };
 
 /// An article's steps, in order.
@@ -34,12 +35,29 @@ pub(super) fn staff_for(turn: &Turn, subject: &Subject, id: StepId) -> Decided<O
         return with_delegates(turn, role, named, &barred).map(Some);
     }
     for role in roles {
-        let facility = article.text_attribute("facilityId").map(|facility| facility.trim());
-        if let Some(members) = eligible(turn.get::<Role>(&Subject::Role(role.clone()), role)?.members_at(facility)) {
+        if let Some(members) =
+            eligible(turn.get::<Role>(&Subject::Role(role.clone()), role)?.members_at(article.facility()))
+        {
             return with_delegates(turn, role, members, &barred).map(Some);
         }
     }
     Ok(None)
+}
+
+/// Whether the step is passed over if nobody is eligible. Neither a timeout nor the submitter can bring that about.
+pub(super) fn may_bypass(turn: &Turn, subject: &Subject, id: StepId) -> Decided<bool> {
+    let (article, step) = (turn.get::<Article>(subject, &id.article)?, turn.get::<Step>(subject, &id)?);
+    let named_requester = article.submission.attributes.get("requestedBy");
+    let is_kept_out = |member: &Membership| {
+        matches!(named_requester, Some(Value::Text(name)) if name.trim() == &*member.person)
+            || (member.facility.is_some() && article.facility().is_none())
+    };
+    for role in std::iter::once(&step.plan.role).chain(&step.plan.fallback_role) {
+        if turn.get::<Role>(&Subject::Role(role.clone()), role)?.memberships.iter().any(is_kept_out) {
+            return Ok(false);
+        }
+    }
+    Ok(step.plan.on_empty == OnEmpty::Bypass && !step.escalated)
 }
 
 /// A delegate has only the right of someone who is eligible, and cannot pass it on.

@@ -215,6 +215,7 @@ impl Step {
                 Err(Refusal::StepAlreadyDecided { by: verdict.by.person.clone(), status: self.status })
             }
             _ if self.timed_out => Err(Refusal::StepTimedOut(self.status)),
+            (None, None) if self.escalated => Err(Refusal::StepEscalated(self.role().clone())),
             _ if self.status != StepStatus::Pending => Err(Refusal::StepNotPending(self.status)),
             (None, None) => Err(Refusal::NotAnAssignee(by)),
             (None, Some(by)) => {

@@ -11,7 +11,9 @@ use crate::{
     aggregate::{Decider, cqrs_aggregate},
     approvals::{self, Article, Person, Role, Step},
     exceptions::{self, Assessment, TicketException},
+    jobs::Job,
     operations::{Diagnostic, ScheduledMessage},
+    proposals::{Call, Proposal, Stray},
     rules::RuleBook,
     work_items::WorkItem,
 };
@@ -140,6 +142,10 @@ aggregates! {
     Step in steps,
     Role in roles,
     Person in people,
+    Proposal in proposals,
+    Call in calls,
+    Stray in strays,
+    Job in jobs,
     RuleBook in rule_books,
     ScheduledMessage in scheduled_messages,
     Diagnostic in diagnostics,
@@ -169,6 +175,7 @@ impl Dossier {
 
     pub(super) fn lookups(&self) -> BTreeSet<Lookup> {
         let tickets = self.all::<TicketException>().filter_map(|(_, exception)| exception.ticket.id().cloned());
-        tickets.map(Lookup::Ticket).chain(approvals::lookups(self)).collect()
+        let clues = self.all::<Proposal>().flat_map(|(_, proposal)| proposal.clues.iter().cloned());
+        tickets.map(Lookup::Ticket).chain(approvals::lookups(self)).chain(clues.map(Lookup::Proposal)).collect()
     }
 }

@@ -3,7 +3,9 @@ use serde::{Deserialize, Serialize};
 use crate::{
     approvals::{Announcement, Channel, Notification},
     exceptions::TicketOrder,
+    jobs::{HandlerCall, JobMessage},
     operations::Parcel,
+    proposals::News,
     values::vocabulary,
 };
 
@@ -14,11 +16,14 @@ pub enum Effect {
     Notify(Notification),
     Ticket(TicketOrder),
     Forward(Parcel),
+    TellUserOffice(Box<News>),
+    CallHandler(HandlerCall),
+    SendForJob(JobMessage),
 }
 
 vocabulary!(
     /// Each destination is served by itself, so that a slow one delays no other.
-    Destination { Announcements, Email, SmsAndPush, Zendesk, Scheduler }
+    Destination { Announcements, Email, SmsAndPush, Zendesk, Scheduler, UserOffice, JobHandlers, JobMessages }
 );
 
 impl Effect {
@@ -29,6 +34,9 @@ impl Effect {
             Self::Notify(_) => Destination::SmsAndPush,
             Self::Ticket(_) => Destination::Zendesk,
             Self::Forward(_) => Destination::Scheduler,
+            Self::TellUserOffice(_) => Destination::UserOffice,
+            Self::CallHandler(_) => Destination::JobHandlers,
+            Self::SendForJob(_) => Destination::JobMessages,
         }
     }
 }

@@ -5,7 +5,9 @@ use crate::{
     Id,
     approvals::{self, ApprovalInput, ArticleId},
     exceptions::{self, ExceptionId, ExceptionInput},
+    jobs::{self, JobInput, Start},
     operations::{self, OperationsInput},
+    proposals::{self, ProposalInput},
     rules::Publish,
     work_items::{DatedFact, Fact, WorkItem},
 };
@@ -21,6 +23,8 @@ pub enum Input {
     Wake(Subject),
     Exception(ExceptionInput),
     Approval(ApprovalInput),
+    Proposal(ProposalInput),
+    Job(JobInput),
     Operations(OperationsInput),
     PublishRules(Publish),
 }
@@ -42,6 +46,9 @@ pub enum Answer {
     Done,
     Article(ArticleId),
     Exception(ExceptionId),
+    /// A proposal's or a call's.
+    Key(i32),
+    JobStart(Start),
 }
 
 impl Input {
@@ -52,6 +59,8 @@ impl Input {
             Self::Wake(subject) => Some(subject.clone()),
             Self::Exception(input) => input.subject(),
             Self::Approval(input) => input.subject(),
+            Self::Proposal(input) => input.subject(),
+            Self::Job(input) => Some(Subject::Job(input.id.clone())),
             Self::Operations(input) => input.subject(),
             Self::PublishRules(_) => None,
         }
@@ -70,6 +79,8 @@ impl Input {
         match self {
             Self::Exception(input) => return exceptions::handle(turn, input),
             Self::Approval(input) => return approvals::handle(turn, input),
+            Self::Proposal(input) => return proposals::handle(turn, input),
+            Self::Job(input) => return jobs::handle(turn, input),
             Self::Operations(input) => operations::handle(turn, input)?,
             Self::Fact { item, fact } => turn.record_fact(item, fact.clone())?,
             Self::PublishRules(publish) => turn.publish_rules(publish.clone())?,
@@ -109,10 +120,16 @@ pub(super) fn react(turn: &mut Turn, new: &NewEvent) -> Decided {
             approvals::on_fact(turn, subject, &dated.fact)
         }
         Event::TicketException(id, event) => exceptions::on_exception(turn, id, event),
-        Event::Article(id, event) => approvals::on_article(turn, subject, *id, event),
+        Event::Article(id, event) => {
+            approvals::on_article(turn, subject, *id, event)?;
+            proposals::on_article(turn, subject, *id, event)
+        }
+        Event::Proposal(pk, event) => proposals::on_proposal(turn, *pk, &event.change),
+        Event::Call(id, event) => proposals::on_call(turn, *id, event),
+        Event::Job(id, event) => jobs::on_job(turn, id, event),
         Event::Step(id, event) => approvals::on_step(turn, subject, *id, event),
         Event::Role(id, event) => approvals::on_role(turn, id, event),
         Event::Person(id, event) => approvals::on_person(turn, id, event),
-        Event::RuleBook(..) | Event::ScheduledMessage(..) | Event::Diagnostic(..) => Ok(()),
+        Event::RuleBook(..) | Event::Stray(..) | Event::ScheduledMessage(..) | Event::Diagnostic(..) => Ok(()),
     }
 }

@@ -3,6 +3,7 @@ use std::{fmt, str::FromStr};
 use crate::{
     Id, Text, ValueError,
     approvals::{ArticleId, Reference},
+    proposals::{CallId, Clue, ProposalPk},
 };
 
 /// What an event is about. A subject's events are loaded and cached together, as one dossier:
@@ -14,12 +15,21 @@ pub enum Subject {
     Article(ArticleId),
     Role(Id),
     Person(Id),
+    Proposal(ProposalPk),
+    Call(CallId),
+    /// Reports about a proposal that cannot be identified yet.
+    Stray(Id),
+    Job(Id),
     Schedule(Id),
     Diagnostic(Id),
     Rules,
 }
 
 impl Subject {
+    pub fn job_id(&self) -> Option<&Id> {
+        if let Self::Job(id) = self { Some(id) } else { None }
+    }
+
     pub fn work_item_id(&self) -> Option<&Id> {
         if let Self::WorkItem(id) = self { Some(id) } else { None }
     }
@@ -32,6 +42,10 @@ impl fmt::Display for Subject {
             Self::Article(id) => write!(formatter, "article:{id}"),
             Self::Role(id) => write!(formatter, "role:{id}"),
             Self::Person(id) => write!(formatter, "person:{id}"),
+            Self::Proposal(pk) => write!(formatter, "proposal:{pk}"),
+            Self::Call(id) => write!(formatter, "call:{id}"),
+            Self::Stray(clue) => write!(formatter, "stray:{clue}"),
+            Self::Job(id) => write!(formatter, "job:{id}"),
             Self::Schedule(id) => write!(formatter, "schedule:{id}"),
             Self::Diagnostic(id) => write!(formatter, "diagnostic:{id}"),
             Self::Rules => formatter.write_str("rules"),
@@ -49,6 +63,10 @@ impl FromStr for Subject {
             Some(("article", id)) => id.parse().map(Self::Article).map_err(|_| foreign()),
             Some(("role", id)) => id.parse().map(Self::Role),
             Some(("person", id)) => id.parse().map(Self::Person),
+            Some(("proposal", pk)) => pk.parse().map(Self::Proposal).map_err(|_| foreign()),
+            Some(("call", id)) => id.parse().map(Self::Call).map_err(|_| foreign()),
+            Some(("stray", clue)) => clue.parse().map(Self::Stray),
+            Some(("job", id)) => id.parse().map(Self::Job),
             Some(("schedule", id)) => id.parse().map(Self::Schedule),
             Some(("diagnostic", id)) => id.parse().map(Self::Diagnostic),
             None if text == "rules" => Ok(Self::Rules),
@@ -73,6 +91,7 @@ pub enum Lookup {
     /// A person assigned to a pending step.
     Assignee(Id),
     Ticket(Id),
+    Proposal(Clue),
 }
 
 impl fmt::Display for Lookup {
@@ -84,6 +103,7 @@ impl fmt::Display for Lookup {
             Self::Role(id) => write!(formatter, "role:{id}"),
             Self::Assignee(id) => write!(formatter, "assignee:{id}"),
             Self::Ticket(id) => write!(formatter, "ticket:{id}"),
+            Self::Proposal(clue) => write!(formatter, "proposal:{clue}"),
         }
     }
 }

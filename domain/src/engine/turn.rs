@@ -54,7 +54,7 @@ pub struct Outcome {
     pub outgoing: Vec<Outgoing>,
     pub(super) dossiers: Vec<(Subject, Dossier, Vec<Deadline>)>,
     pub(super) rules: Arc<Rules>,
-    pub(super) next_article_id: i64,
+    pub(super) next_own_id: i64,
 }
 
 impl Outcome {
@@ -74,7 +74,7 @@ pub(crate) struct Turn<'w> {
     world: &'w World,
     circumstances: Circumstances,
     rules: Arc<Rules>,
-    next_article_id: i64,
+    next_own_id: i64,
     changed: BTreeMap<Subject, Dossier>,
     events: Vec<NewEvent>,
     outgoing: Vec<Outgoing>,
@@ -87,7 +87,7 @@ impl<'w> Turn<'w> {
             world,
             circumstances,
             rules: world.rules.clone(),
-            next_article_id: world.next_article_id,
+            next_own_id: world.next_own_id,
             changed: BTreeMap::new(),
             events: vec![],
             outgoing: vec![],
@@ -111,14 +111,14 @@ impl<'w> Turn<'w> {
 
     fn finish(self, answer: Answer) -> Decided<Outcome> {
         let book = self.rule_book()?;
-        let Self { rules, next_article_id, changed, events, outgoing, .. } = self;
+        let Self { rules, next_own_id, changed, events, outgoing, .. } = self;
         let with_deadlines = |(subject, mut dossier): (Subject, Dossier)| {
             assess(&subject, &mut dossier, &rules, book.version);
             let deadlines = dossier.deadlines(&book);
             (subject, dossier, deadlines)
         };
         let dossiers = changed.into_iter().map(with_deadlines).collect();
-        Ok(Outcome { answer, events, outgoing, dossiers, rules, next_article_id })
+        Ok(Outcome { answer, events, outgoing, dossiers, rules, next_own_id })
     }
 
     pub fn now(&self) -> Timestamp {
@@ -154,9 +154,10 @@ impl<'w> Turn<'w> {
         Ok(())
     }
 
-    pub fn new_article_id(&mut self) -> Decided<ArticleId> {
-        let id = self.next_article_id.try_into().map_err(|_| Refusal::ArticleIdsExhausted)?;
-        self.next_article_id += 1;
+    /// Articles, proposals and calls share one counter.
+    pub fn new_own_id(&mut self) -> Decided<i32> {
+        let id = self.next_own_id.try_into().map_err(|_| Refusal::IdsExhausted)?;
+        self.next_own_id += 1;
         Ok(id)
     }
 

@@ -5,7 +5,7 @@ use std::{
 
 use super::{Circumstances, Deadline, Dossier, Halt, Input, Lookup, Outcome, Subject, Turn};
 use crate::{
-    approvals::FIRST_OWN_ARTICLE_ID,
+    FIRST_OWN_ID,
     rules::{RuleBook, RuleError, Rules},
 };
 
@@ -27,7 +27,7 @@ pub struct World {
     generation: u64,
     weight: i64,
     pub(super) rules: Arc<Rules>,
-    pub next_article_id: i64,
+    pub next_own_id: i64,
 }
 
 #[derive(Clone, Debug)]
@@ -71,7 +71,7 @@ impl Default for World {
             generation: 0,
             weight: 0,
             rules: Arc::default(),
-            next_article_id: FIRST_OWN_ARTICLE_ID.into(),
+            next_own_id: FIRST_OWN_ID.into(),
         }
     }
 }
@@ -92,7 +92,7 @@ impl World {
     /// Takes over the state that an outcome of [`World::decide`] ends in.
     pub fn commit(&mut self, outcome: &mut Outcome) {
         self.rules = outcome.rules.clone();
-        self.next_article_id = outcome.next_article_id;
+        self.next_own_id = outcome.next_own_id;
         for (subject, dossier, deadlines) in outcome.dossiers.drain(..) {
             for lookup in dossier.lookups() {
                 self.filed.entry(lookup).or_default().subjects.insert(subject.clone());

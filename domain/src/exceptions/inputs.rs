@@ -4,13 +4,13 @@ use jiff::Timestamp;
 
 use super::{
     ExceptionCommand, ExceptionId, Note, Resolution, Solution, TicketException, TicketStatus, judge,
-    raising::{Draft, is_cancelled, last_exception, open_exception, raise_unless_open, solve_open},
+    raising::{Draft, is_cancelled, last_exception, open_exception, raise_unless_open},
     tickets,
 };
 use crate::{
     Id, Refusal, Text,
     engine::{Answer, Decided, Subject, Turn},
-    work_items::WorkItem,
+    work_items::{Fact, WorkItem},
 };
 
 const DOCUMENT_CHECK: &str = "CheckContractedServiceRequiredDocumentUploaded";
@@ -67,6 +67,8 @@ pub enum ExceptionInput {
     TicketStatus {
         ticket_id: Id,
         status: TicketStatus,
+        /// Read from Zendesk after all of Docket's own changes to the ticket.
+        verified: bool,
     },
     /// The result of a ticket's creation: its id, or none if Zendesk is not configured.
     TicketCreated {
@@ -132,7 +134,9 @@ pub(crate) fn handle(turn: &mut Turn, input: &ExceptionInput) -> Decided<Answer>
         ExceptionInput::FollowUpOnDocument { item } => return done(follow_up_on_document(turn, item)),
         ExceptionInput::SolveType { item, kind } => return done(solve_type(turn, item, &kind)),
         ExceptionInput::RetryTicket { item, kind } => return done(retry_ticket(turn, item, &kind)),
-        ExceptionInput::TicketStatus { ticket_id, status } => return done(tickets::mirror(turn, ticket_id, status)),
+        ExceptionInput::TicketStatus { ticket_id, status, verified } => {
+            return done(tickets::mirror(turn, ticket_id, status, verified));
+        }
         ExceptionInput::Raise { item, kind, subject, comment, by } => {
             let draft = Draft { subject, comment, ..Draft::new(turn.rules().exception_type(&kind), at) };
             return raise(turn, item, draft, by.is_some());
@@ -201,17 +205,15 @@ fn raise(turn: &mut Turn, item: Id, draft: Draft, by_person: bool) -> Decided<An
         return Err(Refusal::WorkItemNotFound(item).into());
     }
     match raise_unless_open(turn, &subject, draft)? {
-        Some(id) => Ok(Answer::Exception(id)),
+        Some(id) => judge(turn, &subject).map(|()| Answer::Exception(id)),
         None if by_person => Err(Refusal::WorkItemCancelled(item).into()),
         None => Ok(Answer::Done),
     }
 }
 
+/// As a fact, because in a backlog the exception that is meant may not have been raised yet.
 fn solve_type(turn: &mut Turn, item: Id, kind: &Id) -> Decided {
-    let (subject, kind) = (Subject::WorkItem(item), turn.rules().exception_type(kind));
-    // In a backlog, the exception that is meant may not have been raised yet.
-    judge(turn, &subject)?;
-    solve_open(turn, &subject, &kind, Solution::automatic(turn.occurred_at(), Resolution::ByMessage))
+    turn.record_fact(&item, Fact::SolveRequested { exception_type: turn.rules().exception_type(kind) })
 }
 
 fn retry_ticket(turn: &mut Turn, item: Id, kind: &Id) -> Decided {

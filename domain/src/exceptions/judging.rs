@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::{
     ExceptionCommand, Resolution, Solution, Ticket, TicketException,
     assessment::Episode,
-    raising::{Draft, is_cancelled, raise},
+    raising::{Draft, is_cancelled, raise, raise_unless_open},
 };
 use crate::{
     Id,
@@ -56,28 +56,48 @@ fn corrections(turn: &Turn, subject: &Subject, exception: &TicketException) -> D
     let solve = |at, resolution| ExceptionCommand::Solve(Solution::automatic(at, resolution));
     let ending = if cancelled { Resolution::Cancelled } else { Resolution::ConditionEnded };
     let mut episodes = dossier.assessment.episodes.iter().filter(|episode| episode.rule == raised.kind);
+    let rule_gone = raised.by_rule && turn.rules().exception(&raised.kind).is_none_or(|rule| !rule.active);
+    let rule_changed = last_change(&*turn.rule_book()?, &raised.kind).at > raised.recorded_at;
 
     if !raised.by_rule || exception.reopened_at.is_some() {
         // Someone wanted it open, so only an ending that came after that solves it.
         let wanted_since = exception.reopened_at.unwrap_or(raised.began_at);
-        let end = episodes.filter_map(|episode| episode.end).map(|end| end.at).find(|end| *end > wanted_since);
-        let cancelled_at = dossier.only::<WorkItem>().and_then(|item| item.state().cancelled_at);
-        let cancellation = cancelled_at.filter(|at| cancelled || *at > wanted_since);
-        let cancellation = cancellation.map(|at| solve(at, Resolution::Cancelled));
-        return Ok(end.map(|at| solve(at, ending)).or(cancellation).into_iter().collect());
+        let state = dossier.only::<WorkItem>().map(|item| item.state());
+        let is_over = raised.by_rule && episodes.clone().all(|episode| episode.end.is_some());
+        let completion = state.and_then(|state| state.completed_at).filter(|_| is_over);
+        let mut ends = episodes.filter_map(|episode| episode.end).map(|end| end.at).chain(completion);
+        let end = ends.find(|end| *end > wanted_since);
+        let cancellation = state.and_then(|state| state.cancelled_at).filter(|at| cancelled || *at > wanted_since);
+        let withdrawal = rule_gone && turn.rule_book()?.published_at > wanted_since;
+        let solution = first_solution(dossier, &raised.kind, wanted_since, end.map(|at| (at, ending)))
+            .map(ExceptionCommand::Solve)
+            .or(cancellation.map(|at| solve(at, Resolution::Cancelled)))
+            .or(withdrawal.then(|| solve(now, Resolution::Withdrawn)));
+        return Ok(solution.into_iter().collect());
     }
     let episode = episodes.find(|episode| episode.start.at <= raised.began_at && episode.lasts_past(raised.began_at));
     Ok(match episode.map(|episode| (episode.due_at, episode.breach(), episode.end)) {
         Some((Some(due_at), Some(began_at), end)) if began_at <= now => {
             let redate = ExceptionCommand::Redate { due_at, began_at };
-            std::iter::once(redate).chain(end.map(|end| solve(end.at, ending))).collect()
+            let solution = first_solution(dossier, &raised.kind, began_at, end.map(|end| (end.at, ending)));
+            std::iter::once(redate).chain(solution.map(ExceptionCommand::Solve)).collect()
         }
-        _ => {
-            let rule_gone = turn.rules().exception(&raised.kind).is_none_or(|rule| !rule.active);
-            let rule_changed = last_change(&*turn.rule_book()?, &raised.kind).at > raised.recorded_at;
-            vec![solve(now, if rule_gone || rule_changed { Resolution::Withdrawn } else { Resolution::Retracted })]
-        }
+        _ => vec![solve(now, if rule_gone || rule_changed { Resolution::Withdrawn } else { Resolution::Retracted })],
     })
+}
+
+/// The earlier of `end` and the first message after `since` that asks for a solution.
+fn first_solution(
+    dossier: &Dossier,
+    kind: &Id,
+    since: Timestamp,
+    end: Option<(Timestamp, Resolution)>,
+) -> Option<Solution> {
+    let request = dossier.only::<WorkItem>().and_then(|item| {
+        let later = item.state().solve_requests.range((kind.clone(), since)..).next();
+        later.filter(|(asked, _)| asked == kind).map(|(_, at)| (*at, Resolution::ByMessage))
+    });
+    end.into_iter().chain(request).min().map(|(at, resolution)| Solution::automatic(at, resolution))
 }
 
 fn raise_breaches(turn: &mut Turn, subject: &Subject) -> Decided {
@@ -89,11 +109,12 @@ fn raise_breaches(turn: &mut Turn, subject: &Subject) -> Decided {
         if let (Some(began_at), Some(due_at)) = (due, episode.due_at) {
             let change = last_change(&book, &episode.rule);
             let reaches_back = began_at < change.at && episode.start.recorded_at < change.at;
-            let wants_ticket = episode.end.is_none() && (change.backfill || !reaches_back);
+            let end = episode.end.map(|end| (end.at, Resolution::ConditionEnded));
+            let solution = first_solution(turn.dossier(subject)?, &episode.rule, began_at, end);
+            let wants_ticket = solution.is_none() && (change.backfill || !reaches_back);
             let draft = Draft { by_rule: true, due_at, wants_ticket, ..Draft::new(episode.rule.clone(), began_at) };
             let id = raise(turn, subject, draft)?;
-            if let Some(end) = episode.end {
-                let solution = Solution::automatic(end.at, Resolution::ConditionEnded);
+            if let Some(solution) = solution {
                 turn.execute::<TicketException>(subject, &id, ExceptionCommand::Solve(solution))?;
             }
         }
@@ -113,10 +134,18 @@ fn raise_failed_notices(turn: &mut Turn, subject: &Subject) -> Decided {
             Party::Provider => "unable_to_notify_provider",
         });
         let dealt_with = |solution: &Solution| solution.resolution != Resolution::Cancelled && solution.at >= *at;
-        let stands =
-            |known: &TicketException| known.raised.kind == kind && known.solution.as_ref().is_none_or(dealt_with);
-        if !turn.dossier(subject)?.all::<TicketException>().any(|(_, known)| stands(known)) {
-            raise(turn, subject, Draft { reason: Some(reason.clone()), ..Draft::new(kind, *at) })?;
+        let mut known = turn.dossier(subject)?.all::<TicketException>().filter(|(_, known)| known.raised.kind == kind);
+        let is_news = !known.any(|(_, known)| match &known.solution {
+            Some(solution) => dealt_with(solution),
+            None => known.raised.began_at >= *at || known.notes.iter().any(|note| note.by.is_none() && note.at >= *at),
+        });
+        drop(known);
+        if is_news {
+            let draft = Draft { reason: Some(reason.clone()), ..Draft::new(kind.clone(), *at) };
+            let solution = first_solution(turn.dossier(subject)?, &kind, *at, None);
+            if let (Some(id), Some(solution)) = (raise_unless_open(turn, subject, draft)?, solution) {
+                turn.execute::<TicketException>(subject, &id, ExceptionCommand::Solve(solution))?;
+            }
         }
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{ExceptionCommand, ExceptionId, Raising, Solution, TicketException};
+use super::{ExceptionCommand, ExceptionId, Note, Raising, Solution, TicketException};
 use crate::{
     Id, Text,
     approvals::ArticleId,
@@ -69,7 +69,18 @@ pub(super) fn raise_unless_open(turn: &mut Turn, subject: &Subject, draft: Draft
     let dossier = turn.dossier(subject)?;
     match open_exception(dossier, &draft.kind) {
         None if !is_cancelled(dossier) => raise(turn, subject, draft).map(Some),
-        open => Ok(open),
+        None => Ok(None),
+        Some(id) => {
+            // What is said a second time is kept as a note.
+            let open = turn.get::<TicketException>(subject, &id)?;
+            let last_words = open.notes.last().map_or(&open.raised.comment, |note| &note.text);
+            let words = draft.comment.or(draft.reason).or(draft.subject);
+            if let Some(text) = words.filter(|words| !last_words.contains(&**words) && open.raised.subject != *words) {
+                let note = Note { at: draft.began_at, by: None, text };
+                turn.execute::<TicketException>(subject, &id, ExceptionCommand::Note(note))?;
+            }
+            Ok(Some(id))
+        }
     }
 }
 
@@ -88,6 +99,7 @@ pub(super) fn raise(turn: &mut Turn, subject: &Subject, draft: Draft) -> Decided
         due_at: draft.due_at,
         reason: draft.reason.as_deref(),
         article_id: draft.article_id,
+        job_id: subject.job_id().map(|id| &**id),
         zone: state.details.time_zone.as_ref().unwrap_or(&rules.calendar.zone).rules(),
     };
     let render = |part| rules.call_to_action(&draft.kind)?.render(part, fields.as_ref(), &occasion);

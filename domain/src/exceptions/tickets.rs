@@ -23,10 +23,14 @@ pub struct TicketOrder {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum TicketAction {
-    Create { priority: Priority },
+    Create {
+        priority: Priority,
+    },
     Comment,
     Solve,
     Reopen,
+    /// Only reads the status.
+    Verify,
 }
 
 vocabulary!(TicketStatus { New, Open, Pending, Hold, Solved, Closed });
@@ -65,7 +69,7 @@ pub(crate) fn on_exception(turn: &mut Turn, id: &ExceptionId, event: &ExceptionE
 }
 
 /// Takes over a status that the ticket got in Zendesk, unless the exception has moved on since.
-pub(super) fn mirror(turn: &mut Turn, ticket_id: Id, status: TicketStatus) -> Decided {
+pub(super) fn mirror(turn: &mut Turn, ticket_id: Id, status: TicketStatus, verified: bool) -> Decided {
     let mut found = None;
     for subject in turn.look_up(Lookup::Ticket(ticket_id.clone()))? {
         let mut exceptions = turn.dossier(subject)?.all::<TicketException>();
@@ -83,6 +87,12 @@ pub(super) fn mirror(turn: &mut Turn, ticket_id: Id, status: TicketStatus) -> De
         // No ticket ever goes back to new, so this can only be an echo of its creation.
         TicketStatus::New => return Ok(()),
         _ if reopen_refusal(turn, &id)?.is_some() => return Ok(()),
+        // It may be the echo of a note that Docket sent before its solution.
+        _ if !verified && exception.solution.as_ref().is_some_and(|how| how.resolution != Resolution::InZendesk) => {
+            let order = TicketOrder { exception: id.clone(), action: TicketAction::Verify, comment: Text::default() };
+            turn.send(id, Effect::Ticket(order));
+            return Ok(());
+        }
         TicketStatus::Open | TicketStatus::Pending | TicketStatus::Hold => {
             ExceptionCommand::Reopen { at, by: None, reason: Some("Reopened in Zendesk".into()) }
         }

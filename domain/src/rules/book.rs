@@ -53,7 +53,7 @@ impl Decider for RuleBook {
         if let Some(expected) = replaces.filter(|expected| *expected != self.version) {
             return Err(Refusal::RulesChanged { expected, current: self.version });
         }
-        let changed = Rules::parse(&source)?.changed_since(&Rules::parse(&self.source)?);
+        let changed = Rules::parse_draft(&source)?.changed_since(&Rules::parse(&self.source)?);
         Ok(vec![RuleBookEvent::Published { version: self.version + 1, source, reason, changed, backfill, at }])
     }
 

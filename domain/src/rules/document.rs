@@ -8,6 +8,7 @@ use toml::Spanned;
 use super::{
     ApprovalRule, CallToAction, ExceptionRule, RuleError, Rules,
     calendar_section::CalendarSection,
+    proposals_section::ProposalsSection,
     vetting::{Purpose, vet},
 };
 use crate::{
@@ -20,7 +21,7 @@ use crate::{
 const MAX_DOCUMENT_BYTES: usize = 256 * 1024;
 const MAX_STEPS: usize = 20;
 
-type Written = Spanned<String>;
+pub(super) type Written = Spanned<String>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -33,6 +34,8 @@ struct Document {
     on_demand: BTreeMap<Written, OnDemandSection>,
     #[serde(default)]
     approvals: Vec<ApprovalSection>,
+    #[serde(default)]
+    proposals: ProposalsSection,
 }
 
 #[derive(Deserialize)]
@@ -118,6 +121,7 @@ impl Document {
         let on_demand = self.on_demand.into_iter();
         Ok(Rules {
             calendar: self.calendar.compile()?,
+            proposals: self.proposals.compile()?,
             exceptions: exceptions.into_iter().map(|(name, rule)| rule.compile(&name)).collect::<Result<_, _>>()?,
             approvals: self.approvals.into_iter().map(ApprovalSection::compile).collect::<Result<_, _>>()?,
             on_demand: on_demand

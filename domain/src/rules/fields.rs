@@ -50,7 +50,7 @@ fn text(id: &Option<Id>) -> Option<Text> {
 const DESCRIPTIVE: usize = 13;
 
 #[rustfmt::skip]
-pub const ITEM_FIELDS: [Field; 41] = {
+pub const ITEM_FIELDS: [Field; 40] = {
     use Reader::{Flag, ItemId, Name, Number, Text, Time};
     [
         field("priority", Name(Priority::VARIANTS, |i| Some(i.priority().into())), "Normal unless given"),
@@ -93,7 +93,6 @@ pub const ITEM_FIELDS: [Field; 41] = {
         field("hasInvoice", Flag(|i| i.has_attachment(AttachmentKind::Invoice)), "An invoice is attached"),
         field("hasQuote", Flag(|i| i.has_attachment(AttachmentKind::Quote)), "A quote is attached"),
         field("documentMissing", Flag(ItemState::document_missing), "A required document is neither attached nor reported as met"),
-        field("authorized", Flag(|i| i.approval.is_some_and(|(_, status)| status == crate::approvals::ArticleStatus::Authorized)), "The article that finished last was authorized"),
     ]
 };
 const _: () = assert!(ITEM_FIELDS.len() <= u64::BITS as usize, "a set of fields is a u64");

@@ -5,6 +5,7 @@ mod calendar_section;
 mod document;
 mod expression;
 mod fields;
+mod proposals_section;
 mod template;
 mod vetting;
 
@@ -22,6 +23,7 @@ use crate::{
     Id, Text,
     approvals::StepPlan,
     calendar::{Allowance, Calendar},
+    proposals::Workflow,
     values::same_name,
     work_items::Priority,
 };
@@ -41,6 +43,7 @@ pub struct Rules {
     pub calendar: Calendar,
     pub exceptions: Vec<ExceptionRule>,
     pub approvals: Vec<ApprovalRule>,
+    pub proposals: Workflow,
     on_demand: BTreeMap<Id, CallToAction>,
 }
 
@@ -75,6 +78,15 @@ pub struct Undecidable {
 impl Rules {
     pub fn parse(source: &str) -> Result<Self, RuleError> {
         document::compile(source)
+    }
+
+    /// For a book that is to be published. An empty one is what a failed `rules show > FILE` leaves.
+    pub fn parse_draft(source: &str) -> Result<Self, RuleError> {
+        let rules = Self::parse(source)?;
+        match rules.exceptions.len() + rules.approvals.len() + rules.proposals.edges.len() {
+            0 => Err(RuleError { line: 1, cause: "it has no rules; to switch one off, set active = false".into() }),
+            _ => Ok(rules),
+        }
     }
 
     pub fn exception(&self, name: &Id) -> Option<&ExceptionRule> {

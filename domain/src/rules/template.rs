@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::{Timestamp, tz::TimeZone};
-use minijinja::{Environment, context};
+use minijinja::{Environment, UndefinedBehavior, context};
 
 use super::{
     fields::{ITEM_FIELDS, ItemFields, Value},
@@ -13,7 +13,7 @@ use crate::Text;
 
 const FUEL: u64 = 10_000;
 const MAX_TEMPLATE_BYTES: usize = 4000;
-const VARIABLES: [&str; 4] = ["item", "dueAt", "reason", "articleId"];
+const VARIABLES: [&str; 5] = ["item", "dueAt", "reason", "articleId", "jobId"];
 
 #[derive(Debug)]
 pub(crate) struct CallToAction(Environment<'static>);
@@ -23,6 +23,7 @@ pub(crate) struct Occasion<'a> {
     pub due_at: Timestamp,
     pub reason: Option<&'a str>,
     pub article_id: Option<i32>,
+    pub job_id: Option<&'a str>,
     /// Times are shown in this zone.
     pub zone: &'a TimeZone,
 }
@@ -59,9 +60,18 @@ impl CallToAction {
             }
         }
         let example = ItemFields(ITEM_FIELDS.each_ref().map(|field| Some(field.example())));
-        let occasion =
-            Occasion { due_at: Timestamp::UNIX_EPOCH, reason: Some(""), article_id: Some(1), zone: &TimeZone::UTC };
-        self.try_render(part, Some(&example), &occasion).map(drop).map_err(explain)
+        let occasion = Occasion {
+            due_at: Timestamp::UNIX_EPOCH,
+            reason: Some(""),
+            article_id: Some(1),
+            job_id: Some(""),
+            zone: &TimeZone::UTC,
+        };
+        // The example has every field, so whatever is undefined on it is a mistake.
+        self.0.set_undefined_behavior(UndefinedBehavior::Strict);
+        let trial = self.try_render(part, Some(&example), &occasion);
+        self.0.set_undefined_behavior(UndefinedBehavior::Lenient);
+        trial.map(drop).map_err(explain)
     }
 
     /// `None` if the template fails on this item's values; the exception must be raised all the same.
@@ -89,6 +99,7 @@ impl CallToAction {
             item => minijinja::Value::from(item),
             dueAt => local(occasion.due_at),
             reason => occasion.reason.unwrap_or_default(),
+            jobId => occasion.job_id.unwrap_or_default(),
             articleId => occasion.article_id.map(|id| id.to_string()).unwrap_or_default(),
         })
     }

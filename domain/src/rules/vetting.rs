@@ -100,6 +100,11 @@ impl Vetting {
             Err(ExecutionError::UndeclaredReference(name)) => {
                 Err(format!("`{name}` is unknown; fields are written {}.NAME", self.variable))
             }
+            Err(ExecutionError::UnsupportedBinaryOperator(_, left, right))
+                if kind(&left) == kind(&right) && kind(&left) == "a number" =>
+            {
+                Err("arithmetic on a field needs numbers with a point, such as 2.0".into())
+            }
             Err(error) => Err(error.to_string()),
         }
     }

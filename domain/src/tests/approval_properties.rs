@@ -28,9 +28,29 @@ struct Model {
     delegations: Vec<(&'static str, &'static str, Timestamp)>,
     authorized: BTreeMap<StepId, &'static str>,
     notified: BTreeSet<StepId>,
+    bypassed: BTreeSet<StepId>,
 }
 
 impl Model {
+    fn check_new_bypasses(&mut self, bench: &Bench, plan: &[Planned]) {
+        let steps = bench.all::<Step>();
+        for (id, _) in steps.iter().filter(|(_, step)| step.status == StepStatus::Bypassed) {
+            let verdicts =
+                steps.iter().filter(|(other, _)| other.article == id.article).flat_map(|(_, step)| &step.verdict);
+            let spent: Vec<_> =
+                verdicts.flat_map(|verdict| verdict.by.on_behalf_of.iter().chain([&verdict.by.person])).collect();
+            let is_free = |person: &str| person != "rita" && spent.iter().all(|other| ***other != *person);
+            let eligible = self
+                .members
+                .iter()
+                .find(|(role, person)| plan[id.number as usize - 1].roles.contains(role) && is_free(person));
+            assert!(
+                !self.bypassed.insert(*id) || eligible.is_none(),
+                "{id} was bypassed although there was {eligible:?}"
+            );
+        }
+    }
+
     fn may_decide(&self, person: &'static str, step: &Planned, now: Timestamp) -> bool {
         let is_member =
             |person| person != "rita" && step.roles.iter().any(|role| self.members.contains(&(role, person)));
@@ -105,8 +125,11 @@ fn nothing_is_authorized_without_an_eligible_persons_decision_or_a_rule_that_say
         let random = &mut StdRng::seed_from_u64(seed);
         let (plan, rule) = plan(random);
         let (mut bench, mut model) = (Bench::with_rules(&rule), Model::default());
-        bench.on("Mon 08:00", [requested("2000")]);
-        (0..60).for_each(|_| act(&mut bench, &mut model, &plan, random));
+        model.check_new_bypasses(bench.on("Mon 08:00", [requested("2000")]), &plan);
+        for _ in 0..60 {
+            act(&mut bench, &mut model, &plan, random);
+            model.check_new_bypasses(&bench, &plan);
+        }
 
         let steps: BTreeMap<_, _> = bench.all::<Step>().into_iter().collect();
         let authorized =

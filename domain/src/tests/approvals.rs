@@ -7,7 +7,7 @@ use super::{
 use crate::{
     Refusal,
     approvals::{ArticleStatus as Is, Decision::*, *},
-    engine::{Effect, Input},
+    engine::{Answer, Effect, Input},
     rules::{DEFAULT_RULES, Value},
 };
 
@@ -20,7 +20,7 @@ pub fn requested(amount: &str) -> Fact {
     created(Details { amount: amount.parse().ok(), requested_by, facility_id, ..with_provider() })
 }
 
-/// Article `FIRST_OWN_ARTICLE_ID`, submitted on Monday at 08:00. Members are `role:person`.
+/// Article `FIRST_OWN_ID`, submitted on Monday at 08:00. Members are `role:person`.
 fn pending(steps: &str, members: &str) -> Bench {
     let mut bench = Bench::with_rules(&rule(steps));
     for (role, person) in members.split_whitespace().filter_map(|member| member.split_once(':')) {
@@ -189,7 +189,7 @@ fn a_timeout_has_the_outcome_that_its_rule_names_after_a_reminder() {
         assert_eq!((reminders(bench.until(at("Mon 11:59"))), bench.statuses()), (1, vec![Is::Pending]));
         assert_eq!(bench.until(at("Mon 12:00")).statuses(), [then]);
         if outcome == "escalate" {
-            assert_eq!(bench.finish(1, "ana", Authorize), Err(Refusal::NotAnAssignee(id("ana"))));
+            assert_eq!(bench.finish(1, "ana", Authorize), Err(Refusal::StepEscalated(id("b"))));
             assert_eq!(bench.assignees(1), "ben");
             assert_eq!(bench.until(at("Mon 16:00")).statuses(), [Is::Expired]);
         }
@@ -235,5 +235,94 @@ fn an_article_keeps_its_steps_when_the_rules_change() {
     let mut bench = pending("{ role = 'a' }, { role = 'b' }", "a:ana b:ben");
     bench.publish(&format!("{DEFAULT_RULES}{}", rule("")), false);
     bench.finish(1, "ana", Authorize).unwrap();
+    bench.on("Mon 09:00", [priced("1999")]);
     assert_eq!((bench.statuses(), bench.assignees(2)), (vec![Is::Pending], "ben".into()));
+}
+
+#[test]
+fn an_escalation_to_an_empty_role_holds_and_never_bypasses() {
+    let second =
+        "{ role = 'b', timeout = '1h', on_timeout = 'escalate', fallback_role = 'nobody', on_empty = 'bypass' }";
+    let mut bench = pending(&format!("{{ role = 'a' }}, {second}"), "a:ana b:ben");
+    bench.finish(1, "ana", Authorize).unwrap();
+    assert_eq!(bench.until(at("Mon 10:00")).held_because(), Some(HoldCause::NobodyEligible));
+    assert!(bench.exceptions("approval_blocked")[0].raised.comment.contains("step 2 (nobody)"));
+}
+
+#[test]
+fn a_submitter_cannot_get_a_step_bypassed() {
+    for (facility, attribute) in [(None, "requestedBy"), (Some(id("north")), "category")] {
+        let mut bench =
+            Bench::with_rules(&rule("{ role = 'a' }, { role = 'b', on_empty = 'bypass' }").replace("= 1\n", "= 7\n"));
+        bench.change_role(RoleCommand::Add, "a", "ana");
+        let command = RoleCommand::Add(Membership { person: id("ben"), facility });
+        bench.approval(ApprovalInput::Role { role: id("b"), command, announce: true }).unwrap();
+        bench.on("Mon 08:00", [created(Details { amount: "2000".parse().ok(), ..with_provider() })]);
+        let (references, attributes) =
+            (vec![Reference::to_work_item(&id(ITEM))], [(attribute.into(), Value::Text("ben".into()))].into());
+        bench
+            .approval(ApprovalInput::Submit(Submission {
+                object_type: 7,
+                references,
+                attributes,
+                ..Submission::default()
+            }))
+            .unwrap();
+        bench.finish(1, "ana", Authorize).unwrap();
+        assert_eq!(bench.held_because(), Some(HoldCause::NobodyEligible), "{attribute}");
+    }
+}
+
+#[test]
+fn a_requester_cannot_withdraw_what_the_rules_demand() {
+    let cancel = ArticleRequest::Cancel { by: id("rita"), as_admin: false, reason: None };
+    assert_eq!(pending("{ role = 'a' }", "a:ana").on_article(cancel), Err(Refusal::NotTheSubmitter));
+}
+
+#[test]
+fn articles_that_share_only_some_references_stay_apart() {
+    let mut bench = Bench::new();
+    let mut create = |id, references: [&str; 2]| {
+        let request =
+            ArticleRequest::Created { object_type: 7, references: references.map(|one| one.parse().unwrap()).into() };
+        bench.approval(ApprovalInput::Article { id, request }).unwrap();
+        bench.apply(Input::Approval(ApprovalInput::Article { id, request: ArticleRequest::Evaluate })).unwrap()
+    };
+    assert_eq!(create(1, ["x~~site~~7", "x~~order~~1"]), Answer::Article(1));
+    assert_eq!(create(2, ["x~~site~~7", "x~~order~~2"]), Answer::Article(2));
+    assert_eq!(create(3, ["x~~order~~1", "x~~site~~7"]), Answer::Article(1));
+}
+
+#[test]
+fn a_work_items_approval_status_is_that_of_its_present_amount() {
+    let mut bench = pending("{ role = 'a' }", "a:ana");
+    let standing = |bench: &Bench| approval_status(&bench.dossier());
+    let heading = ArticleHeading { id: 777, object_type: 1, references: vec![Reference::to_work_item(&id(ITEM))] };
+    bench
+        .approval(ApprovalInput::Article {
+            id: 777,
+            request: ArticleRequest::Finished { heading, status: Is::Authorized },
+        })
+        .unwrap();
+    assert_eq!(standing(&bench), Some(Is::Pending));
+    bench.finish(1, "ana", Authorize).unwrap();
+    assert_eq!(standing(bench.on("Mon 09:00", [priced("90000")])), Some(Is::Pending));
+    bench.finish(1, "ana", Deny).unwrap();
+    assert_eq!(standing(&bench), Some(Is::Denied));
+    assert_eq!(standing(bench.on("Mon 10:00", [priced("2000")])), Some(Is::Authorized));
+}
+
+#[test]
+fn losing_a_role_ends_a_reassignment_only_where_the_role_was_lost() {
+    let mut bench = pending("{ role = 'a' }, { role = 'b' }", "a:ana b:ben b:eve");
+    let fay_in_the_south = Membership { person: id("fay"), facility: Some(id("south")) };
+    bench.on_article(ArticleRequest::HandOver { step: 2, to: vec![id("eve"), id("fay")], reason: None }).unwrap();
+    bench.change_role(RoleCommand::Remove, "b", "eve");
+    for change in [RoleCommand::Add, RoleCommand::Remove] {
+        bench
+            .approval(ApprovalInput::Role { role: id("b"), command: change(fay_in_the_south.clone()), announce: true })
+            .unwrap();
+    }
+    bench.finish(1, "ana", Authorize).unwrap();
+    assert_eq!(bench.assignees(2), "fay");
 }

@@ -163,11 +163,14 @@ impl Bench {
         self.apply_late(Input::Fact { item: id(ITEM), fact }, occurred_at).unwrap();
     }
 
+    pub fn dossier(&self) -> Dossier {
+        let subject = Subject::WorkItem(id(ITEM));
+        self.world.dossier(&subject).cloned().unwrap_or_else(|| self.fold(&subject))
+    }
+
     /// Every aggregate of a kind in the work item's dossier.
     pub fn all<A: Stored>(&self) -> Vec<(<A as Decider>::Key, A)> {
-        let subject = Subject::WorkItem(id(ITEM));
-        let dossier = self.world.dossier(&subject).cloned().unwrap_or_else(|| self.fold(&subject));
-        dossier.all::<A>().map(|(key, state)| (key.clone(), (**state).clone())).collect()
+        self.dossier().all::<A>().map(|(key, state)| (key.clone(), (**state).clone())).collect()
     }
 
     pub fn item(&self) -> WorkItem {

@@ -31,6 +31,9 @@ fn any_fact(random: &mut StdRng, time: Timestamp) -> Fact {
         .unwrap()
         .clone(),
         11 => Fact::NotificationFailed { party: any(random), reason: "No answer".into() },
+        12 => Fact::SolveRequested {
+            exception_type: id(["missing_eta", "unable_to_notify_customer"].choose(random).unwrap()),
+        },
         _ => status(any(random)),
     }
 }

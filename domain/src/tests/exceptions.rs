@@ -166,3 +166,57 @@ fn an_approved_extension_raises_the_cap_once() {
     bench.on("Mon 09:10", [extension("a", ExtensionStatus::Approved), extension("a", ExtensionStatus::Approved)]);
     assert_eq!(bench.item().state().not_to_exceed(), "600.50".parse().ok());
 }
+
+fn solve_by_message(bench: &mut Bench, kind: &str, sent: &str) {
+    bench.apply_late(Input::Exception(ExceptionInput::SolveType { item: id(ITEM), kind: id(kind) }), at(sent)).unwrap();
+}
+
+#[test]
+fn a_solve_message_in_a_backlog_solves_what_was_open_when_it_was_sent() {
+    let mut bench = created_at_eight("");
+    (bench.now, bench.read_until) = (at("Mon 11:00"), Some(at("Mon 09:00")));
+    solve_by_message(&mut bench, "MissingEta", "Mon 10:30");
+    bench.read_until = None;
+    assert_eq!(resolution(bench.until(at("Mon 11:01")), "missing_eta"), Some(Resolution::ByMessage));
+    assert_eq!(bench.effects, []);
+}
+
+#[test]
+fn a_late_solve_message_leaves_a_recurrence_open() {
+    let mut bench = created_at_eight("");
+    bench.on("Mon 08:10", [eta(at("Mon 09:00"))]).on("Mon 12:00", [eta(at("Mon 13:00"))]).until(at("Mon 16:00"));
+    solve_by_message(&mut bench, "missed_check_in", "Mon 11:30");
+    assert_eq!(bench.open("missed_check_in"), [false, true]);
+}
+
+#[test]
+fn one_reopened_after_its_condition_ended_is_solved_with_its_item_or_its_rule() {
+    for by_completion in [true, false] {
+        let mut bench = created_at_eight(SLOW.replace("item.open", "!has(item.eta)").as_str());
+        bench.on("Tue 08:00", [eta(at("Sun 08:00"))]).until(at("Tue 09:00"));
+        let reopen = ExceptionInput::Reopen { id: bench.exception_id("slow"), by: id("dana"), reason: None };
+        bench.apply(Input::Exception(reopen)).unwrap();
+        assert_eq!(bench.on("Tue 10:00", [status(CheckedIn)]).open("slow"), [true]);
+        match by_completion {
+            true => drop(bench.on("Tue 11:00", [status(Completed)])),
+            false => bench.publish(DEFAULT_RULES, false),
+        }
+        assert_eq!(bench.open("slow"), [false]);
+    }
+}
+
+#[test]
+fn time_spent_cancelled_does_not_count() {
+    let mut bench = created_at_eight("");
+    bench.on("Mon 08:30", [status(Cancelled)]).on("Tue 08:00", [status(Reopened)]);
+    assert_eq!(bench.deadlines()[0], ("missing_eta", at("Tue 09:30")));
+}
+
+#[test]
+fn what_a_second_raising_says_is_kept_as_a_note() {
+    let failure = |reason: &str| Fact::NotificationFailed { party: Party::Customer, reason: reason.into() };
+    let mut bench = created_at_eight("");
+    bench.on("Mon 08:10", [failure("Mailbox full")]).on("Mon 08:20", [failure("Wrong number"), status(Assigned)]);
+    let notes = bench.exceptions("unable_to_notify_customer").remove(0).notes;
+    assert_eq!(Vec::from_iter(notes.iter().map(|note| &*note.text)), ["Wrong number"]);
+}

@@ -14,6 +14,9 @@ name = "large"
 object_type = 1
 when = "article.amount > 1500"
 steps = [{ role = "manager", timeout = "1h" }]
+[proposals]
+statuses = ["PEER_REVIEW"]
+workflow = [{ from = ["draft"], to = "Peer review", on = ["PROPOSAL_SUBMITTED"] }]
 "#;
 
 #[test]
@@ -34,11 +37,15 @@ fn a_mistake_is_refused_with_its_line_and_cause() {
         ("after =", "aftr =", 7, "unknown field `aftr`"),
         ("Critical", "Urgent", 8, "is not one of Critical"),
         ("item.id", "item.idd", 9, "no field `idd`"),
+        ("item.id", "item['idd']", 9, "undefined"),
+        ("article.amount >", "article.amount * 2 >", 13, "such as 2.0"),
         ("item.id }}", "item.id", 9, "syntax error"),
         ("article.amount", "article.amuont", 13, "did you mean `amount`?"),
         ("1500", "'1500'", 13, ""),
         ("timeout = \"1h\"", "timeout = \"1h\", on_timeout = \"escalate\"", 14, "needs a fallback_role"),
         ("timeout = \"1h\"", "on_timeout = \"approve\"", 14, "need a timeout"),
+        ("draft", "DARFT", 17, "is neither a status"),
+        ("PROPOSAL_SUBMITTED", "SUBMITTED", 17, "is not one of PROPOSAL_SUBMITTED"),
         ("steps = ", "# ", 10, "missing field `steps`"),
     ] {
         let error = Rules::parse(&RULES.replacen(right, wrong, 1)).expect_err(wrong);

@@ -77,6 +77,10 @@ pub enum Fact {
         party: Party,
         reason: Text,
     },
+    /// A message asks for the exception of this type that was then open to be solved.
+    SolveRequested {
+        exception_type: Id,
+    },
     /// About an article that another system runs.
     ApproverNotified(NotificationOutcome),
     ApprovalFinished {

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use rpds::RedBlackTreeMapSync;
+use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
 use serde::{Deserialize, Serialize};
 
 use super::{clock::Clock, fact::*, quoting::Quoting, visit::Visit};
@@ -25,6 +25,8 @@ pub struct ItemState {
     pub(crate) cancelled_at: Option<Timestamp>,
     /// The latest failure to notify each party, since that cancellation.
     pub(crate) failed_notices: BTreeMap<Party, (Timestamp, Text)>,
+    pub(crate) completed_at: Option<Timestamp>,
+    pub(crate) solve_requests: RedBlackTreeSetSync<(Id, Timestamp)>,
     pub visit: Visit,
     pub quoting: Quoting,
     attachments: RedBlackTreeMapSync<Id, AttachmentKind>,
@@ -82,7 +84,7 @@ impl ItemState {
     /// The original cap plus every approved extension.
     pub fn not_to_exceed(&self) -> Option<Money> {
         let raises = self.extensions_that_are(ExtensionStatus::Approved).filter_map(|extension| extension.amount);
-        self.details.not_to_exceed.into_iter().chain(raises).reduce(Money::saturating_add)
+        self.details.not_to_exceed.map(|cap| raises.fold(cap, Money::saturating_add))
     }
 
     pub(crate) fn unreached_approvers(&self) -> impl Iterator<Item = &NotificationOutcome> {
@@ -139,13 +141,14 @@ impl ItemState {
                 self.approval = Some((*article_id, *status));
                 self.approvers.retain(|approver| approver.article_id != *article_id);
             }
+            Fact::SolveRequested { exception_type } => self.solve_requests.insert_mut((exception_type.clone(), at)),
             Fact::NotificationFailed { party, reason } if !self.cancelled() => {
                 self.failed_notices.insert(*party, (at, reason.clone()));
             }
             Fact::BidMessageAdded { .. } | Fact::UnknownStatusReported { .. } | Fact::NotificationFailed { .. } => {}
         }
         if self.created_at.is_some() {
-            self.clock.set(at, self.priority(), self.on_hold);
+            self.clock.set(at, self.priority(), self.on_hold || self.cancelled());
         }
     }
 
@@ -198,6 +201,7 @@ impl ItemState {
             Status::WorkDone | Status::Completed => {
                 (self.quoting.needed_at, self.quoting.approved_at) = (None, None);
                 self.on_hold &= change.status == Status::WorkDone;
+                self.completed_at = (change.status == Status::Completed).then_some(at).or(self.completed_at);
             }
             _ => {}
         }

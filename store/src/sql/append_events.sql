@@ -5,4 +5,4 @@ WITH appended AS (
            unnest($5::text[]), unnest($6::text[]), unnest($7::text[]), unnest($8::text[]),
            unnest($9::text[])::json, unnest($10::text[])::json, unnest($11::bytea[]), unnest($12::bytea[]), $13
 )
-UPDATE log_head SET recorded_at = $13, position = $14, hash = $15, next_article_id = $16
+UPDATE log_head SET recorded_at = $13, position = $14, hash = $15, next_own_id = $16

@@ -32,6 +32,11 @@ pub enum Entry {
         subject: Subject,
         cause: String,
     },
+    /// What must be on record before an outbox row is attempted.
+    Attempting {
+        id: Uuid,
+        input: Box<Input>,
+    },
     /// An outbox row's result. It is recorded as the row is deleted, so only once.
     Delivered {
         number: i64,

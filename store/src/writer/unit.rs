@@ -100,7 +100,7 @@ impl Cache {
             self.world = World::default();
         }
         changed.iter().for_each(|subject| self.world.forget(subject));
-        self.world.next_article_id = head.next_article_id;
+        self.world.next_own_id = head.next_own_id;
         Ok(self.world)
     }
 }
@@ -121,7 +121,9 @@ impl<'a> Unit<'a> {
         for entry in entries {
             let input = match entry {
                 Entry::Message(message) if !self.handled.contains(&message.id) => message.content.as_ref().ok(),
-                Entry::Delivered { result: input, .. } | Entry::Request { input, .. } => Some(&**input),
+                Entry::Delivered { result: input, .. }
+                | Entry::Attempting { input, .. }
+                | Entry::Request { input, .. } => Some(&**input),
                 Entry::Wake { subject, .. } => Some(&Input::Wake(subject.clone())),
                 Entry::Message(_) | Entry::Watermark { .. } => None,
             };
@@ -158,6 +160,7 @@ impl<'a> Unit<'a> {
                 self.world.restate_deadlines(subject);
                 self.apply(&Input::Wake(subject.clone()), now, by_docket(cause.clone())).await
             }
+            Entry::Attempting { id, input } => self.apply(input, now, by_docket(format!("delivery:{id}"))).await,
             Entry::Delivered { number, id, result } => match self.undelivered.remove(number) {
                 true => self.apply(result, now, by_docket(format!("delivery:{id}"))).await,
                 false => Ok(Ok(Receipt::default())),
@@ -247,7 +250,7 @@ impl<'a> Unit<'a> {
 
     async fn write(mut self, shared: &Shared) -> Result<Cache, StoreError> {
         let (connection, changes) = (self.connection, self.world.take_changes());
-        self.head.next_article_id = self.world.next_article_id;
+        self.head.next_own_id = self.world.next_own_id;
         self.appended.write(connection, &self.head).await?;
         inbox::write(connection, &self.inbox).await?;
         dead_letters::write(connection, &self.dead_letters).await?;

@@ -9,7 +9,7 @@ use docket_projections::approvals;
 
 use super::types::{Article, ArticleStatus, Step};
 use crate::{
-    auth::Scope::{Admin, Approve, Read, Submit},
+    auth::Scope::{Admin, Approve, Dispatch, Read, Submit},
     graphql::{
         access::{Access, Needs},
         errors::{Answered, Failure},
@@ -67,7 +67,7 @@ struct ArticleFilter {
     reference: Option<String>,
     /// In this status.
     status: Option<ArticleStatus>,
-    /// Submitted or requested by this person.
+    /// As in `Article.submittedBy`.
     submitted_by: Option<ID>,
     /// With a pending step that this person may decide.
     assignee: Option<ID>,
@@ -104,7 +104,7 @@ impl ArticleMutations {
         commit(context, ApprovalInput::Submit(submission)).await
     }
 
-    /// Withdraws an article: your own, or with `admin` anyone's.
+    /// Withdraws an article that you submitted, or with `admin` any.
     #[graphql(guard = "Needs([Submit, Admin])")]
     async fn cancel_article(&self, context: &Context<'_>, id: i32, reason: Option<String>) -> Answered<Article> {
         let (by, as_admin) = (context.caller().person.clone(), context.is_admin());
@@ -116,6 +116,16 @@ impl ArticleMutations {
             },
         )
         .await
+    }
+
+    /// Notifies a pending step's assignees again, as after a mail server has been mended.
+    #[graphql(guard = "Needs([Dispatch, Admin])")]
+    async fn notify_assignees(&self, context: &Context<'_>, article_id: i32, step_id: i32) -> Answered<bool> {
+        let request = ArticleRequest::Notify { step: step_id };
+        match context.request(Input::Approval(ApprovalInput::Article { id: article_id, request })).await? {
+            Answer::Article(_) => Ok(true),
+            _ => Err(Refusal::ArticleNotFound(article_id).into()),
+        }
     }
 
     /// Gives a step to named people instead of its role.

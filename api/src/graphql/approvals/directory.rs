@@ -11,7 +11,7 @@ use jiff::Timestamp;
 
 use super::Article;
 use crate::{
-    auth::Scope::{Admin, Approve, Read},
+    auth::Scope::{Admin, Approve, Read, Submit},
     graphql::{
         access::{Access, Needs},
         errors::{Answered, Failure},
@@ -55,7 +55,7 @@ impl DirectoryQueries {
     }
 
     /// The caller's own contact details and delegations.
-    #[graphql(guard = "Needs([Read, Approve])")]
+    #[graphql(guard = "Needs([Read, Approve, Submit])")]
     async fn me(&self, context: &Context<'_>) -> Answered<Person> {
         Person::find(context, context.caller().person.clone()).await
     }
@@ -105,8 +105,11 @@ impl DirectoryMutations {
     }
 
     /// Changes how someone is notified: yourself, or with `admin` anyone.
-    #[graphql(guard = "Needs([Approve, Admin])")]
+    #[graphql(guard = "Needs([Approve, Submit, Admin])")]
     async fn change_contact(&self, context: &Context<'_>, input: ContactInput) -> Answered<Person> {
+        if input.email.as_deref().map(str::trim).is_some_and(|email| !email.is_empty() && !email.contains('@')) {
+            return Err(Failure::invalid("email is not an address"));
+        }
         let change = Contact {
             name: input.name.map(Text::from),
             email: input.email.map(Text::from),

@@ -1,14 +1,14 @@
 use std::sync::Arc;
 
 use async_graphql::{Context, Enum, ID, Json, Object, SimpleObject};
-use docket_domain::{approvals, rules::Value};
+use docket_domain::{approvals, proposals::proposal_among, rules::Value};
 use docket_projections::approvals::ArticleView;
 use jiff::Timestamp;
 
 use crate::{
     auth::Scope::Read,
     graphql::{
-        access::Needs,
+        access::{Access, Needs},
         errors::Answered,
         loaders::{ArticleWithId, load},
         paging::list_cost,
@@ -75,8 +75,15 @@ impl Article {
         self.0.state.amount().map(Decimal)
     }
 
-    /// What its steps were planned on. Numbers are decimal strings.
-    async fn attributes(&self) -> Json<serde_json::Value> {
+    /// What its steps were planned on. Numbers are decimal strings. A proposal's are only for its people and approvers.
+    async fn attributes(&self, context: &Context<'_>) -> Json<serde_json::Value> {
+        let (caller, state) = (&context.caller().person, &self.0.state);
+        let is_concerned = context.is_admin()
+            || state.owners().any(|owner| owner == *caller)
+            || self.0.steps.iter().flat_map(|step| step.assignees()).any(|assignee| assignee == caller);
+        if proposal_among(&state.submission.references).is_some() && !is_concerned {
+            return Json(serde_json::json!({}));
+        }
         let shown = |value: &Value| match value {
             Value::Flag(flag) => serde_json::json!(flag),
             Value::Number(number) => serde_json::json!(number),

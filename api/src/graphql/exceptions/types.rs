@@ -29,10 +29,12 @@ pub(in crate::graphql) struct Exception {
     kind: String,
     /// Whether it still needs attention.
     status: ExceptionStatus,
-    /// Null for an exception about an article that has no work item.
+    /// Null for an exception about a job, or about an article that has no work item.
     work_item_id: Option<ID>,
     /// The article that it is about.
     article_id: Option<i32>,
+    /// The job that it is about.
+    job_id: Option<ID>,
     /// The work item's present priority.
     priority: Priority,
     /// What is wrong, in a line.
@@ -86,6 +88,7 @@ impl From<ExceptionView> for Exception {
         Self {
             item: id.subject.work_item_id().cloned(),
             work_item_id: id.subject.work_item_id().map(ID::from),
+            job_id: id.subject.job_id().map(ID::from),
             id: id.into(),
             kind: raised.kind.to_string(),
             status: if state.is_open() { ExceptionStatus::Open } else { ExceptionStatus::Solved },

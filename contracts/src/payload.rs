@@ -1,4 +1,4 @@
-//! Reads a payload's fields as .NET writes them, through the deployment's mapping.
+//! Reads a payload's fields as .NET and Node write them, through the deployment's mapping.
 
 use std::{borrow::Cow, fmt::Display, str::FromStr};
 
@@ -7,12 +7,14 @@ use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
 
-use super::mapping::Rules;
 use crate::DecodeError;
+use crate::masstransit::Rules;
+
+pub const MAX_BODY_BYTES: usize = 4 * 1024 * 1024;
 
 /// A JSON object whose values stay text until they are needed, so that no number loses a digit.
 #[derive(Clone, Default)]
-pub(super) struct Object<'a>(Vec<(Key<'a>, &'a RawValue)>);
+pub(crate) struct Object<'a>(Vec<(Key<'a>, &'a RawValue)>);
 
 #[derive(Clone, Deserialize)]
 struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
@@ -36,6 +38,10 @@ impl<'de> Deserialize<'de> for Object<'de> {
 }
 
 impl<'a> Object<'a> {
+    pub fn of_body(body: &'a [u8]) -> Read<Self> {
+        Ok(Self::parse(body_text(body)?)?)
+    }
+
     pub fn parse(json: &'a str) -> Result<Self, serde_json::Error> {
         serde_json::from_str(json)
     }
@@ -70,12 +76,12 @@ impl<'a> Object<'a> {
     }
 }
 
-pub(super) struct Payload<'a> {
+pub(crate) struct Payload<'a> {
     pub object: Object<'a>,
     pub rules: Rules<'a>,
 }
 
-pub(super) type Read<T> = Result<T, DecodeError>;
+pub(crate) type Read<T> = Result<T, DecodeError>;
 
 impl<'a> Payload<'a> {
     pub fn problem(&self, field: &str, problem: impl Display) -> DecodeError {
@@ -93,11 +99,8 @@ impl<'a> Payload<'a> {
     /// Makes an optional field a required one.
     pub fn need<T>(&self, field: &str, read: impl FnOnce(&Self, &str) -> Read<Option<T>>) -> Read<T> {
         read(self, field)?.ok_or_else(|| {
-            let section = self.rules.section();
-            self.problem(
-                field,
-                format!("it is missing; if its absence has a meaning, set absent.{field} under {section}"),
-            )
+            let advice = self.rules.advice(format!("its path as fields.{field}, or its meaning as absent.{field},"));
+            self.problem(field, format!("it is missing{advice}"))
         })
     }
 
@@ -174,11 +177,13 @@ impl<'a> Payload<'a> {
 
     fn member_named(&self, field: &str, text: &str) -> Result<String, String> {
         match self.rules.translate(field, text) {
-            None if whole_number(text).is_some() => Err(format!(
-                "the number {0} has no mapping; set enums.{field}.{0} under {1}",
-                Text::excerpt(text),
-                self.rules.section()
-            )),
+            None if whole_number(text).is_some() => {
+                let number = Text::excerpt(text);
+                Err(format!(
+                    "the number {number} has no mapping{}",
+                    self.rules.advice(format!("enums.{field}.{number}"))
+                ))
+            }
             name => Ok(name.unwrap_or(text).into()),
         }
     }
@@ -202,11 +207,27 @@ impl<'a> Payload<'a> {
         names.transpose().map_err(|problem| self.problem(field, problem))
     }
 
-    /// An element of one of this payload's lists.
-    pub fn nested(&self, field: &str, value: &'a RawValue) -> Read<Self> {
-        let object = Object::parse(value.get()).map_err(|_| self.problem(field, "expected a list of objects"))?;
+    pub fn object(&self, field: &str) -> Read<Option<Self>> {
+        self.raw(field)?.map(|value| self.nested(field, value)).transpose()
+    }
+
+    pub fn objects<T>(&self, field: &str, read: impl Fn(&Self) -> Read<T>) -> Read<Option<Vec<T>>> {
+        let each = |list: Vec<_>| list.into_iter().map(|value| read(&self.nested(field, value)?)).collect();
+        self.list(field)?.map(each).transpose()
+    }
+
+    fn nested(&self, field: &str, value: &'a RawValue) -> Read<Self> {
+        let object = Object::parse(value.get()).map_err(|_| self.problem(field, "expected an object"))?;
         Ok(Self { object, rules: self.rules })
     }
+}
+
+pub(crate) fn body_text(body: &[u8]) -> Read<&str> {
+    if body.len() > MAX_BODY_BYTES {
+        return Err(DecodeError::TooLarge { size: body.len(), limit: MAX_BODY_BYTES });
+    }
+    // .NET's default UTF-8 writer starts with a byte order mark.
+    Ok(std::str::from_utf8(body)?.trim_start_matches('\u{FEFF}'))
 }
 
 fn whole_number(text: &str) -> Option<&str> {
@@ -218,7 +239,7 @@ fn whole_number(text: &str) -> Option<&str> {
 }
 
 /// `None` for the least and greatest .NET times, which stand for "not set". `zone` is for times without one.
-pub(super) fn parse_time(text: &str, zone: &TimeZone) -> Result<Option<Timestamp>, String> {
+pub(crate) fn parse_time(text: &str, zone: &TimeZone) -> Result<Option<Timestamp>, String> {
     if text.starts_with("0001-01-01") || text.starts_with("9999-12-31") {
         return Ok(None);
     }

@@ -1,0 +1,89 @@
+mod mutations;
+mod types;
+
+use async_graphql::{Context, InputObject, Object};
+use docket_domain::{Id, Refusal, proposals::OFFICER_ROLE};
+use docket_projections::{approvals::roles, proposals};
+pub(super) use mutations::ProposalMutations;
+use types::{Allocation, Call, Proposal};
+
+use super::{
+    access::{Access, Needs},
+    errors::Answered,
+    paging::{Paged, page, page_cost},
+    scalars::optional_text,
+};
+use crate::auth::Scope::{Read, Submit};
+
+/// The person to whose own proposals the caller is limited; nobody for a user officer.
+async fn limited_to(context: &Context<'_>) -> Answered<Option<Id>> {
+    let (person, role) =
+        (&context.caller().person, roles(Some(Id::fixed(OFFICER_ROLE))).all(context.pool()).await?.pop());
+    let is_officer = context.is_admin() || role.is_some_and(|role| role.state.members_at(None).contains(person));
+    Ok((!is_officer).then(|| person.clone()))
+}
+
+#[derive(Default)]
+pub(super) struct ProposalQueries;
+
+#[Object]
+impl ProposalQueries {
+    /// A proposal, for its own people and for user officers. To others it is null.
+    #[graphql(guard = "Needs([Read, Submit])")]
+    async fn proposal(&self, context: &Context<'_>, pk: i32) -> Answered<Option<Proposal>> {
+        Ok(proposals::with_pk(pk, limited_to(context).await?).all(context.pool()).await?.pop().map(Proposal))
+    }
+
+    /// The caller's proposals, or for a user officer all, oldest first.
+    #[graphql(guard = "Needs([Read, Submit])", complexity = "page_cost(first, child_complexity)")]
+    async fn proposals(
+        &self,
+        context: &Context<'_>,
+        filter: Option<ProposalFilter>,
+        first: Option<i32>,
+        after: Option<String>,
+    ) -> Answered<Paged<Proposal>> {
+        let ProposalFilter { call_id, status } = filter.unwrap_or_default();
+        let filter = proposals::ProposalFilter { call_id, status: optional_text(status) };
+        page(context, proposals::list(filter, limited_to(context).await?), (first, after), Proposal).await
+    }
+
+    /// Calls for proposals, oldest first.
+    #[graphql(guard = "Needs([Read, Submit])", complexity = "page_cost(first, child_complexity)")]
+    async fn calls(&self, context: &Context<'_>, first: Option<i32>, after: Option<String>) -> Answered<Paged<Call>> {
+        page(context, proposals::calls(None), (first, after), Call::from).await
+    }
+
+    /// Time allocated and booked, for each call and instrument. For user officers.
+    #[graphql(guard = "Needs([Read])", complexity = "page_cost(first, child_complexity)")]
+    async fn allocations(
+        &self,
+        context: &Context<'_>,
+        filter: Option<AllocationFilter>,
+        first: Option<i32>,
+        after: Option<String>,
+    ) -> Answered<Paged<Allocation>> {
+        limited_to(context).await?.map_or(Ok(()), |_| Err(Refusal::NotAUserOfficer))?;
+        let AllocationFilter { call_id, instrument_id, overbooked } = filter.unwrap_or_default();
+        page(context, proposals::allocations(call_id, instrument_id, overbooked), (first, after), Allocation::from)
+            .await
+    }
+}
+
+#[derive(Default, InputObject)]
+struct ProposalFilter {
+    /// Of this call.
+    call_id: Option<i32>,
+    /// In this status. Deleted proposals are listed only for DELETED.
+    status: Option<String>,
+}
+
+#[derive(Default, InputObject)]
+struct AllocationFilter {
+    /// Of this call.
+    call_id: Option<i32>,
+    /// On this instrument.
+    instrument_id: Option<i32>,
+    /// With a proposal that has more booked than allocated, or with none.
+    overbooked: Option<bool>,
+}

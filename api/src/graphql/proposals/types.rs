@@ -1,0 +1,294 @@
+use async_graphql::{Enum, ID, Json, Object, SimpleObject};
+use docket_domain::{FIRST_OWN_ID, proposals};
+use docket_projections::proposals::{AllocationView, CallView, ProposalView};
+use jiff::Timestamp;
+
+use crate::graphql::scalars::{shown_id, shown_json, shown_text};
+
+pub(super) struct Proposal(pub ProposalView);
+
+/// A request for time on an instrument. Of one that Docket only follows, some fields may not be known yet.
+#[Object]
+impl Proposal {
+    /// Docket's own keys start at 1,000,000,000.
+    async fn pk(&self) -> i32 {
+        self.0.pk
+    }
+
+    /// Whether it belongs to a UserOffice that Docket follows.
+    async fn followed(&self) -> bool {
+        self.0.pk < FIRST_OWN_ID
+    }
+
+    /// The number that people know it by.
+    async fn short_code(&self) -> Option<&str> {
+        self.0.state.short_code.as_deref()
+    }
+
+    /// Its call.
+    async fn call_id(&self) -> Option<i32> {
+        *self.0.state.call_id
+    }
+
+    /// As its people wrote it.
+    async fn title(&self) -> Option<&str> {
+        self.0.state.title.as_deref()
+    }
+
+    /// As its people wrote it.
+    #[graphql(name = "abstract")]
+    async fn summary(&self) -> Option<&str> {
+        self.0.state.r#abstract.as_deref()
+    }
+
+    /// A workflow status such as DRAFT, or DELETED. SUBMITTED or UNKNOWN if a followed backend has named none.
+    async fn status(&self) -> String {
+        self.0.state.status().to_string()
+    }
+
+    /// Whether it has been submitted, and not sent back to DRAFT.
+    async fn submitted(&self) -> bool {
+        *self.0.state.submitted
+    }
+
+    /// The principal investigator.
+    async fn proposer(&self) -> Option<Participant> {
+        self.0.state.proposer.as_ref().map(Participant::from)
+    }
+
+    /// The co-proposers.
+    async fn members(&self) -> Vec<Participant> {
+        self.0.state.members.iter().map(Participant::from).collect()
+    }
+
+    /// The latest answer to each question.
+    async fn answers(&self) -> Vec<TopicAnswer> {
+        let shown = |reply: &proposals::Reply| TopicAnswer {
+            question_id: ID::from(&reply.question_id),
+            question: reply.question.to_string(),
+            data_type: reply.data_type.to_string(),
+            answer: shown_json(&reply.answer),
+        };
+        self.0.state.answers.values().filter_map(|reply| reply.as_ref()).map(shown).collect()
+    }
+
+    /// Those assigned to it, with their time.
+    async fn instruments(&self) -> Vec<Instrument> {
+        let shown = |one: &proposals::Instrument| Instrument {
+            id: one.id,
+            short_code: shown_text(&one.short_code),
+            allocated_seconds: one.allocated_seconds,
+        };
+        self.0.state.instruments.iter().map(shown).collect()
+    }
+
+    /// The management's decision.
+    async fn decision(&self) -> Option<ManagementDecision> {
+        self.0.state.decision.as_ref().map(|(decision, _)| (*decision).into())
+    }
+
+    /// What the management said with it.
+    async fn decision_comment(&self) -> Option<&str> {
+        self.0.state.decision.as_ref()?.1.as_deref()
+    }
+
+    /// The approval article that its latest submission opened.
+    async fn article_id(&self) -> Option<i32> {
+        self.0.state.approval.map(|(id, _)| id)
+    }
+
+    /// The time that the scheduler has booked for it, earliest first.
+    async fn bookings(&self) -> Vec<Booking> {
+        let shown = |slot: &proposals::Slot| Booking {
+            id: slot.id,
+            proposal_booking_id: slot.booking_id,
+            booking_type: shown_text(&slot.booking_type),
+            starts_at: slot.starts_at,
+            ends_at: slot.ends_at,
+            status: slot.status.into(),
+            local_contact_id: shown_id(&slot.local_contact_id),
+            instrument_id: slot.instrument_id,
+        };
+        let mut bookings: Vec<_> = self.0.state.slots().map(shown).collect();
+        bookings.sort_by_key(|booking| booking.starts_at);
+        bookings
+    }
+}
+
+/// One of a proposal's people.
+#[derive(SimpleObject)]
+struct Participant {
+    /// As in tokens.
+    id: ID,
+    /// May be empty.
+    first_name: String,
+    /// May be empty.
+    last_name: String,
+    /// May be empty.
+    email: String,
+}
+
+impl From<&proposals::Participant> for Participant {
+    fn from(proposals::Participant { id, first_name, last_name, email }: &proposals::Participant) -> Self {
+        Self {
+            id: id.into(),
+            first_name: first_name.to_string(),
+            last_name: last_name.to_string(),
+            email: email.to_string(),
+        }
+    }
+}
+
+/// The answer to one question.
+#[derive(SimpleObject)]
+struct TopicAnswer {
+    /// The question's natural key.
+    question_id: ID,
+    /// Its text.
+    question: String,
+    /// Such as TEXT_INPUT or BOOLEAN.
+    data_type: String,
+    /// Any JSON.
+    answer: Json<serde_json::Value>,
+}
+
+/// An instrument and a proposal's time on it.
+#[derive(SimpleObject)]
+struct Instrument {
+    /// As the scheduler knows it.
+    id: i32,
+    /// Its name, if it has been told.
+    short_code: Option<String>,
+    /// The time.
+    allocated_seconds: i32,
+}
+
+/// A slot that the scheduler has booked.
+#[derive(SimpleObject)]
+struct Booking {
+    /// The slot's id in the scheduler.
+    id: i32,
+    /// The scheduler's id for all of the proposal's slots on one instrument.
+    proposal_booking_id: Option<i32>,
+    /// Such as USER_OPERATIONS.
+    booking_type: Option<String>,
+    /// Its beginning.
+    starts_at: Timestamp,
+    /// Its end.
+    ends_at: Timestamp,
+    /// Where it stands.
+    status: BookingStatus,
+    /// The facility's person for it.
+    local_contact_id: Option<ID>,
+    /// Null from a scheduler of 2022.
+    instrument_id: Option<i32>,
+}
+
+/// A period in which proposals are taken.
+#[derive(SimpleObject)]
+pub(super) struct Call {
+    /// Docket's own ids start at 1,000,000,000.
+    id: i32,
+    /// Such as 2026-1.
+    short_code: String,
+    /// For people.
+    title: Option<String>,
+    /// For people.
+    description: Option<String>,
+    /// From when proposals are taken.
+    opens_at: Timestamp,
+    /// Until when.
+    closes_at: Timestamp,
+    /// From when the time is used.
+    cycle_starts_at: Option<Timestamp>,
+    /// Until when.
+    cycle_ends_at: Option<Timestamp>,
+    /// The unit in which people think of its time.
+    time_unit: TimeUnit,
+}
+
+impl From<CallView> for Call {
+    fn from(CallView { id, details }: CallView) -> Self {
+        let proposals::CallDetails { opens_at, closes_at, cycle_starts_at, cycle_ends_at, .. } = details;
+        let (title, description, time_unit) =
+            (shown_text(&details.title), shown_text(&details.description), details.time_unit.into());
+        Self {
+            id,
+            short_code: details.short_code.to_string(),
+            title,
+            description,
+            opens_at,
+            closes_at,
+            cycle_starts_at,
+            cycle_ends_at,
+            time_unit,
+        }
+    }
+}
+
+/// The time of one call on one instrument. Deleted and rejected proposals have none allocated.
+#[derive(SimpleObject)]
+pub(super) struct Allocation {
+    /// Null for proposals whose call is not known.
+    call_id: Option<i32>,
+    /// Null for bookings whose instrument is not known.
+    instrument_id: Option<i32>,
+    /// How many have time allocated or booked.
+    proposals: i64,
+    /// In all.
+    allocated_seconds: i64,
+    /// In all.
+    booked_seconds: i64,
+    /// The sum of what each proposal has booked beyond its own allocation.
+    overbooked_seconds: i64,
+    /// The keys of those proposals.
+    overbooked_proposals: Vec<i32>,
+}
+
+impl From<AllocationView> for Allocation {
+    fn from(view: AllocationView) -> Self {
+        let AllocationView {
+            call_id,
+            instrument_id,
+            proposals,
+            allocated_seconds,
+            booked_seconds,
+            overbooked_seconds,
+            ..
+        } = view;
+        let overbooked_proposals = view.overbooked_proposals;
+        Self {
+            call_id,
+            instrument_id,
+            proposals,
+            allocated_seconds,
+            booked_seconds,
+            overbooked_seconds,
+            overbooked_proposals,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "proposals::ManagementDecision")]
+pub(super) enum ManagementDecision {
+    Accepted,
+    Reserved,
+    Rejected,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "proposals::SlotStatus")]
+enum BookingStatus {
+    Draft,
+    Active,
+    Completed,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "proposals::TimeUnit")]
+pub(super) enum TimeUnit {
+    Day,
+    Hour,
+    Week,
+}

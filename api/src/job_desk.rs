@@ -1,0 +1,151 @@
+//! What operators do with jobs, through GraphQL and the command line alike.
+
+use std::sync::Arc;
+
+use docket_contracts::nestjs::{JobQueue, pattern_of};
+use docket_domain::{
+    Id, Refusal, Text, ValueError,
+    engine::Input,
+    jobs::{Action, Job, JobCommand, JobInput, Order, Origin},
+};
+use docket_ingest::{Broker, BrokerError, Intake};
+use docket_projections::jobs::{self, Tally};
+use docket_store::{Rejection, Store, StoreError};
+use futures::{StreamExt, TryStreamExt};
+use serde_json::Value;
+use uuid::Uuid;
+
+const AT_ONCE: usize = 256;
+
+pub struct JobDesk {
+    pub store: Store,
+    pub intake: Arc<Intake>,
+    /// Only the dead-letter queues need it.
+    pub broker: Option<Broker>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum DeskError {
+    #[error("{0}")]
+    Rejected(#[from] Rejection),
+    #[error("{0}")]
+    Store(#[from] StoreError),
+    #[error("{0}")]
+    Broker(#[from] BrokerError),
+}
+
+impl From<Refusal> for DeskError {
+    fn from(refusal: Refusal) -> Self {
+        Rejection::Refused(refusal).into()
+    }
+}
+
+impl From<ValueError> for DeskError {
+    fn from(error: ValueError) -> Self {
+        Refusal::from(error).into()
+    }
+}
+
+pub struct QueueSummary {
+    pub name: Id,
+    pub owner: Option<String>,
+    pub dead_letter_queue: Option<Id>,
+    pub patterns: Vec<Tally>,
+}
+
+impl QueueSummary {
+    pub fn sum(&self, count: fn(&Tally) -> i64) -> i64 {
+        self.patterns.iter().map(count).sum()
+    }
+}
+
+impl JobDesk {
+    fn queue(&self, name: &str) -> Result<&JobQueue, Refusal> {
+        let missing = || Refusal::invalid(format!("no handler is configured for the queue {}", Text::excerpt(name)));
+        self.intake.wiring.jobs.get(name).ok_or_else(missing)
+    }
+
+    pub async fn find(&self, id: &Id) -> Result<Arc<Job>, DeskError> {
+        let found = jobs::with_ids(std::slice::from_ref(id)).all(self.store.pool()).await?.pop();
+        Ok(found.ok_or_else(|| Refusal::JobNotFound(id.clone()))?)
+    }
+
+    /// Unless `delayed` says otherwise, the queue's `delayed_patterns` go through its delay queue.
+    pub async fn enqueue(
+        &self,
+        queue: &str,
+        pattern: Value,
+        data: Text,
+        delayed: Option<bool>,
+        by: &str,
+    ) -> Result<Id, DeskError> {
+        let (queue, (pattern, pattern_is_json)) = (self.queue(queue)?, pattern_of(pattern)?);
+        let origin = match (delayed, &queue.delay_queue) {
+            (Some(true), None) => return Err(Refusal::invalid(format!("{} has no delay_queue", queue.name)).into()),
+            (_, Some(_)) if delayed.unwrap_or(queue.delayed_patterns.contains(&pattern)) => Origin::PersonWithDelay,
+            _ => Origin::Person,
+        };
+        let id: Id = Uuid::new_v4().to_string().parse()?;
+        let order =
+            Order { id: id.clone(), queue: queue.name.clone(), pattern, pattern_is_json, data, ..Order::default() };
+        self.store
+            .request(Input::Job(JobInput { id: id.clone(), command: JobCommand::Receive(order, origin) }), by)
+            .await?;
+        Ok(id)
+    }
+
+    pub async fn intervene(&self, id: Id, action: Action, by: &str, reason: &str) -> Result<(), DeskError> {
+        if reason.trim().is_empty() {
+            return Err(Refusal::invalid("reason cannot be empty").into());
+        }
+        let command = JobCommand::Intervene { action, by: by.into(), reason: reason.into() };
+        Ok(self.store.request(Input::Job(JobInput { id, command }), by).await.map(drop)?)
+    }
+
+    /// Returns how many it acted on. One that someone else has dealt with meanwhile is passed over.
+    pub async fn intervene_in_all(
+        &self,
+        ids: Vec<Id>,
+        action: Action,
+        by: &str,
+        reason: &str,
+    ) -> Result<usize, DeskError> {
+        let one = async |id| match self.intervene(id, action, by, reason).await {
+            Err(DeskError::Rejected(Rejection::Refused(Refusal::JobNotEligible(..)))) => Ok(0),
+            result => result.map(|()| 1),
+        };
+        let counts: Vec<usize> =
+            futures::stream::iter(ids.into_iter().map(one).collect::<Vec<_>>()).buffered(AT_ONCE).try_collect().await?;
+        Ok(counts.iter().sum())
+    }
+
+    pub async fn take_in(&self, queue: &str) -> Result<usize, DeskError> {
+        let mut queues = self.intake.wiring.jobs.iter();
+        let by_either_name = queues
+            .find(|known| known.dead_letter_queue.as_deref() == Some(queue))
+            .map_or_else(|| self.queue(queue), Ok)?;
+        match (&by_either_name.dead_letter_queue, &self.broker) {
+            (Some(name), Some(broker)) => Ok(self.intake.take_in(broker, name).await?),
+            (Some(_), None) => Err(Refusal::invalid("AMQP_URL is not set").into()),
+            (None, _) => Err(Refusal::invalid(format!("{queue} has no dead_letter_queue")).into()),
+        }
+    }
+
+    /// `None` if the broker does not say.
+    pub async fn dead_letter_depth(&self, queue: &QueueSummary) -> Option<u32> {
+        self.broker.as_ref()?.depth(queue.dead_letter_queue.as_ref()?).await.ok()
+    }
+
+    /// The configured queues, and those that once had jobs.
+    pub async fn queues(&self) -> Result<Vec<QueueSummary>, StoreError> {
+        let (configured, tallies) = (&self.intake.wiring.jobs, jobs::tallies(self.store.pool()).await?);
+        let names = configured.iter().map(|queue| &queue.name).chain(tallies.iter().map(|tally| &tally.queue));
+        let summary = |name: &Id| QueueSummary {
+            name: name.clone(),
+            owner: configured.get(name).and_then(|queue| queue.owner.clone()),
+            dead_letter_queue: configured.get(name).and_then(|queue| queue.dead_letter_queue.clone()),
+            patterns: tallies.iter().filter(|tally| tally.queue == *name).cloned().collect(),
+        };
+        Ok(names.collect::<std::collections::BTreeSet<_>>().into_iter().map(summary).collect())
+    }
+}

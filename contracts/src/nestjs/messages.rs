@@ -1,0 +1,119 @@
+use docket_domain::{
+    Id, Text, ValueError,
+    engine::Input,
+    jobs::{Caller, JobCommand, JobInput, JobMessage, Order, Origin, Outcome},
+};
+use jiff::tz::TimeZone;
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::JobQueues;
+use crate::{
+    Declaration, Decoded, Meaning, OWN_HEADER, Properties, Publication, Route,
+    decoded::digest,
+    masstransit::Rules,
+    payload::{Object, Payload, Read},
+};
+
+const JOB_HEADER: &str = "Docket-Job";
+
+/// What is known of a message besides its bytes.
+pub struct Arrival<'a> {
+    pub queue: &'a Id,
+    pub origin: Origin,
+    /// The job's id, unless the message has an identity.
+    pub own_id: Uuid,
+    pub redelivered: bool,
+    pub log_id: Uuid,
+}
+
+/// A pattern's name, and whether that is JSON. Objects that differ only in the order of their keys are one pattern.
+pub fn pattern_of(mut pattern: Value) -> Result<(Id, bool), ValueError> {
+    pattern.sort_all_objects();
+    match pattern {
+        Value::String(text) => Ok((text.parse()?, false)),
+        other => Ok((other.to_string().parse()?, true)),
+    }
+}
+
+pub fn decode(arrival: &Arrival, properties: &Properties, body: &[u8]) -> Decoded {
+    let is_own = properties.header(OWN_HEADER).and_then(|log| log.parse().ok()) == Some(arrival.log_id);
+    let (identity, meaning) = match properties.header(JOB_HEADER).and_then(|job| job.parse().ok()).filter(|_| is_own) {
+        Some(_) if arrival.origin == Origin::DeadLetterQueue => (None, Ok(Meaning::Echo)),
+        Some(id) => (
+            properties.message_id.as_ref().map(|message| digest(&[message.as_bytes()])),
+            Ok(Input::Job(JobInput { id, command: JobCommand::ComeBack }).into()),
+        ),
+        None => match order(arrival, properties, body) {
+            Ok((identity, order)) => {
+                let input = JobInput { id: order.id.clone(), command: JobCommand::Receive(order, arrival.origin) };
+                (identity, Ok(Input::Job(input).into()))
+            }
+            Err(error) => (None, Err(error)),
+        },
+    };
+    Decoded { identity, sent_at: None, meaning }
+}
+
+fn order(arrival: &Arrival, properties: &Properties, body: &[u8]) -> Read<(Option<Uuid>, Order)> {
+    let zone = TimeZone::UTC;
+    let packet = Payload { object: Object::of_body(body)?, rules: Rules::fixed("packet", &zone) };
+    let problem = |error: &dyn std::fmt::Display| packet.problem("pattern", error);
+    let pattern = serde_json::from_str(packet.need("pattern", Payload::raw)?.get()).map_err(|error| problem(&error))?;
+    let (pattern, pattern_is_json) = pattern_of(pattern).map_err(|error| problem(&error))?;
+    let request_id = packet.text("id")?;
+    // The body counts too, so that a sender that reuses ids loses nothing.
+    let identity = request_id.as_ref().map(|_| digest(&[arrival.queue.as_bytes(), body]));
+    let caller = request_id.zip(properties.reply_to.as_deref()).map(|(request_id, reply_to)| Caller {
+        correlation_id: properties.correlation_id.as_deref().map_or(request_id.clone(), Text::from),
+        request_id,
+        reply_to: reply_to.into(),
+    });
+    let order = Order {
+        id: identity.unwrap_or(arrival.own_id).to_string().parse().map_err(|error| problem(&error))?,
+        queue: arrival.queue.clone(),
+        pattern,
+        pattern_is_json,
+        data: packet.raw("data")?.map_or("null", |data| data.get()).into(),
+        caller: caller.filter(|_| arrival.origin == Origin::Queue),
+        possible_repeat: arrival.redelivered && identity.is_none(),
+    };
+    Ok((identity, order))
+}
+
+/// `{"pattern", "data"}`, with the data byte for byte as it was sent.
+pub fn call_body(order: &Order) -> String {
+    let pattern = if order.pattern_is_json { order.pattern.to_string() } else { json!(order.pattern).to_string() };
+    format!(r#"{{"pattern":{pattern},"data":{}}}"#, order.data)
+}
+
+/// `None` if the job's queue no longer has a delay queue.
+pub fn encode(message: &JobMessage, queues: &JobQueues, id: Uuid, log_id: Uuid) -> Option<Publication> {
+    let (order, name, declaration) = match message {
+        JobMessage::Reply(caller, outcome) => return Some(reply(caller, outcome)),
+        JobMessage::DeadLetter { order, queue } => (order, queue, Declaration::durable_queue(queue, [])),
+        JobMessage::Delay(order) => {
+            let queue = queues.get(&order.queue)?;
+            (order, queue.delay_queue.as_ref()?, queue.delay_declaration()?)
+        }
+    };
+    let headers = [(OWN_HEADER.into(), json!(log_id)), (JOB_HEADER.into(), json!(order.id))].into();
+    let properties = Properties { message_id: Some(id.to_string()), headers, ..Properties::default() };
+    Some(Publication { to: Route::to_queue(name, vec![declaration]), properties, body: call_body(order).into_bytes() })
+}
+
+fn reply(caller: &Caller, outcome: &Outcome) -> Publication {
+    let body = match outcome {
+        Outcome::Succeeded(Some(answer)) => format!(r#"{{"response":{answer},"isDisposed":true}}"#),
+        Outcome::Succeeded(None) => json!({ "isDisposed": true }).to_string(),
+        // Clients match these very words.
+        Outcome::NoHandler => json!({
+            "id": caller.request_id, "status": "error",
+            "err": "There is no matching message handler defined in the remote service.",
+        })
+        .to_string(),
+        failure => json!({ "err": { "status": "error", "message": failure.error() }, "isDisposed": true }).to_string(),
+    };
+    let properties = Properties { correlation_id: Some(caller.correlation_id.to_string()), ..Properties::default() };
+    Publication { to: Route::to_queue(&caller.reply_to, vec![]), properties, body: body.into_bytes() }
+}

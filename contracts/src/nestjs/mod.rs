@@ -1,0 +1,7 @@
+//! NestJS's RabbitMQ transport: events, requests and their replies.
+
+mod messages;
+mod settings;
+
+pub use messages::{Arrival, call_body, decode, encode, pattern_of};
+pub use settings::{Handler, JobQueue, JobQueues, JobsError, Login};

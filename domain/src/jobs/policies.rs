@@ -1,0 +1,119 @@
+//! What follows from a job's events: calls, replies, dead letters and the exception.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Caller, Job, JobCommand, JobEvent, JobStatus, Order, Origin, Outcome};
+use crate::{
+    Id, Refusal,
+    engine::{Answer, Decided, Destination, Effect, Subject, Turn},
+    exceptions::{self, Resolution, Solution},
+};
+
+const JOB_FAILED: &str = "job_failed";
+
+#[derive(Clone, Debug)]
+pub struct JobInput {
+    pub id: Id,
+    pub command: JobCommand,
+}
+
+/// What a runner learns when it asks to start a job.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Start {
+    Go(Arc<Job>),
+    /// An earlier start has no result, and never will.
+    Interrupted,
+    NotWanted,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HandlerCall {
+    pub job: Id,
+    pub queue: Id,
+    pub pattern: Id,
+    pub not_before: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum JobMessage {
+    Reply(Caller, Outcome),
+    Delay(Order),
+    DeadLetter { order: Order, queue: Id },
+}
+
+pub(crate) fn handle(turn: &mut Turn, JobInput { id, command }: &JobInput) -> Decided<Answer> {
+    let subject = Subject::Job(id.clone());
+    if !matches!(command, JobCommand::Receive(..)) && turn.dossier(&subject)?.only::<Job>().is_none() {
+        return Err(Refusal::JobNotFound(id.clone()).into());
+    }
+    turn.execute::<Job>(&subject, id, (command.clone(), turn.occurred_at()))?;
+    let (JobCommand::Start { token }, job) = (command, turn.get::<Job>(&subject, id)?) else { return Ok(Answer::Done) };
+    Ok(Answer::JobStart(match job.attempts.last().filter(|_| job.status == JobStatus::Running) {
+        Some(attempt) if attempt.token == *token => Start::Go(job),
+        Some(_) => Start::Interrupted,
+        None => Start::NotWanted,
+    }))
+}
+
+pub(crate) fn on_job(turn: &mut Turn, id: &Id, event: &JobEvent) -> Decided {
+    let (subject, kind) = (Subject::Job(id.clone()), Id::fixed(JOB_FAILED));
+    let job = turn.get::<Job>(&subject, id)?;
+    let order = &job.order;
+    let call = |turn: &mut Turn, not_before| {
+        let (queue, pattern) = (order.queue.clone(), order.pattern.clone());
+        turn.send(&subject, Effect::CallHandler(HandlerCall { job: id.clone(), queue, pattern, not_before }));
+    };
+    // A caller is answered once, by the first thing that ends the job.
+    let reply = |turn: &mut Turn, outcome: &Outcome, earlier_interventions: usize| {
+        if let Some(caller) = order.caller.clone().filter(|_| earlier_interventions == 0) {
+            turn.send(format!("{subject}/reply"), Effect::SendForJob(JobMessage::Reply(caller, outcome.clone())));
+        }
+    };
+    let raise = |turn: &mut Turn, error: &str| {
+        let reason = format!("{} on {}: {error}", order.pattern, order.queue);
+        exceptions::raise_on_demand(turn, &subject, kind.clone(), &reason.into(), None)
+    };
+    match event {
+        JobEvent::Received { origin: Origin::Queue | Origin::Person, .. } | JobEvent::Released {} => call(turn, None),
+        JobEvent::Received { origin: Origin::PersonWithDelay, .. } => {
+            turn.send(&subject, Effect::SendForJob(JobMessage::Delay(order.clone())));
+        }
+        JobEvent::Received { origin: Origin::DeadLetterQueue, .. } => raise(turn, "it lay in the dead-letter queue")?,
+        JobEvent::RetryPlanned { at } => call(turn, Some(*at)),
+        JobEvent::Replayed(_) => {
+            // A job that was discarded during a back-off still has that call waiting.
+            turn.hurry(&subject, Destination::JobHandlers);
+            call(turn, None);
+        }
+        JobEvent::AttemptEnded { outcome: outcome @ Outcome::Succeeded(_), at } => {
+            reply(turn, outcome, job.interventions.len());
+            exceptions::solve_open(turn, &subject, &kind, Solution::automatic(*at, Resolution::ConditionEnded))?;
+        }
+        JobEvent::GivenUp { dead_letter_queue } => {
+            let outcome = job.last_outcome().unwrap_or(&Outcome::NoHandler);
+            reply(turn, outcome, job.interventions.len());
+            if let Some(queue) = dead_letter_queue.clone() {
+                turn.send(&subject, Effect::SendForJob(JobMessage::DeadLetter { order: order.clone(), queue }));
+            }
+            raise(turn, outcome.error().unwrap_or_default())?;
+        }
+        JobEvent::Discarded(discard) => {
+            let was_answered = turn.dossier(&subject)?.only::<exceptions::TicketException>().is_some();
+            if !was_answered {
+                reply(turn, &Outcome::Rejected("the job was discarded".into()), job.interventions.len() - 1);
+            }
+            let (by, reason) = (discard.by.parse().ok(), Some(discard.reason.clone()));
+            exceptions::solve_open(
+                turn,
+                &subject,
+                &kind,
+                Solution { at: discard.at, resolution: Resolution::ByPerson, by, reason },
+            )?;
+        }
+        JobEvent::AttemptStarted { .. } | JobEvent::AttemptEnded { .. } => {}
+    }
+    Ok(())
+}

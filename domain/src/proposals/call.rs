@@ -1,0 +1,69 @@
+//! The Call aggregate: a period in which proposals are taken.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Id, Refusal, Text,
+    aggregate::{Decider, events, only_if},
+    values::vocabulary,
+};
+
+pub type CallId = i32;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Call {
+    pub details: Option<CallDetails>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CallDetails {
+    pub short_code: Id,
+    pub title: Option<Text>,
+    pub description: Option<Text>,
+    pub opens_at: Timestamp,
+    pub closes_at: Timestamp,
+    /// The period in which the time is used.
+    pub cycle_starts_at: Option<Timestamp>,
+    pub cycle_ends_at: Option<Timestamp>,
+    pub time_unit: TimeUnit,
+}
+
+vocabulary!(TimeUnit { Day, Hour, Week });
+
+events!(CallEvent, "Call" {
+    Created(CallDetails),
+    Rescheduled { closes_at: Timestamp },
+});
+
+impl Call {
+    pub fn is_open(&self, at: Timestamp) -> bool {
+        self.details.as_ref().is_some_and(|details| (details.opens_at..details.closes_at).contains(&at))
+    }
+}
+
+impl Decider for Call {
+    type Key = CallId;
+    type Command = CallEvent;
+    type Event = CallEvent;
+
+    fn decide(&self, event: CallEvent) -> Result<Vec<CallEvent>, Refusal> {
+        match (&event, &self.details) {
+            (CallEvent::Created(details), known) => only_if(known.as_ref() != Some(details), event),
+            (CallEvent::Rescheduled { closes_at }, Some(known)) if *closes_at > known.opens_at => {
+                only_if(*closes_at != known.closes_at, event)
+            }
+            (CallEvent::Rescheduled { .. }, _) => Err(Refusal::invalid("a call must close after it opens")),
+        }
+    }
+
+    fn evolve(&mut self, event: &CallEvent) {
+        match event {
+            CallEvent::Created(details) => self.details = Some(details.clone()),
+            CallEvent::Rescheduled { closes_at } => {
+                self.details.iter_mut().for_each(|call| call.closes_at = *closes_at)
+            }
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Takes in what UserOffice and its scheduler report.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Change, Proposal, ProposalCommand, ProposalEvent, ProposalPk};
+use crate::{
+    FIRST_OWN_ID, Id, Refusal,
+    aggregate::{Decider, events, only_if},
+    engine::{Decided, Lookup, Subject, Turn},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Report {
+    pub whose: Whose,
+    pub change: Change,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Whose {
+    Proposal(ProposalPk),
+    Clue(Clue),
+}
+
+/// What some messages name in place of the proposal's key.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Clue {
+    ShortCode(Id),
+    Booking(i32),
+}
+
+impl fmt::Display for Clue {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::ShortCode(code) => write!(formatter, "code:{code}"),
+            Self::Booking(id) => write!(formatter, "booking:{id}"),
+        }
+    }
+}
+
+/// Reports that wait until some message says which proposal has their clue.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Stray {
+    waiting: Vec<ProposalEvent>,
+}
+
+events!(StrayEvent, "Stray" {
+    Kept(ProposalEvent),
+    Adopted { pk: ProposalPk },
+});
+
+impl Decider for Stray {
+    type Key = Id;
+    type Command = StrayEvent;
+    type Event = StrayEvent;
+
+    fn decide(&self, event: StrayEvent) -> Result<Vec<StrayEvent>, Refusal> {
+        only_if(matches!(event, StrayEvent::Kept(_)) || !self.waiting.is_empty(), event)
+    }
+
+    fn evolve(&mut self, event: &StrayEvent) {
+        match event {
+            StrayEvent::Kept(report) => self.waiting.push(report.clone()),
+            StrayEvent::Adopted { .. } => self.waiting.clear(),
+        }
+    }
+}
+
+fn on_stray(turn: &mut Turn, clue: &Clue, event: StrayEvent) -> Decided<Vec<ProposalEvent>> {
+    let key: Id = clue.to_string().parse().map_err(Refusal::from)?;
+    let subject = Subject::Stray(key.clone());
+    let waiting = turn.get::<Stray>(&subject, &key)?.waiting.clone();
+    turn.execute::<Stray>(&subject, &key, event).map(|_| waiting)
+}
+
+pub(super) fn follow(turn: &mut Turn, Report { whose, change }: Report) -> Decided {
+    let event = ProposalEvent { at: turn.occurred_at(), change };
+    match whose {
+        Whose::Proposal(pk) => record(turn, pk, event),
+        Whose::Clue(clue) => match turn.look_up(Lookup::Proposal(clue.clone()))?.first() {
+            Some(Subject::Proposal(pk)) => record(turn, *pk, event),
+            _ => on_stray(turn, &clue, StrayEvent::Kept(event)).map(drop),
+        },
+    }
+}
+
+fn record(turn: &mut Turn, pk: ProposalPk, ProposalEvent { at, change }: ProposalEvent) -> Decided {
+    let subject = Subject::Proposal(pk);
+    let before = turn.get::<Proposal>(&subject, &pk)?;
+    // Of Docket's own proposals, others may tell only the bookings.
+    let is_booking = matches!(change, Change::SlotChanged(_) | Change::SlotRemoved { .. });
+    if pk >= FIRST_OWN_ID && !(is_booking && before.created_at.is_some()) {
+        return Err(Refusal::KeyReserved(pk).into());
+    }
+    turn.execute::<Proposal>(&subject, &pk, (ProposalCommand::Record(change), at))?;
+    for clue in turn.get::<Proposal>(&subject, &pk)?.clues.difference(&before.clues) {
+        on_stray(turn, clue, StrayEvent::Adopted { pk })?.into_iter().try_for_each(|event| record(turn, pk, event))?;
+    }
+    Ok(())
+}

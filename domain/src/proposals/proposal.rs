@@ -1,0 +1,240 @@
+//! The Proposal aggregate. Each part keeps its latest value, so a late report undoes no newer one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{CallId, Clue, DELETED, DRAFT, Milestone, change::*};
+use crate::{
+    Id, Refusal, Text,
+    aggregate::{Decider, only_if},
+    approvals::{ArticleId, ArticleStatus},
+    values::Latest,
+};
+
+pub type ProposalPk = i32;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Proposal {
+    pub created_at: Option<Timestamp>,
+    pub short_code: Latest<Option<Id>>,
+    pub call_id: Latest<Option<CallId>>,
+    pub title: Latest<Option<Text>>,
+    pub r#abstract: Latest<Option<Text>>,
+    pub proposer: Latest<Option<Participant>>,
+    pub members: Latest<Vec<Participant>>,
+    pub submitted: Latest<bool>,
+    pub instruments: Latest<Vec<Instrument>>,
+    pub decision: Latest<Option<(ManagementDecision, Option<Text>)>>,
+    pub answers: BTreeMap<Id, Latest<Option<Reply>>>,
+    /// The article of the latest submission, and how it ended.
+    pub approval: Option<(ArticleId, Option<ArticleStatus>)>,
+    pub deleted: bool,
+    status: Latest<Option<Id>>,
+    slots: BTreeMap<i32, Latest<Option<Slot>>>,
+    /// The milestones that do not follow from the other fields.
+    reached: BTreeSet<Milestone>,
+    pub(crate) clues: BTreeSet<Clue>,
+}
+
+pub enum ProposalCommand {
+    /// It has already happened, or Docket's own policies have decided it.
+    Record(Change),
+    /// `editable` says whether the status allows editing after submission.
+    Request { change: Change, by: Id, officer: bool, editable: bool },
+}
+
+/// The time that a proposal has and uses on one instrument.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Allocation {
+    pub instrument_id: Option<i32>,
+    pub allocated_seconds: i64,
+    pub booked_seconds: i64,
+}
+
+impl Proposal {
+    /// UserOffice 2022 tells few statuses, so a followed proposal may be just SUBMITTED or UNKNOWN.
+    pub fn status(&self) -> Id {
+        match &*self.status {
+            _ if self.deleted => Id::fixed(DELETED),
+            Some(status) if !(**status == *DRAFT && *self.submitted) => status.clone(),
+            _ if *self.submitted => Id::fixed("SUBMITTED"),
+            _ => Id::fixed(if self.created_at.is_some() { DRAFT } else { "UNKNOWN" }),
+        }
+    }
+
+    /// Where one of Docket's own proposals stands in the workflow.
+    pub(super) fn stage(&self) -> Id {
+        Option::clone(&self.status).unwrap_or(Id::fixed(DRAFT))
+    }
+
+    pub fn people(&self) -> impl Iterator<Item = &Id> {
+        self.proposer.iter().chain(&*self.members).map(|person| &person.id)
+    }
+
+    pub fn slots(&self) -> impl Iterator<Item = &Slot> {
+        self.slots.values().filter_map(|slot| slot.as_ref())
+    }
+
+    /// A deleted or rejected proposal has no time, so whatever stays booked for it is over-booked.
+    pub fn allocations(&self) -> Vec<Allocation> {
+        let has_time = !self.deleted && !matches!(*self.decision, Some((ManagementDecision::Rejected, _)));
+        let only = if let [only] = &self.instruments[..] { Some(only.id) } else { None };
+        let allocated =
+            self.instruments.iter().filter(|_| has_time).map(|on| (Some(on.id), on.allocated_seconds.into(), 0));
+        let booked = self
+            .slots()
+            .map(|slot| (slot.instrument_id.or(only), 0, slot.ends_at.duration_since(slot.starts_at).as_secs()));
+        let mut sums = BTreeMap::new();
+        for (instrument_id, allocated, booked) in allocated.chain(booked) {
+            let sum = sums.entry(instrument_id).or_insert(Allocation { instrument_id, ..Allocation::default() });
+            sum.allocated_seconds += allocated;
+            sum.booked_seconds += booked;
+        }
+        sums.into_values().collect()
+    }
+
+    pub(super) fn has_reached(&self, milestone: Milestone) -> bool {
+        let outcome = self.approval.and_then(|(_, status)| status);
+        match milestone {
+            Milestone::ProposalSubmitted => *self.submitted,
+            Milestone::ProposalInstrumentSelected => !self.instruments.is_empty(),
+            Milestone::ApprovalNotNeeded => *self.submitted && self.approval.is_none(),
+            _ => outcome.and_then(Milestone::of_approval) == Some(milestone) || self.reached.contains(&milestone),
+        }
+    }
+
+    fn vet(&self, change: &Change, officer: bool, editable: bool) -> Result<(), Refusal> {
+        let unauthorized = self.approval.filter(|(_, status)| *status != Some(ArticleStatus::Authorized));
+        match (change, unauthorized) {
+            (Change::Updated(_) | Change::TopicAnswered { .. }, _) if *self.submitted && !editable => {
+                Err(Refusal::ProposalLocked(self.status()))
+            }
+            (Change::Deleted {}, _) if *self.submitted && !officer => Err(Refusal::ProposalLocked(self.status())),
+            (Change::Updated(_) | Change::TopicAnswered { .. } | Change::Submitted {} | Change::Deleted {}, _) => {
+                Ok(())
+            }
+            _ if !officer => Err(Refusal::NotAUserOfficer),
+            (Change::Decided { .. }, _) if !*self.submitted => Err(Refusal::ProposalNotSubmitted),
+            (Change::Decided { decision: Some(ManagementDecision::Accepted), .. }, Some((article, _))) => {
+                Err(Refusal::ApprovalOutstanding(article))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn is_news(&self, change: &Change, editable: bool) -> bool {
+        fn differs<T: PartialEq>(given: &Option<T>, known: Option<&T>) -> bool {
+            given.is_some() && given.as_ref() != known
+        }
+        match change {
+            Change::Updated(given) => {
+                differs(&given.title, self.title.as_ref())
+                    || differs(&given.r#abstract, self.r#abstract.as_ref())
+                    || differs(&given.members, Some(&self.members))
+            }
+            Change::TopicAnswered { answers } => answers
+                .iter()
+                .any(|reply| self.answers.get(&reply.question_id).and_then(|known| known.as_ref()) != Some(reply)),
+            Change::Submitted {} => !*self.submitted || editable,
+            Change::InstrumentAssigned(instrument) => !self.instruments.contains(instrument),
+            Change::StatusChanged { status, .. } => *status != self.status(),
+            Change::Decided { decision: Some(decision), comment } => {
+                *self.decision != Some((*decision, comment.clone())) || !self.reached.contains(&(*decision).into())
+            }
+            _ => true,
+        }
+    }
+
+    fn describe(&mut self, given: Particulars, at: Timestamp) {
+        self.clues.extend(given.short_code.clone().map(Clue::ShortCode));
+        self.short_code.offer(given.short_code.map(Some), at);
+        self.call_id.offer(given.call_id.map(Some), at);
+        self.title.offer(given.title.map(Some), at);
+        self.r#abstract.offer(given.r#abstract.map(Some), at);
+        self.proposer.offer(given.proposer.map(Some), at);
+        self.members.offer(given.members, at);
+        self.submitted.offer(given.submitted, at);
+        self.status.offer(given.status.map(Some), at);
+        self.instruments.offer(given.instruments, at);
+    }
+
+    fn book(&mut self, slot: Slot, at: Timestamp) {
+        self.clues.extend(slot.booking_id.map(Clue::Booking));
+        let known = self.slots.entry(slot.id).or_default();
+        let (booking_type, instrument_id) =
+            known.as_ref().map_or((None, None), |old| (old.booking_type.clone(), old.instrument_id));
+        let (booking_type, instrument_id) =
+            (slot.booking_type.clone().or(booking_type), slot.instrument_id.or(instrument_id));
+        known.set(Some(slot), at);
+        if let Some(slot) = known.value_mut() {
+            (slot.booking_type, slot.instrument_id) = (booking_type, instrument_id);
+        }
+    }
+}
+
+impl Decider for Proposal {
+    type Key = ProposalPk;
+    type Command = (ProposalCommand, Timestamp);
+    type Event = ProposalEvent;
+
+    fn decide(&self, (command, at): Self::Command) -> Result<Vec<ProposalEvent>, Refusal> {
+        match command {
+            ProposalCommand::Record(change) => Ok(vec![ProposalEvent { at, change }]),
+            // Strangers are not told that it exists.
+            ProposalCommand::Request { by, officer: false, .. } if self.people().all(|person| *person != by) => {
+                Err(Refusal::ProposalNotFound)
+            }
+            ProposalCommand::Request { change: Change::Deleted {}, .. } if self.deleted => Ok(vec![]),
+            ProposalCommand::Request { .. } if self.deleted => Err(Refusal::ProposalNotFound),
+            ProposalCommand::Request { change, officer, editable, .. } => {
+                self.vet(&change, officer, editable)?;
+                only_if(self.is_news(&change, editable), ProposalEvent { at, change })
+            }
+        }
+    }
+
+    fn evolve(&mut self, ProposalEvent { at, change }: &ProposalEvent) {
+        let at = *at;
+        match change.clone() {
+            Change::Created(particulars) => {
+                self.created_at.get_or_insert(at);
+                self.describe(*particulars, at);
+            }
+            Change::Updated(particulars) => self.describe(*particulars, at),
+            Change::TopicAnswered { answers } => {
+                for reply in answers {
+                    self.answers.entry(reply.question_id.clone()).or_default().set(Some(reply), at);
+                }
+            }
+            Change::Submitted {} => {
+                self.submitted.set(true, at);
+                self.approval = None;
+            }
+            Change::InstrumentAssigned(instrument) => self.instruments.set(vec![instrument], at),
+            Change::StatusChanged { status, cleared, .. } => {
+                self.submitted.offer((*status == *DRAFT).then_some(false), at);
+                self.status.set(Some(status), at);
+                self.reached.retain(|milestone| !cleared.contains(milestone));
+            }
+            Change::Decided { decision, comment } => {
+                self.submitted.set(true, at);
+                self.decision.offer(decision.map(|decision| Some((decision, comment))), at);
+                self.reached.retain(|milestone| !Milestone::DECISIONS.contains(milestone));
+            }
+            Change::ApprovalOpened { article_id } => self.approval = Some((article_id, None)),
+            Change::ApprovalEnded { status } => self.approval = self.approval.map(|(id, _)| (id, Some(status))),
+            Change::Deleted {} => self.deleted = true,
+            Change::SlotChanged(slot) => self.book(slot, at),
+            Change::SlotRemoved { id } => self.slots.entry(id).or_default().set(None, at),
+        }
+        if let Change::Decided { .. } | Change::SlotChanged(_) = change {
+            self.reached.extend(Milestone::reached_by(change));
+        }
+    }
+
+    fn occurred_at(event: &ProposalEvent) -> Option<Timestamp> {
+        Some(event.at)
+    }
+}

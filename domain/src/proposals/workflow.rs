@@ -1,0 +1,134 @@
+//! The status graph, as the rule book gives it.
+
+use super::{Change, DRAFT, ManagementDecision, Proposal, SCHEDULING, SlotStatus};
+use crate::{
+    Id, Refusal, Text,
+    approvals::ArticleStatus,
+    values::{same_name, vocabulary},
+};
+
+/// UserOffice's, of 2022 and today.
+const STATUSES: &str = "DRAFT FEASIBILITY_REVIEW NOT_FEASIBLE SEP_SELECTION SEP_REVIEW SEP_MEETING FAP_SELECTION FAP_REVIEW \
+    FAP_MEETING FAP_AND_FEASIBILITY_REVIEW FEASIBILITY_AND_SAMPLE_REVIEW SAMPLE_REVIEW MANAGEMENT_DECISION ALLOCATED \
+    NOT_ALLOCATED SCHEDULING EXPIRED EDITABLE_SUBMITTED EDITABLE_SUBMITTED_INTERNAL";
+
+vocabulary!(
+    /// Something that has happened to a proposal, and that an edge can wait for.
+    #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+    Milestone {
+        ProposalSubmitted,
+        ProposalInstrumentSelected,
+        ProposalManagementDecisionSubmitted,
+        ProposalAccepted,
+        ProposalReserved,
+        ProposalRejected,
+        ProposalBookingTimeSlotAdded,
+        ProposalBookingTimeActivated,
+        ProposalBookingTimeCompleted,
+        ApprovalNotNeeded,
+        ApprovalAuthorized,
+        ApprovalDenied,
+        ApprovalExpired,
+    }
+);
+
+impl Milestone {
+    pub(super) const DECISIONS: [Self; 3] = [Self::ProposalAccepted, Self::ProposalReserved, Self::ProposalRejected];
+
+    pub(super) fn of_approval(status: ArticleStatus) -> Option<Self> {
+        match status {
+            ArticleStatus::Authorized => Some(Self::ApprovalAuthorized),
+            ArticleStatus::Denied => Some(Self::ApprovalDenied),
+            ArticleStatus::Expired => Some(Self::ApprovalExpired),
+            ArticleStatus::Pending | ArticleStatus::Held | ArticleStatus::Cancelled => None,
+        }
+    }
+
+    pub(super) fn reached_by(change: &Change) -> Vec<Self> {
+        match change {
+            Change::Submitted {} => vec![Self::ProposalSubmitted, Self::ApprovalNotNeeded],
+            Change::InstrumentAssigned(_) => vec![Self::ProposalInstrumentSelected],
+            Change::Decided { decision, .. } => {
+                decision.map(Self::from).into_iter().chain([Self::ProposalManagementDecisionSubmitted]).collect()
+            }
+            Change::ApprovalEnded { status } => Self::of_approval(*status).into_iter().collect(),
+            Change::SlotChanged(slot) => vec![match slot.status {
+                SlotStatus::Draft => Self::ProposalBookingTimeSlotAdded,
+                SlotStatus::Active => Self::ProposalBookingTimeActivated,
+                SlotStatus::Completed => Self::ProposalBookingTimeCompleted,
+            }],
+            _ => vec![],
+        }
+    }
+}
+
+impl From<ManagementDecision> for Milestone {
+    fn from(decision: ManagementDecision) -> Self {
+        Self::DECISIONS[decision as usize]
+    }
+}
+
+#[derive(Debug)]
+pub struct Workflow {
+    pub own_statuses: Vec<Id>,
+    pub editable: Vec<Id>,
+    pub announce: Vec<Id>,
+    pub edges: Vec<Edge>,
+}
+
+#[derive(Debug)]
+pub struct Edge {
+    pub from: Vec<Id>,
+    pub to: Id,
+    pub on: Vec<Milestone>,
+}
+
+impl Default for Workflow {
+    fn default() -> Self {
+        Self { own_statuses: vec![], editable: vec![], announce: vec![Id::fixed(SCHEDULING)], edges: vec![] }
+    }
+}
+
+impl Workflow {
+    /// The proper spelling of a status.
+    pub(crate) fn status(&self, name: &str) -> Result<Id, Refusal> {
+        let mut known = STATUSES.split(' ').map(Id::fixed).chain(self.own_statuses.iter().cloned());
+        known.find(|status| same_name(status, name)).ok_or_else(|| {
+            let name = Text::excerpt(name);
+            Refusal::invalid(format!("{name:?} is neither a status of UserOffice nor in statuses under [proposals]"))
+        })
+    }
+
+    pub(super) fn lets_people_edit(&self, status: &Id) -> bool {
+        **status == *DRAFT || self.editable.contains(status)
+    }
+
+    /// The statuses through which `events` take the proposal. It stops where people may edit, and before going round.
+    pub(super) fn path(&self, proposal: &Proposal, events: &[Milestone]) -> Vec<Id> {
+        let mut path = vec![proposal.stage()];
+        while let Some(here) = path.last().filter(|here| path.len() == 1 || !self.lets_people_edit(here)) {
+            let is_set_off = |edge: &Edge| path.len() > 1 || edge.on.iter().any(|event| events.contains(event));
+            let is_open = |edge: &Edge| edge.on.iter().all(|event| proposal.has_reached(*event));
+            match self.edges.iter().find(|edge| edge.from.contains(here) && is_set_off(edge) && is_open(edge)) {
+                Some(edge) if !path.contains(&edge.to) => path.push(edge.to.clone()),
+                _ => break,
+            }
+        }
+        path.split_off(1)
+    }
+
+    /// What the edges from `status` onwards wait for.
+    pub(super) fn milestones_after(&self, status: &Id) -> Vec<Milestone> {
+        let (mut statuses, mut milestones, mut next) = (vec![status], vec![], 0);
+        while let Some(here) = statuses.get(next).copied() {
+            for edge in self.edges.iter().filter(|edge| edge.from.contains(here)) {
+                milestones.extend(&edge.on);
+                statuses.extend(Some(&edge.to).filter(|to| !statuses.contains(to)));
+            }
+            next += 1;
+        }
+        milestones.sort();
+        milestones.dedup();
+        milestones
+    }
+}

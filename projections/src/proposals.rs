@@ -1,0 +1,109 @@
+use std::sync::Arc;
+
+use docket_domain::{
+    Id, Text,
+    proposals::{Allocation, Call, CallDetails, CallId, DELETED, Proposal, ProposalPk},
+};
+use docket_store::{Listing, Progress, Projection, StoreError};
+use serde::{Deserialize, Serialize};
+use sqlx::PgConnection;
+
+use crate::upsert::{Keyed, upsert};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ProposalView {
+    pub pk: ProposalPk,
+    pub state: Arc<Proposal>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CallView {
+    pub id: CallId,
+    pub details: CallDetails,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    id: ProposalPk,
+    position: i64,
+    call_id: Option<CallId>,
+    status: Id,
+    people: Vec<&'a Id>,
+    allocations: Vec<Allocation>,
+    document: ProposalView,
+}
+
+pub(crate) struct Proposals;
+
+#[async_trait::async_trait]
+impl Projection for Proposals {
+    async fn apply(&self, connection: &mut PgConnection, progress: &Progress<'_>) -> Result<(), StoreError> {
+        let calls = progress.changed::<Call>().into_iter().filter_map(|call| {
+            let document = CallView { id: *call.key, details: call.state.details.clone()? };
+            Some(Keyed { id: call.key, position: call.position, document })
+        });
+        upsert(connection, "calls", &["document"], calls.collect()).await?;
+        let proposals = progress.changed::<Proposal>().into_iter().map(|proposal| Row {
+            id: *proposal.key,
+            position: proposal.position,
+            call_id: *proposal.state.call_id,
+            status: proposal.state.status(),
+            people: proposal.state.people().collect(),
+            allocations: proposal.state.allocations(),
+            document: ProposalView { pk: *proposal.key, state: proposal.state.clone() },
+        });
+        upsert(
+            connection,
+            "proposals",
+            &["call_id", "status", "people", "allocations", "document"],
+            proposals.collect(),
+        )
+        .await
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct ProposalFilter {
+    pub call_id: Option<CallId>,
+    /// Deleted ones are listed only if this asks for them.
+    pub status: Option<Text>,
+}
+
+/// `person` limits it to that person's own.
+fn visible_to(person: Option<Id>) -> Listing<ProposalView> {
+    Listing::new("proposals", "document", "position").filter("people @> ARRAY[$?]", person)
+}
+
+pub fn list(filter: ProposalFilter, person: Option<Id>) -> Listing<ProposalView> {
+    visible_to(person)
+        .filter("call_id = $?", filter.call_id.map(i64::from))
+        .filter("status <> $?", filter.status.is_none().then(|| Text::from(DELETED)))
+        .filter("upper(status) = upper($?)", filter.status)
+}
+
+pub fn with_pk(pk: ProposalPk, person: Option<Id>) -> Listing<ProposalView> {
+    visible_to(person).filter("id = $?", Some(i64::from(pk)))
+}
+
+pub fn calls(id: Option<CallId>) -> Listing<CallView> {
+    Listing::new("calls", "document", "position").filter("id = $?", id.map(i64::from))
+}
+
+#[derive(Debug, Deserialize)]
+pub struct AllocationView {
+    pub call_id: Option<CallId>,
+    pub instrument_id: Option<i32>,
+    pub proposals: i64,
+    pub allocated_seconds: i64,
+    pub booked_seconds: i64,
+    pub overbooked_seconds: i64,
+    pub overbooked_proposals: Vec<ProposalPk>,
+}
+
+pub fn allocations(call: Option<CallId>, instrument: Option<i32>, overbooked: Option<bool>) -> Listing<AllocationView> {
+    Listing::new("allocations", "to_json(allocations)", "coalesce(instrument_id::bigint, 2147483648)")
+        .sorted_by("coalesce(call_id::bigint, 2147483648)", false)
+        .filter("call_id = $?", call.map(i64::from))
+        .filter("instrument_id = $?", instrument.map(i64::from))
+        .filter("(overbooked_seconds > 0) = $?", overbooked)
+}

@@ -1,0 +1,160 @@
+use std::io::Write;
+
+use anyhow::{Context, ensure};
+use clap::{Args, Subcommand};
+use docket_api::JobDesk;
+use docket_contracts::Bus;
+use docket_domain::{
+    Id, Vocabulary,
+    jobs::{Action, Job, JobStatus, Outcome},
+};
+use docket_projections::jobs::{self, JobFilter};
+use serde_json::{Value, value::RawValue};
+
+use super::{open_write_path, operator, print_table, printable};
+use crate::config::Config;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show each queue's owner, depth, failures and patterns
+    Queues,
+    /// List the newest jobs
+    List {
+        #[arg(long)]
+        queue: Option<Id>,
+        #[arg(long)]
+        pattern: Option<Id>,
+        /// delayed, queued, running, succeeded, failed or discarded
+        #[arg(long, value_parser = JobStatus::from_name)]
+        status: Option<JobStatus>,
+        #[arg(long, default_value_t = 100)]
+        limit: u32,
+    },
+    /// Show one job with its history
+    Show { id: Id },
+    /// Make a job, and print its id
+    Enqueue {
+        queue: String,
+        /// A string, or a JSON object
+        pattern: String,
+        /// JSON for the handler
+        #[arg(default_value = "null")]
+        data: String,
+        /// Whether it first waits in the delay queue [default: if it is among delayed_patterns]
+        #[arg(long)]
+        delayed: Option<bool>,
+    },
+    /// Run failed jobs again
+    Replay(Choice),
+    /// Give up on jobs
+    Discard(Choice),
+    /// Empty a queue's dead-letter queue, and make a failed job of each message that is new to Docket
+    TakeIn { queue: String },
+}
+
+#[derive(Args)]
+pub struct Choice {
+    #[arg(required_unless_present = "queue", conflicts_with = "queue")]
+    ids: Vec<Id>,
+    /// All failed jobs of this queue
+    #[arg(long)]
+    queue: Option<Id>,
+    /// Only those with this pattern
+    #[arg(long, requires = "queue")]
+    pattern: Option<Id>,
+    /// Kept in each job's history
+    #[arg(long)]
+    reason: String,
+}
+
+impl Choice {
+    async fn apply(self, desk: &JobDesk, action: Action) -> anyhow::Result<()> {
+        let Self { ids, queue, pattern, reason } = self;
+        let mut count = ids.len();
+        for id in ids {
+            desk.intervene(id, action, &operator(), &reason).await?;
+        }
+        if let Some(name) = &queue {
+            ensure!(desk.queues().await?.iter().any(|known| known.name == *name), "there is no job queue {name}");
+            let failed =
+                jobs::ids(JobFilter { queue, pattern, status: Some(JobStatus::Failed) }).all(desk.store.pool()).await?;
+            count = desk.intervene_in_all(failed, action, &operator(), &reason).await?;
+        }
+        Ok(writeln!(std::io::stdout(), "{count} {}", action.to_string().to_lowercase())?)
+    }
+}
+
+impl Command {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let ((store, intake), mut out) = (open_write_path().await?, std::io::stdout());
+        let broker =
+            matches!(self, Self::Queues | Self::TakeIn { .. }).then(|| Config::load()?.buses()).and_then(Result::ok);
+        let desk = JobDesk { store, intake, broker: broker.map(|buses| buses.get(Bus::Jobs).clone()) };
+        match self {
+            Self::Queues => print_queues(&desk).await?,
+            Self::List { queue, pattern, status, limit } => {
+                let newest = jobs::list(JobFilter { queue, pattern, status }).reversed();
+                let rows =
+                    newest.page(desk.store.pool(), None, limit as usize).await?.rows.into_iter().map(|(_, job)| {
+                        let (order, error) =
+                            (&job.order, job.last_outcome().and_then(Outcome::error).unwrap_or_default());
+                        [&*order.id, &order.queue, &order.pattern, job.status.into(), error].map(String::from)
+                    });
+                print_table(["ID", "QUEUE", "PATTERN", "STATUS", "ERROR"], rows)?;
+            }
+            Self::Show { id } => print_job(&*desk.find(&id).await?)?,
+            Self::Enqueue { queue, pattern, data, delayed } => {
+                let pattern = serde_json::from_str(&pattern).ok().filter(Value::is_object).unwrap_or(pattern.into());
+                let data: &RawValue = serde_json::from_str(&data).ok().context("the data is not JSON")?;
+                writeln!(out, "{}", desk.enqueue(&queue, pattern, data.get().into(), delayed, &operator()).await?)?;
+            }
+            Self::Replay(choice) => choice.apply(&desk, Action::Replayed).await?,
+            Self::Discard(choice) => choice.apply(&desk, Action::Discarded).await?,
+            Self::TakeIn { queue } => writeln!(out, "{} taken in", desk.take_in(&queue).await?)?,
+        }
+        Ok(())
+    }
+}
+
+async fn print_queues(desk: &JobDesk) -> anyhow::Result<()> {
+    let mut rows = vec![];
+    for queue in desk.queues().await? {
+        let patterns: Vec<_> =
+            queue.patterns.iter().map(|tally| format!("{} ({})", tally.pattern, tally.total)).collect();
+        rows.push([
+            queue.name.to_string(),
+            queue.owner.clone().unwrap_or_default(),
+            queue.sum(|tally| tally.waiting).to_string(),
+            queue.sum(|tally| tally.failed).to_string(),
+            desk.dead_letter_depth(&queue).await.map(|depth| depth.to_string()).unwrap_or_default(),
+            patterns.join(", "),
+        ]);
+    }
+    Ok(print_table(["QUEUE", "OWNER", "DEPTH", "FAILURES", "DEAD LETTERS", "PATTERNS"], rows)?)
+}
+
+fn print_job(job: &Job) -> std::io::Result<()> {
+    let order = &job.order;
+    for (name, value) in
+        [("queue", &*order.queue), ("pattern", &order.pattern), ("status", job.status.into()), ("data", &order.data)]
+    {
+        writeln!(std::io::stdout(), "{name}: {}", printable(value))?;
+    }
+    let attempts = job.attempts.iter().map(|attempt| {
+        let how = match attempt.ended.as_ref().map(|(_, outcome)| outcome) {
+            None => "running".into(),
+            Some(Outcome::Succeeded(answer)) => format!("succeeded {}", answer.as_deref().unwrap_or_default()),
+            Some(Outcome::Unknown(error)) => format!("outcome unknown: {error}"),
+            Some(failure) => format!("failed: {}", failure.error().unwrap_or_default()),
+        };
+        (attempt.started_at, how)
+    });
+    let by_people = job
+        .interventions
+        .iter()
+        .map(|one| (one.at, format!("{} by {}: {}", one.action.to_string().to_lowercase(), one.by, one.reason)));
+    let mut history: Vec<_> =
+        job.received_at.map(|at| (at, "received".to_owned())).into_iter().chain(by_people).chain(attempts).collect();
+    history.sort_by_key(|(at, _)| *at);
+    print_table(["TIME", "HISTORY"], history.into_iter().map(|(at, what)| [format!("{at:.3}"), what]))
+}
