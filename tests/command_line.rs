@@ -44,6 +44,32 @@ async fn a_wrong_url_or_key_gets_one_line_without_the_password() {
         ("UNUSED", String::new(), "[smtp]\npasword = 'hunter2'", "line 2: unknown field `pasword`"),
         ("UNUSED", String::new(), "[smtp]\npassword = hunter2", "line 2"),
         ("UNUSED", String::new(), "[buses]\ntels = 'hunter2'", "[buses] tels: it is not a URL"),
+        ("UNUSED", String::new(), "smtp = 'smtp://me:hunter2@example.com'", "line 1: expected"),
+        (
+            "UNUSED",
+            String::new(),
+            "[messages.all]\nenums.priority = { 1 = 'Hihg' }",
+            "enums.priority: \"Hihg\" is not one of",
+        ),
+        (
+            "UNUSED",
+            String::new(),
+            "[messages.types.IStatusEventV1]\nenums.status = { 1 = 'Canceled' }",
+            "is not one of",
+        ),
+        (
+            "UNUSED",
+            String::new(),
+            "[messages.types.IBidModification]\nname = 'IBidStatusChanged'",
+            "two types are named",
+        ),
+        (
+            "UNUSED",
+            String::new(),
+            "[jobs.q]\nhandler = 'http://me:hunter2@example.com'",
+            "[jobs.q]: a handler with credentials",
+        ),
+        ("UNUSED", String::new(), "[jobs.q]\nhandler = 'hunter2'", "[jobs.q]: handler is not a URL"),
         ("UNUSED", String::new(), "[zendesk]\nurl = 'http://example.com'", "must begin with https://"),
         ("UNUSED", String::new(), "[messages.types.INewWorkItem]", "no such message type"),
     ];
@@ -81,6 +107,7 @@ async fn the_rules_that_are_shown_can_be_changed_and_published() {
             "{said}"
         );
     }
+    assert!(site.fail(&["rules", "publish", &site.file("empty.toml", "")]).await.contains("it has no rules"));
     assert_eq!(site.run(&["rules", "show"]).await, draft);
 }
 
@@ -110,6 +137,8 @@ async fn docket_dev_answers_the_query_it_prints_and_leaves_nothing_behind() {
             .contains(&json!({ "workItemId": "1005", "type": "missing_eta", "subject": "No ETA for 1005" }))
     );
     assert_eq!(client.total("myPendingSteps").await, 2);
+    becomes(true, async || client.total("jobs(filter: {status: SUCCEEDED})").await > 0).await;
+    assert_eq!(client.ask("{ jobQueues { name } }").await.as_array().unwrap().len(), 10);
 
     kill(Pid::from_raw(dev.id().unwrap() as i32), Signal::SIGINT).unwrap();
     assert!(dev.wait().await.unwrap().success());

@@ -48,17 +48,6 @@ async fn all_ten_queues_work_on_three_virtual_hosts() {
     assert_eq!(app.dead_letter_reasons().await, [""; 0]);
 }
 
-/// The kind of each field, which is what a .NET consumer depends on.
-fn shape(value: &Value) -> Value {
-    match value {
-        Value::Object(fields) => fields.iter().map(|(name, value)| (name.clone(), shape(value))).collect(),
-        Value::Array(list) => list.iter().take(1).map(shape).collect(),
-        Value::String(_) => json!("text"),
-        Value::Number(number) => json!(if number.is_i64() { "integer" } else { "fraction" }),
-        other => other.clone(),
-    }
-}
-
 #[tokio::test]
 async fn announcements_have_the_shape_of_captured_ones_and_a_step_times_out_by_itself() {
     let app = App::start().await;

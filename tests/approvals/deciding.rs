@@ -47,7 +47,7 @@ async fn a_decision_stands_whatever_is_repeated_removed_or_claimed_from_outside(
         json!({ "articleId": FIRST_ARTICLE, "externalReferences": [reference("1")], "articleStatus": "Authorized" });
     app.deliver(Message::new("IArticleFinishedV1", finished)).await;
     assert_eq!(shown().await, before);
-    assert_eq!(app.work_item("1", "approvalStatus").await["approvalStatus"], Value::Null);
+    assert_eq!(app.work_item("1", "approvalStatus").await["approvalStatus"], "PENDING");
     assert_eq!(app.dead_letter_reasons().await, [""; 0]);
 }
 
@@ -97,7 +97,7 @@ async fn articles_are_submitted_reassigned_delegated_and_cancelled() {
     let cancel = format!("mutation {{ cancelArticle(id: {FIRST_ARTICLE}) {{ status }} }}");
     assert_eq!(ana.refusal(&cancel).await, "NOT_THE_SUBMITTER");
     assert_eq!(sue.ask(&cancel).await["status"], "CANCELLED");
-    assert_eq!(ana.refusal(&finish_step(FIRST_ARTICLE, 1, "AUTHORIZE")).await, "STEP_NOT_PENDING");
+    assert_eq!(ana.refusal(&finish_step(FIRST_ARTICLE, 1, "AUTHORIZE")).await, "ARTICLE_FINISHED");
 }
 
 const RACES: i64 = 200;

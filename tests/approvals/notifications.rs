@@ -88,7 +88,7 @@ async fn each_channel_is_used_and_users_text_cannot_add_a_header() {
     ] {
         assert!(head.lines().any(|line| line == header), "{header} is not in {head}");
     }
-    assert!(!head.contains("\nBcc") && body.contains("<b>Roof</b>\n.\nRCPT TO"), "{mail}");
+    assert!(!head.contains("\nBcc") && body.contains("Description: <b>Roof</b> . RCPT TO"), "{mail}");
     assert_eq!(app.articles("1", "steps { notified }").await[0]["steps"][0]["notified"], json!(["ana"]));
     assert_eq!(app.exceptions("1", "approver_not_notified", "id").await, json!([]));
 }

@@ -53,7 +53,7 @@ async fn every_message_type_goes_through_the_broker_and_is_acted_on() {
         ),
         ("FollowUpOnContractedServiceDocumentUpload", json!({}), "ExceptionNoted"),
         ("RetryCreateTicketExceptionEvent", json!({ "exceptionType": "unable_to_notify_customer" }), "ExceptionTicket"),
-        ("SolveZicket", json!({ "exceptionType": "UnableToNotifyProvider" }), "ExceptionSolved"),
+        ("SolveZicket", json!({ "exceptionType": "UnableToNotifyProvider" }), "WorkItemSolveRequested ExceptionSolved"),
         ("ContractedServiceDocumentationRequirementMetUpdated", json!({ "met": true }), "WorkItemDocumentationJudged"),
         (
             "IArticleNotificationOutcome",

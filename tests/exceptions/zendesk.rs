@@ -164,3 +164,21 @@ async fn the_signed_webhook_and_the_bus_message_solve_and_reopen() {
     assert_eq!(status().await, "SOLVED");
     assert_eq!(comments(&zendesk.account().tickets[0]).len(), 1, "nothing is echoed to Zendesk");
 }
+
+#[tokio::test]
+async fn the_echo_of_a_note_does_not_reopen_what_docket_has_solved() {
+    let (app, zendesk) = start(QUICK).await;
+    raise(&app, "1").await;
+    app.delivered().await;
+    act(&app, "solve", r#"reason: "Done""#).await;
+    for (in_zendesk, expected) in [("solved", json!("admin")), ("open", Value::Null)] {
+        zendesk.account().tickets[0]["status"] = json!(in_zendesk);
+        app.deliver(Message::new(
+            "TicketExceptionExternalStatusChanged",
+            json!({ "ticketId": FIRST_TICKET, "status": "open" }),
+        ))
+        .await;
+        app.delivered().await;
+        assert_eq!(app.exceptions("1", "vip", "solvedBy").await[0]["solvedBy"], expected);
+    }
+}

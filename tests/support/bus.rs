@@ -8,7 +8,7 @@ use lapin::{
     BasicProperties, Channel, Connection, ExchangeKind,
     message::Delivery,
     options::{BasicConsumeOptions, ExchangeDeclareOptions, QueueDeclareOptions},
-    types::{AMQPValue, FieldTable},
+    types::FieldTable,
 };
 use uuid::Uuid;
 
@@ -20,6 +20,7 @@ pub const EXCEPTIONS_QUEUE: &str = "tels.mqservices.ticketexceptions";
 #[derive(Clone)]
 pub struct Message {
     pub exchange: String,
+    pub routing_key: String,
     pub envelope: Value,
     pub properties: BasicProperties,
     bytes: Option<Vec<u8>>,
@@ -36,12 +37,13 @@ impl Message {
         let properties = BasicProperties::default()
             .with_delivery_mode(2)
             .with_content_type("application/vnd.masstransit+json".into());
-        Self { exchange, envelope, properties, bytes: None }
+        Self { exchange, routing_key: String::new(), envelope, properties, bytes: None }
     }
 
     pub fn bytes(queue: &str, bytes: impl Into<Vec<u8>>) -> Self {
         Self {
             exchange: queue.into(),
+            routing_key: String::new(),
             envelope: Value::Null,
             properties: BasicProperties::default(),
             bytes: Some(bytes.into()),
@@ -53,16 +55,10 @@ impl Message {
         let path = format!("{}/tests/samples/{name}.json", env!("CARGO_MANIFEST_DIR"));
         let sample: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
         let (text, body) = (|value: &Value| value.as_str().unwrap().to_owned(), sample["body"].as_str().unwrap());
-        let mut headers = FieldTable::default();
-        for (name, value) in sample["properties"]["headers"].as_object().unwrap() {
-            headers.insert(name.as_str().into(), AMQPValue::LongString(text(value).into()));
-        }
-        let properties = BasicProperties::default()
-            .with_content_type(text(&sample["properties"]["content_type"]).into())
-            .with_message_id(text(&sample["properties"]["message_id"]).into())
-            .with_headers(headers);
+        let properties = docket_ingest::to_amqp(&serde_json::from_value(sample["properties"].clone()).unwrap());
         Self {
             exchange: text(&sample["exchange"]),
+            routing_key: text(&sample["routing_key"]),
             envelope: serde_json::from_str(body).unwrap(),
             properties,
             bytes: Some(body.into()),
@@ -81,6 +77,11 @@ impl Message {
     /// Sent to one endpoint rather than published.
     pub fn to(self, queue: &str) -> Self {
         Self { exchange: queue.into(), ..self }
+    }
+
+    /// Through the default exchange.
+    pub fn straight_to(self, queue: &str) -> Self {
+        Self { exchange: String::new(), routing_key: queue.into(), ..self }
     }
 
     pub fn body(&self) -> Vec<u8> {
@@ -137,7 +138,13 @@ impl Bus {
             let (exchange, properties) = (message.exchange.as_str().into(), message.properties.clone());
             confirms.push(
                 self.channel
-                    .basic_publish(exchange, "".into(), Default::default(), &message.body(), properties)
+                    .basic_publish(
+                        exchange,
+                        message.routing_key.as_str().into(),
+                        Default::default(),
+                        &message.body(),
+                        properties,
+                    )
                     .await
                     .unwrap(),
             );
@@ -210,7 +217,7 @@ impl Listener {
             .unwrap();
         let mut payloads = vec![];
         loop {
-            match self.payload().await {
+            match self.envelope().await.get("message").cloned().unwrap_or_default() {
                 end if end == "end" => return payloads,
                 payload => payloads.push(payload),
             }

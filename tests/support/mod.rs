@@ -1,6 +1,7 @@
 mod app;
 mod bus;
 mod client;
+mod node;
 mod proxy;
 mod site;
 
@@ -10,6 +11,7 @@ pub use app::*;
 pub use bus::*;
 pub use client::*;
 use jiff::{SignedDuration, Timestamp};
+pub use node::Node;
 pub use proxy::Proxy;
 pub use serde_json::{Value, json};
 pub use site::*;
@@ -40,4 +42,16 @@ pub fn minutes_ago(minutes: i64) -> Timestamp {
 
 pub fn plus_minutes(time: Timestamp, minutes: i64) -> Timestamp {
     time + SignedDuration::from_mins(minutes)
+}
+
+/// The kind of each field, which is what a consumer depends on.
+pub fn shape(value: &Value) -> Value {
+    match value {
+        Value::Object(fields) => fields.iter().map(|(name, value)| (name.clone(), shape(value))).collect(),
+        Value::Array(list) => list.iter().take(1).map(shape).collect(),
+        Value::String(_) => json!("text"),
+        Value::Number(number) => json!(if number.is_i64() { "integer" } else { "fraction" }),
+        Value::Bool(_) => json!("flag"),
+        Value::Null => Value::Null,
+    }
 }
