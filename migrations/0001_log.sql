@@ -33,6 +33,8 @@ CREATE TABLE events (
 );
 CREATE INDEX events_by_subject ON events (subject, position);
 
+CREATE INDEX events_by_time ON events USING brin (recorded_at);
+
 CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     RAISE EXCEPTION '% is append-only: % is refused', TG_TABLE_NAME, TG_OP;
@@ -113,6 +115,8 @@ CREATE TABLE outbox (
     pattern         text COLLATE "C" NOT NULL,
     thread          text COLLATE "C" NOT NULL,
     effect          json NOT NULL,
+    -- The position of the event that called for it.
+    follows         bigint,
     attempts        integer NOT NULL DEFAULT 0,
     -- Null while the row is parked.
     next_attempt_at timestamptz,
@@ -129,4 +133,36 @@ CREATE TABLE tokens (
     created_at timestamptz NOT NULL DEFAULT now(),
     expires_at timestamptz,
     revoked_at timestamptz
+);
+
+-- What has been derived from the log, and by which version of the code. Read models make their own tables.
+CREATE TABLE derived (
+    name         text PRIMARY KEY,
+    version      text NOT NULL,
+    position     bigint NOT NULL,
+    rule_version bigint NOT NULL,
+    built_at     timestamptz NOT NULL
+);
+
+-- Backtests and rebuilds that were started through GraphQL.
+CREATE TABLE runs (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    kind       text NOT NULL,
+    name       text NOT NULL,
+    started_by text NOT NULL,
+    started_at timestamptz NOT NULL DEFAULT now(),
+    alive_at   timestamptz NOT NULL DEFAULT now(),
+    ended_at   timestamptz,
+    progress   double precision NOT NULL DEFAULT 0,
+    error      text,
+    result     json
+);
+
+-- A backtest's single differences.
+CREATE TABLE run_rows (
+    run      bigint REFERENCES runs ON DELETE CASCADE,
+    list     text,
+    number   bigint,
+    document json NOT NULL,
+    PRIMARY KEY (run, list, number)
 );

@@ -11,7 +11,8 @@ use docket_contracts::{
 };
 use docket_delivery::{SmtpSettings, ZendeskSettings};
 use docket_ingest::{Broker, BrokerError, Buses, QueueSettings, Wiring};
-use docket_store::{Database, StoreError};
+use docket_projections::{ProjectionError, rebuild};
+use docket_store::{Database, StoreError, history::Meter};
 use serde::Deserialize;
 use sqlx::postgres::PgConnectOptions;
 
@@ -23,6 +24,8 @@ pub enum ConfigError {
     DatabaseUrl,
     #[error("cannot use PostgreSQL at {address} (DATABASE_URL): {cause}")]
     Database { address: String, cause: StoreError },
+    #[error("cannot bring the read models up to date: {0}")]
+    ReadModels(#[from] ProjectionError),
     #[error("{0}: {1}")]
     BrokerUrl(&'static str, BrokerError),
     #[error("DOCKET_LISTEN is not an address like 127.0.0.1:8080")]
@@ -79,7 +82,14 @@ fn variable(name: &str) -> Option<String> {
 
 impl Config {
     pub fn load() -> Result<Self, ConfigError> {
-        let Some(path) = variable("DOCKET_CONFIG").map(PathBuf::from) else { return Ok(Self::default()) };
+        Self::path().map_or(Ok(Self::default()), Self::read)
+    }
+
+    pub fn path() -> Option<PathBuf> {
+        variable("DOCKET_CONFIG").map(PathBuf::from)
+    }
+
+    pub fn read(path: PathBuf) -> Result<Self, ConfigError> {
         let text = std::fs::read_to_string(&path).map_err(|error| ConfigError::Unreadable(path.clone(), error))?;
         // The parser's full report would show the line, which may hold a password.
         let config: Self = toml::from_str(&text).map_err(|error| {
@@ -103,7 +113,9 @@ impl Config {
         let parse = |source, url: &str| url.parse::<Broker>().map_err(|error| ConfigError::BrokerUrl(source, error));
         let old_style = variable("RMQTELS__Host").map(|host| {
             let url = format!("amqp://{}", host.trim().trim_start_matches("rabbitmq://"));
-            Ok(parse("RMQTELS__Host", &url)?.with_login(variable("RMQTELS__Username"), variable("RMQTELS__Password")))
+            Ok::<_, ConfigError>(
+                parse("RMQTELS__Host", &url)?.with_login(variable("RMQTELS__Username"), variable("RMQTELS__Password")),
+            )
         });
         let old_style = old_style.transpose()?;
         let common = variable("AMQP_URL").map(|url| parse("AMQP_URL", &url)).transpose()?.or(old_style.clone());
@@ -124,7 +136,9 @@ impl Config {
 
     pub fn wiring(&self) -> Wiring {
         let (queues, mapping) = (self.queues.clone(), self.messages.clone());
-        Wiring { queues, mapping, user_office: self.user_office.clone(), jobs: self.jobs.clone() }
+        // Job queues have no prefix, so a Docket that only watches would take work from the real workers.
+        let jobs = if self.delivery.enabled { self.jobs.clone() } else { JobQueues::default() };
+        Wiring { queues, mapping, user_office: self.user_office.clone(), jobs }
     }
 }
 
@@ -136,12 +150,22 @@ pub fn listen_address() -> Result<SocketAddr, ConfigError> {
         .ok_or(ConfigError::Listen)
 }
 
-/// Connects to `DATABASE_URL` and migrates it.
+/// Connects to `DATABASE_URL`, migrates it, and derives whatever read models it lacks.
 pub async fn database() -> Result<Database, ConfigError> {
-    database_at(&variable("DATABASE_URL").ok_or(ConfigError::Unset("DATABASE_URL"))?).await
+    with_read_models(log().await?).await
 }
 
-pub async fn database_at(url: &str) -> Result<Database, ConfigError> {
+pub async fn with_read_models(database: Database) -> Result<Database, ConfigError> {
+    rebuild::bring_up_to_date(&database, &Meter::default()).await?;
+    Ok(database)
+}
+
+/// For what needs only the log, and must work when that is damaged.
+pub async fn log() -> Result<Database, ConfigError> {
+    log_at(&variable("DATABASE_URL").ok_or(ConfigError::Unset("DATABASE_URL"))?).await
+}
+
+pub async fn log_at(url: &str) -> Result<Database, ConfigError> {
     let url = Some(url.trim()).filter(|url| url.starts_with("postgres://") || url.starts_with("postgresql://"));
     let options: PgConnectOptions = url.and_then(|url| url.parse().ok()).ok_or(ConfigError::DatabaseUrl)?;
     // An unescaped slash in a password makes the rest of it the database's name.

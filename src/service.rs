@@ -36,7 +36,8 @@ pub struct Service {
 
 /// The writer and the decoder, which commands need as well as the server.
 pub fn write_path(database: Database, config: &Config) -> (Store, Arc<Intake>, impl Future<Output = ()> + use<>) {
-    let (store, writer) = Store::new(database, config.wiring().feeds(), docket_projections::all());
+    let (store, writer) =
+        Store::new(database, config.wiring().feeds(), Box::new(docket_projections::Projections::all()));
     let intake = Intake::new(store.clone(), config.wiring());
     (store, Arc::new(intake), writer)
 }
@@ -70,9 +71,9 @@ impl Service {
             let lease = leases.want(format!("delivery to {destination}"));
             finishing.spawn(docket_delivery::deliver(store.clone(), destination, courier, lease, shutdown.clone()));
         }
-        for queue in config.jobs.iter() {
+        for queue in intake.wiring.jobs.iter() {
             let lease = leases.want(format!("jobs of {}", queue.name));
-            for runner in Runner::all_for(queue, &store, config.delivery.enabled)? {
+            for runner in Runner::all_for(queue, &store)? {
                 finishing.spawn(runner.run(lease.clone(), shutdown.clone()));
             }
         }

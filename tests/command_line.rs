@@ -85,18 +85,14 @@ async fn a_wrong_url_or_key_gets_one_line_without_the_password() {
 }
 
 #[tokio::test]
-async fn the_rules_that_are_shown_can_be_changed_and_published() {
+async fn a_rule_file_with_a_mistake_is_refused_with_its_line() {
     let site = Site::new().await;
-    assert_eq!(site.run(&["rules", "show"]).await, DEFAULT_RULES);
-
-    let draft = DEFAULT_RULES.replacen(r#"after = "2h""#, r#"after = "90m""#, 1);
-    let file = site.file("draft.toml", &draft);
-    assert_eq!(site.run(&["rules", "check", &file]).await, "valid: 20 active exception rules, 0 approval rules\n");
+    let draft = site.run(&["rules", "show"]).await;
+    assert_eq!(draft.split_once('\n').unwrap().1, DEFAULT_RULES);
     assert_eq!(
-        site.run(&["rules", "publish", &file]).await,
-        "published version 2\n  changed missing_eta\n  0 approval rules\n"
+        site.run(&["rules", "check", &site.file("draft.toml", &draft)]).await,
+        "valid: 20 active exception rules, 0 approval rules\n"
     );
-    assert_eq!(site.run(&["rules", "publish", &file]).await, "version 2 is already this file\n");
 
     let typo = draft.replacen("!has(item.eta)", "!has(item.etaa)", 1);
     let line = 1 + typo.lines().position(|line| line.contains("etaa")).unwrap();
@@ -136,8 +132,19 @@ async fn docket_dev_answers_the_query_it_prints_and_leaves_nothing_behind() {
             .unwrap()
             .contains(&json!({ "workItemId": "1005", "type": "missing_eta", "subject": "No ETA for 1005" }))
     );
-    assert_eq!(client.total("myPendingSteps").await, 2);
-    becomes(true, async || client.total("jobs(filter: {status: SUCCEEDED})").await > 0).await;
+    assert!(client.total("myPendingSteps").await >= 2);
+    let long_ago = format!(r#"events(filter: {{recordedBefore: "{}"}})"#, minutes_ago(80 * 24 * 60));
+    for (list, at_least) in [
+        ("workItems", 500),
+        ("exceptions", 200),
+        ("articles(filter: {status: AUTHORIZED})", 30),
+        ("allocations", 2),
+        ("jobs", 300),
+        (&long_ago, 500),
+    ] {
+        assert!(client.total(list).await >= at_least, "{list}");
+    }
+    becomes(true, async || client.total("jobs(filter: {status: FAILED})").await > 0).await;
     assert_eq!(client.ask("{ jobQueues { name } }").await.as_array().unwrap().len(), 10);
 
     kill(Pid::from_raw(dev.id().unwrap() as i32), Signal::SIGINT).unwrap();

@@ -2,7 +2,9 @@
 #![allow(clippy::panic, clippy::unwrap_used)]
 
 mod access;
+mod analysis;
 mod approvals;
+mod audit;
 mod command_line;
 mod durability;
 mod exceptions;

@@ -6,10 +6,10 @@ use docket_contracts::nestjs::{JobQueue, pattern_of};
 use docket_domain::{
     Id, Refusal, Text, ValueError,
     engine::Input,
-    jobs::{Action, Job, JobCommand, JobInput, Order, Origin},
+    jobs::{Action, Job, JobCommand, JobInput, JobStatus, Order, Origin},
 };
 use docket_ingest::{Broker, BrokerError, Intake};
-use docket_projections::jobs::{self, Tally};
+use docket_projections::jobs::{self, JobFilter, Tally};
 use docket_store::{Rejection, Store, StoreError};
 use futures::{StreamExt, TryStreamExt};
 use serde_json::Value;
@@ -44,6 +44,21 @@ impl From<ValueError> for DeskError {
     fn from(error: ValueError) -> Self {
         Refusal::from(error).into()
     }
+}
+
+pub enum Selection {
+    Ids(Vec<Id>),
+    Failed { queue: Id, pattern: Option<Id> },
+}
+
+/// A pattern as someone types it: a JSON object, or else a string.
+pub fn typed_pattern(text: &str) -> Value {
+    serde_json::from_str(text).ok().filter(Value::is_object).unwrap_or(text.into())
+}
+
+/// The name under which jobs with that pattern are filed.
+pub fn pattern_name(typed: &str) -> Result<Id, ValueError> {
+    Ok(pattern_of(typed_pattern(typed))?.0)
 }
 
 pub struct QueueSummary {
@@ -94,22 +109,47 @@ impl JobDesk {
         Ok(id)
     }
 
+    /// Nothing would run a job that is replayed on a queue without a handler.
+    async fn check(&self, id: &Id, action: Action) -> Result<(), DeskError> {
+        let job = self.find(id).await?;
+        if action == Action::Replayed {
+            self.queue(&job.order.queue)?;
+        }
+        Ok(())
+    }
+
     pub async fn intervene(&self, id: Id, action: Action, by: &str, reason: &str) -> Result<(), DeskError> {
         if reason.trim().is_empty() {
             return Err(Refusal::invalid("reason cannot be empty").into());
         }
+        self.check(&id, action).await?;
         let command = JobCommand::Intervene { action, by: by.into(), reason: reason.into() };
         Ok(self.store.request(Input::Job(JobInput { id, command }), by).await.map(drop)?)
     }
 
-    /// Returns how many it acted on. One that someone else has dealt with meanwhile is passed over.
+    /// Returns how many it acted on. One whose status does not allow it, as when someone else was quicker, is passed over.
     pub async fn intervene_in_all(
         &self,
-        ids: Vec<Id>,
+        selection: Selection,
         action: Action,
         by: &str,
         reason: &str,
     ) -> Result<usize, DeskError> {
+        let ids = match selection {
+            Selection::Ids(ids) => {
+                for id in &ids {
+                    self.check(id, action).await?;
+                }
+                ids
+            }
+            Selection::Failed { queue, pattern } => {
+                if self.queues().await?.iter().all(|known| known.name != queue) {
+                    self.queue(&queue)?;
+                }
+                let filter = JobFilter { queue: Some(queue), pattern, status: Some(JobStatus::Failed) };
+                jobs::ids(filter).all(self.store.pool()).await?
+            }
+        };
         let one = async |id| match self.intervene(id, action, by, reason).await {
             Err(DeskError::Rejected(Rejection::Refused(Refusal::JobNotEligible(..)))) => Ok(0),
             result => result.map(|()| 1),

@@ -7,5 +7,5 @@ mod routes;
 mod webhook;
 
 pub use graphql::schema_text;
-pub use job_desk::{DeskError, JobDesk, QueueSummary};
+pub use job_desk::{DeskError, JobDesk, QueueSummary, Selection, pattern_name, typed_pattern};
 pub use routes::{Services, router};

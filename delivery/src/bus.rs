@@ -108,8 +108,10 @@ impl Courier for BusCourier {
 
 struct Publisher {
     broker: Broker,
-    state: Mutex<Option<(Channel, HashMap<Vec<Declaration>, Instant>)>>,
+    state: Mutex<Option<(Channel, DeclaredAt)>>,
 }
+
+type DeclaredAt = HashMap<Vec<Declaration>, Instant>;
 
 enum Failure {
     Undeclarable(BrokerError),

@@ -122,12 +122,12 @@ async fn round(
     let tried = attempts.len();
 
     let (mut delivered, mut reported, mut results) = (vec![], vec![], vec![]);
-    for (attempt, Delivery { number, id, thread, .. }) in attempts {
+    for (attempt, Delivery { number, id, follows, thread, .. }) in attempts {
         match attempt {
             Attempt::Done(None) => delivered.push(number),
             Attempt::Done(Some(result)) => {
                 reported.push(number);
-                results.push(Entry::Delivered { number, id, result: result.into() });
+                results.push(Entry::Delivered { number, id, follows, result: result.into() });
             }
             Attempt::Retry { error, after } => {
                 tracing::warn!(%destination, thread, ?after, "a delivery will be tried again: {error}");

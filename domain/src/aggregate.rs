@@ -57,22 +57,37 @@ pub(crate) use cqrs_aggregate;
 
 /// Declares an aggregate's events. A variant's name, after the prefix, is its `event_type`.
 macro_rules! events {
-    ($name:ident, $prefix:tt { $($body:tt)* }) => {
-        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize, strum::IntoStaticStr)]
+    ($name:ident of $aggregate:ident, $prefix:tt { $($body:tt)* }) => {
+        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize, strum::IntoStaticStr, strum::VariantNames)]
         #[serde(rename_all_fields = "camelCase")]
         pub enum $name { $($body)* }
 
+        $crate::aggregate::event_types!($name of $aggregate, $prefix, $name, |event| event);
+    };
+}
+
+/// Names an aggregate's events after the variants of `$kinds`.
+macro_rules! event_types {
+    ($name:ident of $aggregate:ident, $prefix:tt, $kinds:ident, |$event:ident| $kind:expr) => {
+        impl $name {
+            pub(crate) fn all_types() -> impl Iterator<Item = String> {
+                <$kinds as strum::VariantNames>::VARIANTS.iter().map(|name| [$prefix, name].concat())
+            }
+        }
+
         impl cqrs_es::DomainEvent for $name {
             fn event_type(&self) -> String {
-                [$prefix, self.into()].concat()
+                let $event = self;
+                [$prefix, $kind.into()].concat()
             }
 
             fn event_version(&self) -> String {
-                "1".into()
+                $crate::engine::current_version(stringify!($aggregate))
             }
         }
     };
 }
+pub(crate) use event_types;
 pub(crate) use events;
 
 /// `event` if it would change anything.

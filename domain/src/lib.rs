@@ -3,6 +3,7 @@
 
 pub mod aggregate;
 pub mod approvals;
+pub mod backtest;
 pub mod calendar;
 pub mod engine;
 pub mod exceptions;

@@ -83,11 +83,11 @@ pub enum Refusal {
     NotAUserOfficer,
     #[error("the proposal is submitted, and its status {0} allows no editing")]
     ProposalLocked(Id),
-    #[error("the proposal has not been submitted")]
+    #[error("the proposal has not been submitted as it is now")]
     ProposalNotSubmitted,
     #[error("call {0} is not open")]
     CallClosed(i32),
-    #[error("the proposal cannot be accepted, because its article {0} is not authorized")]
+    #[error("the proposal can be neither accepted nor scheduled, because its article {0} is not authorized")]
     ApprovalOutstanding(ArticleId),
 
     #[error("there is no job {0}")]

@@ -180,6 +180,10 @@ impl<T> Latest<T> {
         value.into_iter().for_each(|value| self.set(value, at));
     }
 
+    pub(crate) fn is_known(&self) -> bool {
+        self.since.is_some()
+    }
+
     pub(crate) fn value_mut(&mut self) -> &mut T {
         &mut self.value
     }

@@ -3,8 +3,8 @@
 use std::{collections::HashMap, sync::Arc};
 
 use docket_contracts::{Meaning, Properties, masstransit::Decoder, nestjs};
-use docket_domain::jobs::Origin;
-use docket_store::{Entry, Inbound, Original, Rejection, Store, StoreError, dead_letters, now};
+use docket_domain::{engine::Effect, jobs::Origin};
+use docket_store::{Entry, Inbound, Original, Rejection, Store, StoreError, chain::digest_of, dead_letters, now};
 use jiff::Timestamp;
 use lapin::message::Delivery;
 use uuid::Uuid;
@@ -13,6 +13,9 @@ use crate::{Wiring, properties::from_amqp, sources::Dialect};
 
 /// Stands for a queue's name where a message came as Zendesk's webhook.
 pub const ZENDESK_WEBHOOK: &str = "zendesk-webhook";
+
+/// The same for an imported message.
+pub(crate) const ARCHIVE: &str = "archive";
 
 pub struct Intake {
     pub(crate) store: Store,
@@ -57,8 +60,15 @@ impl Intake {
         own_id: Uuid,
     ) -> Option<Inbound> {
         let (body, log_id) = (&original.body, self.store.database().log_id());
-        let by_looks = if properties.r#type.is_some() { &Dialect::UserOffice } else { &Dialect::MassTransit(None) };
-        let decoded = match self.dialects.get(&original.queue).unwrap_or(by_looks) {
+        let by_looks;
+        let dialect = match self.dialects.get(&original.queue) {
+            Some(dialect) => dialect,
+            None => {
+                by_looks = self.guess_dialect(&original, properties);
+                &by_looks
+            }
+        };
+        let decoded = match dialect {
             Dialect::MassTransit(only_type) => self.decoder.decode(&original.exchange, *only_type, properties, body),
             Dialect::UserOffice => self.wiring.user_office.decode(log_id, properties, body),
             Dialect::NestJs(queue, origin) => nestjs::decode(
@@ -72,6 +82,10 @@ impl Intake {
             Ok(Meaning::Input { input, occurred_at }) => (Ok(*input), occurred_at),
             Err(error) => (Err(error.to_string().into()), None),
         };
+        let refusal = match (&content, dialect) {
+            (Err(cause), Dialect::NestJs(_, Origin::Queue)) => nestjs::refusal(properties, cause),
+            _ => None,
+        };
         let arrival = original.received_at;
         Some(Inbound {
             id: decoded.identity.unwrap_or(own_id),
@@ -79,26 +93,54 @@ impl Intake {
             occurred_at: own_time.or(decoded.sent_at).map_or(arrival, |time| time.min(arrival)),
             // A sender whose clock is ahead says nothing about how far the queue has been read.
             watermark: decoded.sent_at.filter(|sent| *sent <= arrival),
+            digest: digest_of(&original.body),
+            imported: *original.queue == *ARCHIVE,
             original,
             content,
+            refusal: refusal.map(Effect::SendForJob),
             retry: None,
         })
     }
 
-    /// Takes in a message that did not come through the broker. If it is rejected, it is a dead letter.
-    pub async fn receive(&self, queue: &str, properties: &Properties, body: Vec<u8>) -> Result<(), Rejection> {
+    /// For a message that came from no queue of Docket's.
+    fn guess_dialect(&self, original: &Original, properties: &Properties) -> Dialect {
+        let sent_to =
+            [&original.routing_key, &original.exchange].into_iter().find_map(|name| self.dialects.get(&**name));
+        match (sent_to, original.routing_key.parse()) {
+            (Some(dialect), _) => dialect.clone(),
+            _ if properties.r#type.is_some() => Dialect::UserOffice,
+            (None, Ok(queue)) if original.exchange.is_empty() && properties.content_type.is_none() => {
+                Dialect::NestJs(queue, Origin::Queue)
+            }
+            _ => Dialect::MassTransit(None),
+        }
+    }
+
+    /// For a message that did not come through the broker.
+    pub fn entry_for(
+        &self,
+        queue: &str,
+        properties: &Properties,
+        body: Vec<u8>,
+        received_at: Timestamp,
+    ) -> Option<Entry> {
+        let (exchange, routing_key) = Default::default();
         let original = Original {
             queue: queue.into(),
-            exchange: Default::default(),
-            routing_key: Default::default(),
+            exchange,
+            routing_key,
             properties: properties.to_json(),
             body,
-            received_at: now(),
+            received_at,
         };
-        match self.read(original, properties, false, Uuid::new_v4()) {
-            Some(message) => {
-                self.store.urgently(Entry::Message(Inbound { watermark: None, ..message }.into())).await.map(drop)
-            }
+        self.read(original, properties, false, Uuid::new_v4())
+            .map(|message| Entry::Message(Inbound { watermark: None, ..message }.into()))
+    }
+
+    /// Takes in such a message now. If it is rejected, it is a dead letter.
+    pub async fn receive(&self, queue: &str, properties: &Properties, body: Vec<u8>) -> Result<(), Rejection> {
+        match self.entry_for(queue, properties, body, now()) {
+            Some(entry) => self.store.urgently(entry).await.map(drop),
             None => Ok(()),
         }
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use docket_domain::engine::Answer;
 use docket_store::now;
 use lapin::{options::BasicAckOptions, types::ShortString};
 
@@ -33,7 +34,8 @@ impl Intake {
             }
             let (Some(tag), Some(results)) = (last_tag, self.store.in_turn(entries).await) else { break };
             channel.basic_ack(tag, BasicAckOptions { multiple: true }).await?;
-            (left, new) = (left.saturating_sub(CHUNK), new + results.len());
+            new += results.iter().flatten().filter(|receipt| receipt.answer == Answer::NewJob).count();
+            left = left.saturating_sub(CHUNK);
         }
         channel.close(200, "done".into()).await?;
         Ok(new)

@@ -3,6 +3,7 @@
 mod broker;
 mod consumer;
 mod flush;
+mod import;
 mod intake;
 mod job_dead_letters;
 mod properties;
@@ -12,6 +13,7 @@ mod topology;
 pub use broker::{Broker, BrokerError, Buses};
 pub use consumer::Consumer;
 pub use flush::listen_for_flushes;
+pub use import::{ImportError, Imported};
 pub use intake::{Intake, ZENDESK_WEBHOOK};
 pub use properties::to_amqp;
 pub use sources::{QueueSettings, Source, Wiring};

@@ -4,12 +4,12 @@ use docket_domain::{
     Id, Text,
     approvals::{Article, ArticleId, ArticleStatus, Person, Reference, Role, Step, StepStatus, steps_of},
     engine::{Dossier, Stored},
+    proposals::proposal_among,
 };
-use docket_store::{Listing, Progress, Projection, StoreError};
+use docket_store::{Listing, Progress, Rows, StoreError};
 use serde::{Deserialize, Serialize};
-use sqlx::PgConnection;
 
-use crate::upsert::{Keyed, upsert};
+use crate::Keyed;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ArticleView {
@@ -22,6 +22,12 @@ impl ArticleView {
     pub fn of(id: ArticleId, dossier: &Dossier) -> Option<Self> {
         let steps = steps_of(dossier, id).map(|(_, step)| step.clone()).collect();
         Some(Self { id, state: dossier.get::<Article>(&id)?.clone(), steps })
+    }
+
+    /// Who besides user officers may see it, if it is about a proposal.
+    pub fn readers(&self) -> Option<Vec<Id>> {
+        proposal_among(&self.state.submission.references)?;
+        Some(self.state.owners().chain(self.steps.iter().flat_map(|step| step.assignees()).cloned()).collect())
     }
 
     pub fn work_item_id(&self) -> Option<&Id> {
@@ -39,40 +45,35 @@ struct ArticleRow {
     aliases: Vec<ArticleId>,
     refs: Vec<Reference>,
     assignees: Vec<Id>,
+    readers: Option<Vec<Id>>,
     document: ArticleView,
 }
 
-pub(crate) struct Articles;
-
-#[async_trait::async_trait]
-impl Projection for Articles {
-    async fn apply(&self, connection: &mut PgConnection, progress: &Progress<'_>) -> Result<(), StoreError> {
-        let through_steps =
-            progress.changed::<Step>().into_iter().map(|step| (step.key.article, (step.dossier, step.position)));
-        let directly = progress
-            .changed::<Article>()
-            .into_iter()
-            .map(|article| (*article.key, (article.dossier, article.position)));
-        let changed: BTreeMap<_, _> = through_steps.chain(directly).collect();
-        let row = |(id, (dossier, position))| {
-            let view = ArticleView::of(id, dossier)?;
-            let pending = view.steps.iter().filter(|step| step.status == StepStatus::Pending);
-            let submitter = view.state.owners().next();
-            Some(ArticleRow {
-                id,
-                position,
-                work_item_id: view.work_item_id().cloned(),
-                status: view.state.status(),
-                submitter,
-                aliases: view.state.aliases.clone(),
-                refs: view.state.submission.references.clone(),
-                assignees: pending.flat_map(|step| step.assignees()).cloned().collect(),
-                document: view,
-            })
-        };
-        let rows = changed.into_iter().filter_map(row).collect();
-        upsert(connection, "articles", &["status", "submitter", "aliases", "assignees", "document"], rows).await
-    }
+pub(crate) fn article_rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
+    let through_steps =
+        progress.changed::<Step>().into_iter().map(|step| (step.key.article, (step.dossier, step.position)));
+    let directly =
+        progress.changed::<Article>().into_iter().map(|article| (*article.key, (article.dossier, article.position)));
+    let changed: BTreeMap<_, _> = through_steps.chain(directly).collect();
+    let row = |(id, (dossier, position))| {
+        let view = ArticleView::of(id, dossier)?;
+        let pending = view.steps.iter().filter(|step| step.status == StepStatus::Pending);
+        let submitter = view.state.owners().next();
+        Some(ArticleRow {
+            id,
+            position,
+            work_item_id: view.work_item_id().cloned(),
+            status: view.state.status(),
+            submitter,
+            aliases: view.state.aliases.clone(),
+            refs: view.state.submission.references.clone(),
+            assignees: pending.flat_map(|step| step.assignees()).cloned().collect(),
+            readers: view.readers(),
+            document: view,
+        })
+    };
+    let rows = changed.into_iter().filter_map(row).collect();
+    Ok(vec![Rows::of("articles", &["status", "submitter", "aliases", "assignees", "readers", "document"], rows)?])
 }
 
 #[derive(Debug, Default)]
@@ -82,6 +83,8 @@ pub struct ArticleFilter {
     pub submitter: Option<Id>,
     /// Someone who may decide the pending step.
     pub assignee: Option<Id>,
+    /// Leaves out those about proposals that are not this person's business.
+    pub reader: Option<Id>,
 }
 
 pub fn articles(filter: ArticleFilter) -> Listing<ArticleView> {
@@ -90,6 +93,7 @@ pub fn articles(filter: ArticleFilter) -> Listing<ArticleView> {
         .filter("status = $?", filter.status.map(|status| Text::from(status.to_string())))
         .filter("submitter = $?", filter.submitter)
         .filter("assignees @> ARRAY[$?]", filter.assignee)
+        .filter("readers IS NULL OR $? = ANY(readers)", filter.reader)
 }
 
 /// By id or alias.
@@ -108,14 +112,9 @@ pub struct Listed<A> {
     pub state: Arc<A>,
 }
 
-pub(crate) struct Directory;
-
-#[async_trait::async_trait]
-impl Projection for Directory {
-    async fn apply(&self, connection: &mut PgConnection, progress: &Progress<'_>) -> Result<(), StoreError> {
-        upsert(connection, "roles", &["document"], listed::<Role>(progress)).await?;
-        upsert(connection, "people", &["document"], listed::<Person>(progress)).await
-    }
+pub(crate) fn directory_rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
+    let roles = Rows::of("roles", &["document"], listed::<Role>(progress))?;
+    Ok(vec![roles, Rows::of("people", &["document"], listed::<Person>(progress))?])
 }
 
 fn listed<'a, A: Stored<Key = Id> + 'a>(progress: &Progress<'a>) -> Vec<Keyed<'a, Id, Listed<A>>> {

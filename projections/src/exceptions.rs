@@ -6,39 +6,57 @@ use docket_domain::{
     exceptions::{ExceptionId, TicketException},
     work_items::{Details, Priority, WorkItem},
 };
-use docket_store::{Listing, Progress, Projection, StoreError, now};
+use docket_store::{Listing, Progress, Rows, StoreError, now};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use sqlx::PgConnection;
-
-use crate::upsert::upsert;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ExceptionView {
     pub id: ExceptionId,
     pub priority: Priority,
     pub state: Arc<TicketException>,
+    /// Set in the restated view.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restatement: Option<Restatement>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Restatement {
+    pub rule_version: u32,
+    pub position: i64,
+    pub at: Timestamp,
+}
+
+impl ExceptionView {
+    pub fn of(id: &ExceptionId, state: &Arc<TicketException>, dossier: &Dossier) -> Self {
+        let priority = dossier.only::<WorkItem>().map(|item| item.state().priority()).unwrap_or_default();
+        Self { id: id.clone(), priority, state: state.clone(), restatement: None }
+    }
 }
 
 #[derive(Serialize)]
-struct Row<'a> {
+pub(crate) struct Row<'a> {
     id: &'a ExceptionId,
     position: i64,
     work_item_id: Option<&'a Id>,
     r#type: &'a Id,
     open: bool,
     due_at: Timestamp,
+    solved_at: Option<Timestamp>,
+    stands: bool,
     priority: i16,
     facility_id: Option<&'a Id>,
     service_provider_id: Option<&'a Id>,
     claimed_by: Option<&'a Id>,
     snoozed_until: Option<Timestamp>,
     words: String,
-    document: ExceptionView,
+    pub document: ExceptionView,
 }
 
-const CHANGING: [&str; 9] = [
+pub(crate) const CHANGING: [&str; 11] = [
     "open",
+    "solved_at",
+    "stands",
     "due_at",
     "priority",
     "facility_id",
@@ -50,7 +68,7 @@ const CHANGING: [&str; 9] = [
 ];
 
 impl<'a> Row<'a> {
-    fn of(id: &'a ExceptionId, state: &'a Arc<TicketException>, dossier: &'a Dossier, position: i64) -> Self {
+    pub fn of(id: &'a ExceptionId, state: &'a Arc<TicketException>, dossier: &'a Dossier, position: i64) -> Self {
         let details = dossier.only::<WorkItem>().map(|item| &item.state().details);
         let detail = |read: fn(&Details) -> &Option<Id>| details.and_then(|details| read(details).as_ref());
         let priority = details.and_then(|details| details.priority).unwrap_or_default();
@@ -69,38 +87,36 @@ impl<'a> Row<'a> {
             r#type: &raised.kind,
             open: state.is_open(),
             due_at: raised.due_at,
+            solved_at: state.solution.as_ref().map(|solution| solution.at),
+            stands: state.stands(),
             priority: priority as i16,
             facility_id: detail(|details| &details.facility_id),
             service_provider_id: detail(|details| &details.service_provider_id),
             claimed_by: state.claimed_by.as_ref(),
             snoozed_until: state.snoozed_until,
             words: words.collect::<Vec<_>>().join("\n").to_lowercase(),
-            document: ExceptionView { id: id.clone(), priority, state: state.clone() },
+            document: ExceptionView::of(id, state, dossier),
         }
     }
 }
 
-pub(crate) struct Exceptions;
-
-#[async_trait::async_trait]
-impl Projection for Exceptions {
-    async fn apply(&self, connection: &mut PgConnection, progress: &Progress<'_>) -> Result<(), StoreError> {
-        let mut rows = BTreeMap::new();
-        // An exception is filed under its work item's present priority, facility and provider.
-        for item in progress.changed::<WorkItem>() {
-            rows.extend(
-                item.dossier.all::<TicketException>().map(|(id, state)| (id, (state, item.dossier, item.position))),
-            );
-        }
-        let changed = progress.changed::<TicketException>().into_iter();
-        rows.extend(changed.map(|exception| (exception.key, (exception.state, exception.dossier, exception.position))));
-        let rows = rows.into_iter().map(|(id, (state, dossier, position))| Row::of(id, state, dossier, position));
-        upsert(connection, "exceptions", &CHANGING, rows.collect()).await
+pub(crate) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
+    let mut rows = BTreeMap::new();
+    // An exception is filed under its work item's present priority, facility and provider.
+    for item in progress.changed::<WorkItem>() {
+        rows.extend(
+            item.dossier.all::<TicketException>().map(|(id, state)| (id, (state, item.dossier, item.position))),
+        );
     }
+    let changed = progress.changed::<TicketException>().into_iter();
+    rows.extend(changed.map(|exception| (exception.key, (exception.state, exception.dossier, exception.position))));
+    let rows = rows.into_iter().map(|(id, (state, dossier, position))| Row::of(id, state, dossier, position));
+    Ok(vec![Rows::of("exceptions", &CHANGING, rows.collect())?])
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct ExceptionFilter {
+    pub restated: bool,
     pub work_item_id: Option<Id>,
     pub kind: Option<Text>,
     pub open: Option<bool>,
@@ -155,6 +171,8 @@ fn everything() -> Listing<ExceptionView> {
 
 pub fn list(filter: ExceptionFilter, order: ExceptionOrder) -> Listing<ExceptionView> {
     const DUE: &str = "(extract(epoch FROM due_at) * 1000000)::bigint";
+    let everything =
+        || Listing::new(if filter.restated { "restated_exceptions" } else { "exceptions" }, "document", "position");
     let sorted = match order {
         ExceptionOrder::Oldest => everything(),
         ExceptionOrder::Newest => everything().reversed(),
@@ -181,6 +199,35 @@ pub fn list(filter: ExceptionFilter, order: ExceptionOrder) -> Listing<Exception
         )
         .filter("due_at >= $?", filter.due_from)
         .filter("due_at < $?", filter.due_before)
+}
+
+/// Those that had been raised by then, in their present state. `open` is about the state then. `None` if
+/// the filter or the order depends on anything else that changes.
+pub fn raised_by(
+    as_of: Timestamp,
+    mut filter: ExceptionFilter,
+    order: ExceptionOrder,
+) -> Option<Listing<ExceptionView>> {
+    let (work_item_id, kind, open) = (filter.work_item_id.take(), filter.kind.take(), filter.open.take());
+    if filter != ExceptionFilter::default() || !matches!(order, ExceptionOrder::Oldest | ExceptionOrder::Newest) {
+        return None;
+    }
+    macro_rules! last_move {
+        ($test:literal) => {
+            concat!(
+                "(SELECT event_type FROM events WHERE aggregate_type = 'TicketException' AND aggregate_id = exceptions.id
+                    AND event_type IN ('ExceptionRaised', 'ExceptionSolved', 'ExceptionReopened') AND recorded_at <= $?
+                  ORDER BY sequence DESC LIMIT 1)",
+                $test
+            )
+        };
+    }
+    let condition = match open {
+        None => last_move!("IS NOT NULL"),
+        Some(true) => last_move!("<> 'ExceptionSolved'"),
+        Some(false) => last_move!("= 'ExceptionSolved'"),
+    };
+    Some(list(ExceptionFilter { work_item_id, kind, ..filter }, order).filter(condition, Some(as_of)))
 }
 
 pub fn with_id(id: &ExceptionId) -> Listing<ExceptionView> {

@@ -4,11 +4,9 @@ use docket_domain::{
     Id, Text,
     jobs::{Job, JobStatus},
 };
-use docket_store::{Listing, Progress, Projection, StoreError};
+use docket_store::{Listing, Progress, Rows, StoreError};
 use serde::{Deserialize, Serialize};
-use sqlx::{PgConnection, PgPool};
-
-use crate::upsert::upsert;
+use sqlx::PgPool;
 
 #[derive(Serialize)]
 struct Row<'a> {
@@ -20,21 +18,16 @@ struct Row<'a> {
     document: &'a Job,
 }
 
-pub(crate) struct Jobs;
-
-#[async_trait::async_trait]
-impl Projection for Jobs {
-    async fn apply(&self, connection: &mut PgConnection, progress: &Progress<'_>) -> Result<(), StoreError> {
-        let rows = progress.changed::<Job>().into_iter().map(|job| Row {
-            id: job.key,
-            position: job.position,
-            queue: &job.state.order.queue,
-            pattern: &job.state.order.pattern,
-            status: job.state.status,
-            document: job.state,
-        });
-        upsert(connection, "jobs", &["status", "document"], rows.collect()).await
-    }
+pub(crate) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
+    let rows = progress.changed::<Job>().into_iter().map(|job| Row {
+        id: job.key,
+        position: job.position,
+        queue: &job.state.order.queue,
+        pattern: &job.state.order.pattern,
+        status: job.state.status,
+        document: job.state,
+    });
+    Ok(vec![Rows::of("jobs", &["status", "document"], rows.collect())?])
 }
 
 #[derive(Clone, Debug, Default)]

@@ -1,21 +1,98 @@
-//! Read models and their queries. Each row is a function of an aggregate's state, and so of the log.
+//! Read models and their queries, rebuilds and backtests. Each row is a function of a subject's state, and so of the log.
 
 pub mod approvals;
+pub mod backtest;
 pub mod exceptions;
 pub mod jobs;
 pub mod proposals;
-mod upsert;
+pub mod rebuild;
+pub mod reports;
+mod restated;
+pub mod rule_versions;
+pub mod runs;
 pub mod work_items;
 
-use docket_store::Projection;
+use docket_domain::Refusal;
+use docket_store::{Progress, Projection, Rows, StoreError};
+use serde::Serialize;
 
-pub fn all() -> Vec<Box<dyn Projection>> {
-    vec![
-        Box::new(work_items::WorkItems),
-        Box::new(exceptions::Exceptions),
-        Box::new(approvals::Articles),
-        Box::new(approvals::Directory),
-        Box::new(proposals::Proposals),
-        Box::new(jobs::Jobs),
-    ]
+type Project = fn(&Progress<'_>) -> Result<Vec<Rows>, StoreError>;
+
+pub struct ReadModel {
+    pub name: &'static str,
+    /// Raise it when the rows change in any way, also through a type in their documents. The next start rebuilds them.
+    version: u32,
+    tables: &'static [&'static str],
+    definition: &'static str,
+    /// Unset for the restated view, which is made only by a rebuild.
+    project: Option<Project>,
+}
+
+macro_rules! read_model {
+    ($name:literal, version $version:literal, $tables:expr, $project:expr) => {
+        ReadModel {
+            name: $name,
+            version: $version,
+            tables: &$tables,
+            definition: include_str!(concat!("sql/", $name, ".sql")),
+            project: $project,
+        }
+    };
+}
+
+pub static READ_MODELS: [ReadModel; 7] = [
+    read_model!("work_items", version 1, ["work_items"], Some(work_items::rows)),
+    read_model!("exceptions", version 1, ["exceptions"], Some(exceptions::rows)),
+    read_model!("articles", version 1, ["articles"], Some(approvals::article_rows)),
+    read_model!("directory", version 1, ["roles", "people"], Some(approvals::directory_rows)),
+    read_model!("proposals", version 1, ["calls", "proposals"], Some(proposals::rows)),
+    read_model!("jobs", version 1, ["jobs"], Some(jobs::rows)),
+    read_model!("restated", version 1, [restated::TABLE], None),
+];
+
+/// Some read models, as the store sees them.
+#[derive(Clone)]
+pub struct Projections(Vec<Project>);
+
+impl Projections {
+    pub fn all() -> Self {
+        Self::of(&READ_MODELS)
+    }
+
+    fn of<'m>(models: impl IntoIterator<Item = &'m ReadModel>) -> Self {
+        Self(models.into_iter().filter_map(|model| model.project).collect())
+    }
+}
+
+impl Projection for Projections {
+    fn rows(&self, progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
+        let each: Result<Vec<_>, _> = self.0.iter().map(|project| project(progress)).collect();
+        Ok(each?.into_iter().flatten().collect())
+    }
+}
+
+/// The row of a table that is only looked up by id.
+#[derive(Serialize)]
+struct Keyed<'a, K, T> {
+    id: &'a K,
+    position: i64,
+    document: T,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ProjectionError {
+    #[error("{0}")]
+    Refused(#[from] Refusal),
+    #[error("another rebuild is running")]
+    Busy,
+    #[error("the tables cannot be swapped, and the old ones stay: {0}")]
+    Swap(sqlx::Error),
+    #[error("{0}")]
+    Store(#[from] StoreError),
+}
+
+impl From<sqlx::Error> for ProjectionError {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Store(error.into())
+    }
 }

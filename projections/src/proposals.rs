@@ -4,11 +4,10 @@ use docket_domain::{
     Id, Text,
     proposals::{Allocation, Call, CallDetails, CallId, DELETED, Proposal, ProposalPk},
 };
-use docket_store::{Listing, Progress, Projection, StoreError};
+use docket_store::{Listing, Progress, Rows, StoreError};
 use serde::{Deserialize, Serialize};
-use sqlx::PgConnection;
 
-use crate::upsert::{Keyed, upsert};
+use crate::Keyed;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ProposalView {
@@ -33,33 +32,25 @@ struct Row<'a> {
     document: ProposalView,
 }
 
-pub(crate) struct Proposals;
-
-#[async_trait::async_trait]
-impl Projection for Proposals {
-    async fn apply(&self, connection: &mut PgConnection, progress: &Progress<'_>) -> Result<(), StoreError> {
-        let calls = progress.changed::<Call>().into_iter().filter_map(|call| {
-            let document = CallView { id: *call.key, details: call.state.details.clone()? };
-            Some(Keyed { id: call.key, position: call.position, document })
-        });
-        upsert(connection, "calls", &["document"], calls.collect()).await?;
-        let proposals = progress.changed::<Proposal>().into_iter().map(|proposal| Row {
-            id: *proposal.key,
-            position: proposal.position,
-            call_id: *proposal.state.call_id,
-            status: proposal.state.status(),
-            people: proposal.state.people().collect(),
-            allocations: proposal.state.allocations(),
-            document: ProposalView { pk: *proposal.key, state: proposal.state.clone() },
-        });
-        upsert(
-            connection,
-            "proposals",
-            &["call_id", "status", "people", "allocations", "document"],
-            proposals.collect(),
-        )
-        .await
-    }
+pub(crate) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
+    let calls = progress.changed::<Call>().into_iter().filter_map(|call| {
+        let document = CallView { id: *call.key, details: call.state.details.clone()? };
+        Some(Keyed { id: call.key, position: call.position, document })
+    });
+    let calls = Rows::of("calls", &["document"], calls.collect())?;
+    let proposals = progress.changed::<Proposal>().into_iter().map(|proposal| Row {
+        id: *proposal.key,
+        position: proposal.position,
+        call_id: *proposal.state.call_id,
+        status: proposal.state.status(),
+        people: proposal.state.people().collect(),
+        allocations: proposal.state.allocations(),
+        document: ProposalView { pk: *proposal.key, state: proposal.state.clone() },
+    });
+    Ok(vec![
+        calls,
+        Rows::of("proposals", &["call_id", "status", "people", "allocations", "document"], proposals.collect())?,
+    ])
 }
 
 #[derive(Debug, Default)]

@@ -6,12 +6,11 @@ use docket_domain::{
     engine::Dossier,
     work_items::{Details, Status, WorkItem},
 };
-use docket_store::{Listing, Progress, Projection, StoreError};
+use docket_store::{Listing, Progress, Rows, StoreError};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use sqlx::PgConnection;
 
-use crate::upsert::{Keyed, upsert};
+use crate::Keyed;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WorkItemView {
@@ -45,21 +44,15 @@ impl WorkItemView {
     }
 }
 
-pub(crate) struct WorkItems;
-
-#[async_trait::async_trait]
-impl Projection for WorkItems {
-    async fn apply(&self, connection: &mut PgConnection, progress: &Progress<'_>) -> Result<(), StoreError> {
-        let articles = progress.changed::<Article>().into_iter().map(|one| (one.subject, (one.dossier, one.position)));
-        let items = progress.changed::<WorkItem>().into_iter().map(|one| (one.subject, (one.dossier, one.position)));
-        let rows = articles.chain(items).collect::<BTreeMap<_, _>>().into_iter().filter_map(
-            |(subject, (dossier, position))| {
-                let id = subject.work_item_id()?;
-                Some(Keyed { id, position, document: WorkItemView::of(id, dossier)? })
-            },
-        );
-        upsert(connection, "work_items", &["document"], rows.collect()).await
-    }
+pub(crate) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
+    let articles = progress.changed::<Article>().into_iter().map(|one| (one.subject, (one.dossier, one.position)));
+    let items = progress.changed::<WorkItem>().into_iter().map(|one| (one.subject, (one.dossier, one.position)));
+    let rows =
+        articles.chain(items).collect::<BTreeMap<_, _>>().into_iter().filter_map(|(subject, (dossier, position))| {
+            let id = subject.work_item_id()?;
+            Some(Keyed { id, position, document: WorkItemView::of(id, dossier)? })
+        });
+    Ok(vec![Rows::of("work_items", &["document"], rows.collect())?])
 }
 
 pub fn list() -> Listing<WorkItemView> {

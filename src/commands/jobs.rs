@@ -1,15 +1,15 @@
 use std::io::Write;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use clap::{Args, Subcommand};
-use docket_api::JobDesk;
+use docket_api::{JobDesk, Selection, pattern_name, typed_pattern};
 use docket_contracts::Bus;
 use docket_domain::{
     Id, Vocabulary,
     jobs::{Action, Job, JobStatus, Outcome},
 };
 use docket_projections::jobs::{self, JobFilter};
-use serde_json::{Value, value::RawValue};
+use serde_json::value::RawValue;
 
 use super::{open_write_path, operator, print_table, printable};
 use crate::config::Config;
@@ -22,7 +22,7 @@ pub enum Command {
     List {
         #[arg(long)]
         queue: Option<Id>,
-        #[arg(long)]
+        #[arg(long, value_parser = pattern_name)]
         pattern: Option<Id>,
         /// delayed, queued, running, succeeded, failed or discarded
         #[arg(long, value_parser = JobStatus::from_name)]
@@ -60,7 +60,7 @@ pub struct Choice {
     #[arg(long)]
     queue: Option<Id>,
     /// Only those with this pattern
-    #[arg(long, requires = "queue")]
+    #[arg(long, requires = "queue", value_parser = pattern_name)]
     pattern: Option<Id>,
     /// Kept in each job's history
     #[arg(long)]
@@ -70,16 +70,13 @@ pub struct Choice {
 impl Choice {
     async fn apply(self, desk: &JobDesk, action: Action) -> anyhow::Result<()> {
         let Self { ids, queue, pattern, reason } = self;
-        let mut count = ids.len();
-        for id in ids {
-            desk.intervene(id, action, &operator(), &reason).await?;
-        }
-        if let Some(name) = &queue {
-            ensure!(desk.queues().await?.iter().any(|known| known.name == *name), "there is no job queue {name}");
-            let failed =
-                jobs::ids(JobFilter { queue, pattern, status: Some(JobStatus::Failed) }).all(desk.store.pool()).await?;
-            count = desk.intervene_in_all(failed, action, &operator(), &reason).await?;
-        }
+        let count = match (queue, &ids[..]) {
+            (None, [only]) => desk.intervene(only.clone(), action, &operator(), &reason).await.map(|()| 1)?,
+            (queue, _) => {
+                let selection = queue.map_or(Selection::Ids(ids), |queue| Selection::Failed { queue, pattern });
+                desk.intervene_in_all(selection, action, &operator(), &reason).await?
+            }
+        };
         Ok(writeln!(std::io::stdout(), "{count} {}", action.to_string().to_lowercase())?)
     }
 }
@@ -96,15 +93,14 @@ impl Command {
                 let newest = jobs::list(JobFilter { queue, pattern, status }).reversed();
                 let rows =
                     newest.page(desk.store.pool(), None, limit as usize).await?.rows.into_iter().map(|(_, job)| {
-                        let (order, error) =
-                            (&job.order, job.last_outcome().and_then(Outcome::error).unwrap_or_default());
+                        let (order, error) = (&job.order, job.error().unwrap_or_default());
                         [&*order.id, &order.queue, &order.pattern, job.status.into(), error].map(String::from)
                     });
                 print_table(["ID", "QUEUE", "PATTERN", "STATUS", "ERROR"], rows)?;
             }
             Self::Show { id } => print_job(&*desk.find(&id).await?)?,
             Self::Enqueue { queue, pattern, data, delayed } => {
-                let pattern = serde_json::from_str(&pattern).ok().filter(Value::is_object).unwrap_or(pattern.into());
+                let pattern = typed_pattern(&pattern);
                 let data: &RawValue = serde_json::from_str(&data).ok().context("the data is not JSON")?;
                 writeln!(out, "{}", desk.enqueue(&queue, pattern, data.get().into(), delayed, &operator()).await?)?;
             }
@@ -140,6 +136,9 @@ fn print_job(job: &Job) -> std::io::Result<()> {
     {
         writeln!(std::io::stdout(), "{name}: {}", printable(value))?;
     }
+    if order.possible_repeat {
+        writeln!(std::io::stdout(), "possible repeat: an earlier job may be the same message")?;
+    }
     let attempts = job.attempts.iter().map(|attempt| {
         let how = match attempt.ended.as_ref().map(|(_, outcome)| outcome) {
             None => "running".into(),
@@ -153,8 +152,10 @@ fn print_job(job: &Job) -> std::io::Result<()> {
         .interventions
         .iter()
         .map(|one| (one.at, format!("{} by {}: {}", one.action.to_string().to_lowercase(), one.by, one.reason)));
-    let mut history: Vec<_> =
-        job.received_at.map(|at| (at, "received".to_owned())).into_iter().chain(by_people).chain(attempts).collect();
+    let arrival = if job.from_dead_letters { "taken in from the dead-letter queue" } else { "received" };
+    let ends = [(job.received_at, arrival), (job.next_attempt_at, "next attempt")]
+        .map(|(at, what)| Some((at?, what.to_owned())));
+    let mut history: Vec<_> = ends.into_iter().flatten().chain(by_people).chain(attempts).collect();
     history.sort_by_key(|(at, _)| *at);
     print_table(["TIME", "HISTORY"], history.into_iter().map(|(at, what)| [format!("{at:.3}"), what]))
 }

@@ -1,15 +1,29 @@
 //! The command line. Results go to standard output, everything else to standard error.
 
+mod audit;
+mod backtest;
 mod dead_letters;
+mod history;
 mod jobs;
+mod output;
+mod read_models;
 mod rules;
 mod token;
 
-use std::{ffi::OsString, io::Write, process::ExitCode, sync::Arc};
+use std::{
+    ffi::OsString,
+    fs::File,
+    io::{BufRead, BufReader},
+    path::{Path, PathBuf},
+    process::ExitCode,
+    sync::Arc,
+};
 
+use anyhow::anyhow;
 use clap::{Parser, Subcommand};
 use docket_ingest::Intake;
 use docket_store::Store;
+use output::{print_table, printable, with_progress};
 
 use crate::{
     config::{self, Config},
@@ -41,9 +55,23 @@ enum Command {
     /// Create, list and revoke bearer tokens
     #[command(subcommand)]
     Token(token::Command),
-    /// Show, check and publish the rule book
+    /// Show, check, compare and publish the rule book
     #[command(subcommand)]
     Rules(rules::Command),
+    /// Try a draft of the rules on all of history; nothing is changed or sent
+    Backtest(backtest::Command),
+    /// Build read models again from the log, while the old ones serve
+    Rebuild(read_models::Rebuild),
+    /// Print a report
+    Report(read_models::Report),
+    /// Take in archived messages; nothing is sent about them
+    Import {
+        /// One JSON object a line, with exchange, routing_key, properties and body; - for standard input
+        file: PathBuf,
+    },
+    /// Read, verify, export and restore the log
+    #[command(subcommand)]
+    Audit(audit::Command),
     /// List, show, retry and discard messages that could not be handled
     #[command(subcommand)]
     DeadLetters(dead_letters::Command),
@@ -65,6 +93,11 @@ impl Cli {
             Command::Dev => dev::run().await?,
             Command::Token(command) => command.run().await?,
             Command::Rules(command) => command.run().await?,
+            Command::Backtest(command) => command.run().await?,
+            Command::Rebuild(command) => command.run().await?,
+            Command::Report(command) => command.run().await?,
+            Command::Import { file } => import(&file).await?,
+            Command::Audit(command) => command.run().await?,
             Command::DeadLetters(command) => command.run().await?,
             Command::Jobs(command) => command.run().await?,
             Command::WithTestServers { command } => return dev::with_test_servers(&command).await,
@@ -80,6 +113,32 @@ async fn serve() -> anyhow::Result<()> {
     Service::start(config, database, buses, listen).await?.run_until(stop).await
 }
 
+async fn import(file: &Path) -> anyhow::Result<()> {
+    let (archive, (_, intake)) = (open_input(file)?, open_write_path().await?);
+    let size = file.metadata().map_or(0, |file| file.len() as i64);
+    let imported = with_progress("importing", async |meter| {
+        meter.start(size);
+        intake.import(archive, meter).await
+    })
+    .await?;
+    println!("read {} messages", imported.messages);
+    anyhow::ensure!(
+        imported.dead_letters == 0,
+        "{} could not be handled; see docket dead-letters list",
+        imported.dead_letters
+    );
+    Ok(())
+}
+
+/// Standard input for `-`.
+fn open_input(file: &Path) -> anyhow::Result<Box<dyn BufRead>> {
+    if file == Path::new("-") {
+        return Ok(Box::new(std::io::stdin().lock()));
+    }
+    let opened = File::open(file).map_err(|error| anyhow!("cannot read {}: {error}", file.display()))?;
+    Ok(Box::new(BufReader::with_capacity(1 << 16, opened)))
+}
+
 /// A writer of this command's own. It takes turns with running instances through the head lock.
 async fn open_write_path() -> anyhow::Result<(Store, Arc<Intake>)> {
     let config = Config::load()?;
@@ -92,18 +151,4 @@ async fn open_write_path() -> anyhow::Result<(Store, Arc<Intake>)> {
 fn operator() -> String {
     let uid = nix::unistd::getuid();
     format!("cli:{}", nix::unistd::User::from_uid(uid).ok().flatten().map_or_else(|| uid.to_string(), |user| user.name))
-}
-
-/// Aligns the columns. Control characters are shown escaped, because cells hold what senders wrote.
-fn print_table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> std::io::Result<()> {
-    let mut table = tabwriter::TabWriter::new(std::io::stdout());
-    writeln!(table, "{}", heading.join("\t"))?;
-    for row in rows {
-        writeln!(table, "{}", row.map(|cell| printable(&cell)).join("\t"))?;
-    }
-    table.flush()
-}
-
-fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
 }

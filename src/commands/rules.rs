@@ -3,84 +3,218 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::anyhow;
-use clap::Subcommand;
+use anyhow::{anyhow, bail};
+use clap::{Args, Subcommand};
 use docket_domain::{
+    Text,
     engine::Input,
     rules::{Publish, Rules},
 };
-use docket_store::log::rules_in_force;
+use docket_projections::{backtest, rule_versions};
+use docket_store::{Store, chain::digest_of, history};
 
-use super::{open_write_path, operator};
+use super::{open_write_path, operator, print_table, with_progress};
 use crate::config;
+
+/// The first line of what `show` prints. It is not part of the book.
+const BASE: (&str, &str) = ("# Based on version ", ". Keep this line: it guards against overwriting a later one.");
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Print the TOML in force, which `publish` takes back
-    Show,
+    Show {
+        /// An earlier version instead
+        #[arg(long)]
+        version: Option<u32>,
+    },
+    /// List the versions
+    List,
+    /// Show how a version or a file differs from another; by default, from the rules in force
+    Diff {
+        /// A version's number, or a file
+        from_or_to: String,
+        /// The same
+        to: Option<String>,
+    },
     /// Find a file's mistakes, without a database
     Check { file: PathBuf },
-    /// Replace the whole rule book with a file
+    /// Show what a file would change, and replace the whole rule book with it
     Publish {
         file: PathBuf,
-        /// Kept in the history
+        /// The version that you mean to replace, if the file is not based on it
         #[arg(long)]
-        reason: Option<String>,
-        /// Open tickets also for breaches that exist only because a changed rule reaches into the past
-        #[arg(long)]
-        backfill: bool,
+        replaces: Option<u32>,
+        #[command(flatten)]
+        options: Options,
     },
+    /// Publish an earlier version again
+    Revert {
+        version: u32,
+        #[command(flatten)]
+        options: Options,
+    },
+}
+
+#[derive(Args)]
+pub struct Options {
+    /// Kept in the history
+    #[arg(long)]
+    reason: Option<String>,
+    /// Open tickets also for breaches that exist only because a changed rule reaches into the past
+    #[arg(long)]
+    backfill: bool,
+    /// Only show what would change
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub(super) struct Draft {
+    pub source: Text,
+    rules: Rules,
+    base: Option<u32>,
+}
+
+impl Draft {
+    pub fn read(file: &Path) -> anyhow::Result<Self> {
+        let text = std::fs::read_to_string(file).map_err(|error| anyhow!("cannot read {}: {error}", file.display()))?;
+        let rules = Rules::parse_draft(&text).map_err(|error| anyhow!("{}, {error}", file.display()))?;
+        let (mut base, mut source) = (None, String::new());
+        for line in text.trim_start_matches('\u{FEFF}').split_inclusive('\n') {
+            match line.trim().strip_prefix(BASE.0).and_then(|rest| rest.strip_suffix(BASE.1)?.parse().ok()) {
+                Some(version) => base = Some(version),
+                None => source += line,
+            }
+        }
+        Ok(Self { source: source.into(), rules, base })
+    }
 }
 
 impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
         let mut out = std::io::stdout();
         match self {
-            Self::Show => write!(out, "{}", rules_in_force(config::database().await?.pool()).await?.source)?,
+            Self::Show { version } => {
+                let database = config::database().await?;
+                let (version, source) = match version {
+                    Some(version) => (version, rule_versions::find(database.pool(), version).await?.source),
+                    None => history::rules(database.pool(), None).await.map(|book| (book.version, book.source))?,
+                };
+                write!(out, "{}{version}{}\n{source}", BASE.0, BASE.1)?;
+            }
+            Self::List => {
+                let versions = rule_versions::after(0).all(config::database().await?.pool()).await?.into_iter();
+                let rows = versions.map(|one| {
+                    [
+                        one.version.to_string(),
+                        format!("{:.0}", one.at),
+                        one.by,
+                        one.reason.unwrap_or_default().to_string(),
+                    ]
+                });
+                print_table(["VERSION", "PUBLISHED", "BY", "REASON"], rows)?;
+            }
+            Self::Diff { from_or_to, to } => {
+                let database = config::database().await?;
+                let named = async |name: Option<String>| match name.as_deref().map(|name| (name, name.parse())) {
+                    None => history::rules(database.pool(), None)
+                        .await
+                        .map(|book| (format!("version {}", book.version), book.source))
+                        .map_err(Into::into),
+                    Some((_, Ok(version))) => {
+                        Ok((format!("version {version}"), rule_versions::find(database.pool(), version).await?.source))
+                    }
+                    Some((file, Err(_))) => Draft::read(file.as_ref()).map(|draft| (file.into(), draft.source)),
+                };
+                let (from, to) = if to.is_some() { (Some(from_or_to), to) } else { (None, Some(from_or_to)) };
+                let (old, new) = (named(from).await?, named(to).await?);
+                write!(out, "{}", rule_versions::diff((&old.0, &old.1), (&new.0, &new.1)))?;
+            }
             Self::Check { file } => {
-                let (_, rules) = read(&file)?;
+                let rules = Draft::read(&file)?.rules;
                 let active = rules.exceptions.iter().filter(|rule| rule.active).count();
                 writeln!(out, "valid: {active} active exception rules, {} approval rules", rules.approvals.len())?;
             }
-            Self::Publish { file, reason, backfill } => {
-                let ((source, rules), (store, _)) = (read(&file)?, open_write_path().await?);
-                let old = rules_in_force(store.pool()).await?;
-                let publish = Publish {
-                    source: source.into(),
-                    reason: reason.map(Into::into),
-                    replaces: Some(old.version),
-                    backfill,
-                };
-                if publish.source == old.source {
-                    return Ok(writeln!(out, "version {} is already this file", old.version)?);
-                }
-                store.request(Input::PublishRules(publish), &operator()).await?;
-                writeln!(out, "published version {}", old.version + 1)?;
-                for change in changes(&Rules::parse(&old.source)?, &rules) {
-                    writeln!(out, "  {change}")?;
-                }
+            Self::Publish { file, replaces, options } => {
+                let (draft, (store, _)) = (Draft::read(&file)?, open_write_path().await?);
+                let place = file.canonicalize().unwrap_or(file);
+                let working_copy = Text::from(digest_of(format!("{} {}", operator(), place.display()).as_bytes()));
+                let replaces = Some(match replaces {
+                    Some(version) => version,
+                    None => known_version(&store, &draft, &working_copy).await?,
+                });
+                options
+                    .publish(
+                        &store,
+                        Publish {
+                            source: draft.source,
+                            replaces,
+                            working_copy: Some(working_copy),
+                            ..Publish::default()
+                        },
+                    )
+                    .await?;
+            }
+            Self::Revert { version, mut options } => {
+                let (store, _) = open_write_path().await?;
+                let source = rule_versions::find(store.pool(), version).await?.source;
+                options.reason.get_or_insert(format!("Back to version {version}"));
+                options.publish(&store, Publish { source, ..Publish::default() }).await?;
             }
         }
         Ok(())
     }
 }
 
-fn read(file: &Path) -> anyhow::Result<(String, Rules)> {
-    let source = std::fs::read_to_string(file).map_err(|error| anyhow!("cannot read {}: {error}", file.display()))?;
-    let rules = Rules::parse_draft(&source).map_err(|error| anyhow!("{}, {error}", file.display()))?;
-    Ok((source, rules))
+/// The version in force, unless the draft's author may not have seen it.
+async fn known_version(store: &Store, draft: &Draft, working_copy: &Text) -> anyhow::Result<u32> {
+    let in_force = history::rules(store.pool(), None).await?;
+    let later = rule_versions::after(draft.base.unwrap_or(in_force.version - 1)).all(store.pool()).await?;
+    let is_known = |one: &&rule_versions::RuleVersion| match draft.base {
+        Some(_) => one.working_copy.as_ref() == Some(working_copy),
+        None => [&*operator(), "docket"].contains(&&*one.by),
+    };
+    // Whoever has published this file since then has answered for the versions before that.
+    match later.last().filter(|last| !is_known(last) && last.source != draft.source) {
+        Some(last) => bail!(
+            "{} published version {} at {:.0}, and this file is not based on it; see docket rules diff FILE, and to replace it all the same add --replaces {1}",
+            last.by,
+            last.version,
+            last.at
+        ),
+        None => Ok(in_force.version),
+    }
 }
 
-fn changes(old: &Rules, new: &Rules) -> Vec<String> {
-    let changed = new.changed_since(old).into_iter().map(|name| match (old.exception(&name), new.exception(&name)) {
-        (_, Some(rule)) if !rule.active => format!("switched off {name}"),
-        (None, _) => format!("added {name}"),
-        _ => format!("changed {name}"),
-    });
-    let removed = old
-        .exceptions
-        .iter()
-        .filter(|rule| new.exception(&rule.name).is_none())
-        .map(|rule| format!("removed {}", rule.name));
-    changed.chain(removed).chain([format!("{} approval rules", new.approvals.len())]).collect()
+impl Options {
+    async fn publish(self, store: &Store, publish: Publish) -> anyhow::Result<()> {
+        let (old, mut out) = (history::rules(store.pool(), None).await?, std::io::stdout());
+        if publish.source == old.source {
+            return Ok(writeln!(out, "version {} is already this", old.version)?);
+        }
+        let findings =
+            with_progress("previewing", async |meter| backtest::run(store.database(), &publish.source, meter).await)
+                .await?;
+        for change in &findings.changes {
+            writeln!(out, "{change}")?;
+        }
+        for (kind, one) in findings.report.exceptions.iter().filter(|(_, one)| one.counts.differ()) {
+            let counts = one.counts;
+            let (open, ever) = ((counts.scenario_open, counts.baseline_open), (counts.scenario, counts.baseline));
+            writeln!(
+                out,
+                "{kind}: {} open now instead of {}; {} in all of history instead of {}",
+                open.0, open.1, ever.0, ever.1
+            )?;
+        }
+        if let count @ 1.. = findings.report.approvals.rerouted.len() {
+            writeln!(out, "{count} would have taken another route to approval; articles under way keep theirs")?;
+        }
+        if self.dry_run {
+            return Ok(writeln!(out, "nothing was published")?);
+        }
+        let replaces = publish.replaces.or(Some(old.version));
+        let publish = Publish { reason: self.reason.map(Into::into), backfill: self.backfill, replaces, ..publish };
+        store.request(Input::PublishRules(publish), &operator()).await?;
+        Ok(writeln!(out, "published version {}", old.version + 1)?)
+    }
 }

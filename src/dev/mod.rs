@@ -1,12 +1,12 @@
 //! `docket dev`, and the private servers that it shares with the tests and the benchmark.
 
 mod demo;
-mod demo_handler;
+
 mod postgres;
 mod process;
 mod rabbitmq;
 
-use std::{ffi::OsString, fs::Permissions, os::unix::fs::PermissionsExt, process::ExitCode, time::Duration};
+use std::{ffi::OsString, fs::Permissions, io::Write, os::unix::fs::PermissionsExt, process::ExitCode, time::Duration};
 
 use anyhow::{Context, anyhow};
 use docket_api::auth::{Scope, tokens};
@@ -32,32 +32,46 @@ pub struct Servers {
 
 impl Servers {
     pub async fn start(with_management: bool) -> anyhow::Result<Self> {
+        Self::start_with(with_management, async |_| Ok(())).await
+    }
+
+    /// `prepare` gets the database's URL while the broker is still starting.
+    async fn start_with(
+        with_management: bool,
+        prepare: impl AsyncFnOnce(&str) -> anyhow::Result<()>,
+    ) -> anyhow::Result<Self> {
         // Others may pass through, because under root PostgreSQL runs as another user.
         let folder = tempfile::Builder::new().prefix("docket-").permissions(Permissions::from_mode(0o711)).tempdir()?;
         std::fs::set_permissions(&folder, Permissions::from_mode(0o711))?;
-        let (postgres, rabbitmq) =
-            tokio::try_join!(Postgres::start(folder.path()), RabbitMq::start(folder.path(), with_management))?;
+        let postgres = async {
+            let postgres = Postgres::start(folder.path()).await?;
+            prepare(&postgres.url).await.map(|()| postgres)
+        };
+        let (postgres, rabbitmq) = tokio::try_join!(postgres, RabbitMq::start(folder.path(), with_management))?;
         Ok(Self { postgres, rabbitmq, _folder: folder })
     }
 }
 
 pub(crate) async fn run() -> anyhow::Result<()> {
-    let (mut config, listen) = (Config::load()?, config::listen_address()?);
+    let (listen, mut example) =
+        (config::listen_address()?, tempfile::Builder::new().prefix("docket-").suffix(".toml").tempfile()?);
     // Demo jobs must never reach handlers that the user has configured.
-    let has_demo_jobs = config.jobs.iter().next().is_none();
-    if has_demo_jobs {
-        config.jobs = demo_handler::start().await?;
-    }
+    let has_demo_jobs = Config::path().is_none();
+    example.write_all(demo::handler::start().await?.as_bytes())?;
+    let config_path = Config::path().unwrap_or(example.path().into());
+    let config = Config::read(config_path.clone())?;
     let mut stop = std::pin::pin!(stop_signal()?);
-    eprintln!("Starting a private PostgreSQL and RabbitMQ...");
-    let servers = tokio::select! {
-        servers = Servers::start(false) => servers?,
-        () = &mut stop => return Ok(()),
+    eprintln!("Starting a private PostgreSQL and RabbitMQ, and writing 90 days of history...");
+    let seed = async |url: &str| {
+        let database = config::with_read_models(config::log_at(url).await?).await?;
+        demo::seed(database, has_demo_jobs).await
     };
+    let servers =
+        tokio::select! { servers = Servers::start_with(false, seed) => servers?, () = &mut stop => return Ok(()), };
     let (database_url, amqp_url) = (&servers.postgres.url, &servers.rabbitmq.url);
     let broker: Broker = amqp_url.parse()?;
     let buses = Buses::new(|_| anyhow::Ok(broker.clone()))?;
-    let service = Service::start(config, config::database_at(database_url).await?, buses, listen).await?;
+    let service = Service::start(config, config::log_at(database_url).await?, buses, listen).await?;
     let ready = async {
         while !service.readiness.problems().is_empty() {
             tokio::time::sleep(Duration::from_millis(20)).await;
@@ -66,10 +80,9 @@ pub(crate) async fn run() -> anyhow::Result<()> {
     tokio::time::timeout(Duration::from_secs(60), ready)
         .await
         .map_err(|_| anyhow!(service.readiness.problems().join("; ")))?;
-    demo::seed(&service.store, has_demo_jobs).await?;
 
-    let token = tokens::create(service.store.pool(), &demo::APPROVER.parse()?, Scope::VARIANTS, None).await?;
-    let url = format!("http://{}/graphql", service.address);
+    let token = tokens::create(service.store.pool(), &demo::VISITOR.parse()?, Scope::VARIANTS, None).await?;
+    let (url, config_path) = (format!("http://{}/graphql", service.address), config_path.display());
     println!(
         r#"
 Docket is running with demo data. Ctrl-C stops it and deletes the data.
@@ -78,6 +91,7 @@ Docket is running with demo data. Ctrl-C stops it and deletes the data.
   export DOCKET_TOKEN={token}
   export DATABASE_URL={database_url}
   export AMQP_URL={amqp_url}
+  export DOCKET_CONFIG={config_path}
 
 Paste those lines into another terminal, and ask for the open exceptions:
 

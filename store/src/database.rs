@@ -28,7 +28,13 @@ impl Database {
         if encoding != "UTF8" {
             return Err(StoreError::Encoding(encoding));
         }
-        sqlx::migrate!("../migrations").run(&mut connection).await?;
+        // Asked first, so that an auditor's role that may only read can open it too.
+        let (migrator, applied) =
+            (sqlx::migrate!("../migrations"), "SELECT checksum FROM _sqlx_migrations WHERE success ORDER BY version");
+        let applied: Vec<Vec<u8>> = sqlx::query_scalar(applied).fetch_all(&mut connection).await.unwrap_or_default();
+        if !migrator.iter().map(|migration| &*migration.checksum).eq(applied.iter().map(Vec::as_slice)) {
+            migrator.run(&mut connection).await?;
+        }
         let log_id = sqlx::query_scalar("SELECT log_id FROM log_head").fetch_one(&mut connection).await?;
         connection.close().await?;
         let pool = PgPoolOptions::new()
@@ -53,7 +59,12 @@ impl Database {
         Ok(sqlx::query_scalar("SELECT EXISTS (SELECT FROM watermarks)").fetch_one(&self.pool).await?)
     }
 
-    pub(crate) async fn own_connection(&self, settings: &str) -> Result<PgConnection, StoreError> {
+    pub(crate) fn options(&self) -> PgConnectOptions {
+        self.options.clone()
+    }
+
+    /// For work that takes longer than a query may.
+    pub async fn own_connection(&self, settings: &str) -> Result<PgConnection, StoreError> {
         connect(&self.options, settings).await
     }
 }

@@ -6,7 +6,10 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use sqlx::{PgConnection, PgExecutor, PgPool};
 
-use crate::{Inbound, Listing, Original, StoreError, inbox::bind_originals};
+use crate::{
+    Inbound, Listing, Original, StoreError,
+    inbox::{self, bind_originals},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display)]
 pub enum DeadLetterStatus {
@@ -38,13 +41,7 @@ pub async fn find(pool: &PgPool, id: i64) -> Result<Option<DeadLetter>, StoreErr
 }
 
 pub async fn originals(pool: &PgPool, ids: &[i64]) -> Result<Vec<(i64, Original)>, StoreError> {
-    type Row = (i64, String, String, String, String, Vec<u8>, jiff_sqlx::Timestamp);
-    let query = "SELECT id, queue, exchange, routing_key, properties::text, body, received_at FROM dead_letters WHERE id = ANY($1)";
-    let original = |(id, queue, exchange, routing_key, properties, body, received_at): Row| {
-        let (queue, exchange, routing_key) = (queue.into(), exchange.into(), routing_key.into());
-        (id, Original { queue, exchange, routing_key, properties, body, received_at: received_at.to_jiff() })
-    };
-    Ok(sqlx::query_as(query).bind(ids).fetch_all(pool).await?.into_iter().map(original).collect())
+    inbox::read(pool, "dead_letters", ids).await
 }
 
 /// Takes a letter off the list. Its bytes are kept, and it can still be retried.

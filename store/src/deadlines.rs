@@ -40,11 +40,18 @@ pub(crate) async fn write(connection: &mut PgConnection, changes: &[Change]) -> 
     Ok(())
 }
 
-/// Starts judging every work item and article again, because the rules have changed.
+/// Starts judging every work item and article again, because the rules have changed; version 0 is an import.
 pub(crate) async fn start_rejudging(connection: &mut PgConnection, rule_version: u32) -> Result<(), StoreError> {
     let query = "INSERT INTO rejudging (rule_version, last_subject) VALUES ($1, '')
                  ON CONFLICT (only_row) DO UPDATE SET rule_version = $1, last_subject = ''";
     sqlx::query(query).bind(i64::from(rule_version)).execute(connection).await?;
+    Ok(())
+}
+
+/// Wakes every subject, as after an import. A running instance helps, and finishes it if this is interrupted.
+pub async fn wake_all(store: &Store) -> Result<(), StoreError> {
+    start_rejudging(&mut *store.pool().acquire().await?, 0).await?;
+    while rejudge_some(store).await? {}
     Ok(())
 }
 
@@ -91,8 +98,8 @@ async fn rejudge_some(store: &Store) -> Result<bool, StoreError> {
         }
         None => sqlx::query("DELETE FROM rejudging WHERE rule_version = $1").bind(version),
     };
-    next.retain(|name| matches!(name.parse(), Ok(Subject::WorkItem(_) | Subject::Article(_))));
-    if wake(store, next, format!("rules:{version}")).await? {
+    next.retain(|name| matches!(name.parse(), Ok(Subject::WorkItem(_) | Subject::Article(_) | Subject::Schedule(_))));
+    if wake(store, next, if version == 0 { "deadline".into() } else { format!("rules:{version}") }).await? {
         update.execute(store.pool()).await?;
     }
     Ok(true)

@@ -12,6 +12,10 @@ pub enum StoreError {
     Encoding(String),
     #[error("the event at position {position} cannot be read: {cause}")]
     Event { position: i64, cause: UnreadableEvent },
+    #[error("{read} events were read, but the log's head is at {head}; run docket audit verify")]
+    Incomplete { read: i64, head: i64 },
+    #[error("a task failed: {0}")]
+    Task(#[from] tokio::task::JoinError),
     #[error("a stored subject cannot be read: {0}")]
     Subject(#[from] ValueError),
     #[error("the stored rules cannot be read: {0}")]
@@ -30,7 +34,7 @@ impl StoreError {
                 error.code().is_some_and(|code| CLASSES.iter().any(|class| code.starts_with(class)))
             }
             Self::Database(_) | Self::Migration(_) | Self::Timeout | Self::Encoding(_) | Self::Rules(_) => false,
-            Self::Event { .. } | Self::Subject(_) | Self::Json(_) => true,
+            Self::Event { .. } | Self::Incomplete { .. } | Self::Task(_) | Self::Subject(_) | Self::Json(_) => true,
         }
     }
 }

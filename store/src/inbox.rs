@@ -2,10 +2,13 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use docket_domain::{Text, engine::Input};
+use docket_domain::{
+    Text,
+    engine::{Effect, Input},
+};
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
-use sqlx::{PgConnection, Postgres, postgres::PgArguments, query::Query};
+use sqlx::{PgConnection, PgPool, Postgres, postgres::PgArguments, query::Query};
 use uuid::Uuid;
 
 use crate::StoreError;
@@ -33,6 +36,10 @@ pub struct Inbound {
     pub watermark: Option<Timestamp>,
     /// What it asks for, or why it must be a dead letter.
     pub content: Result<Input, Text>,
+    /// What to send if it becomes a dead letter.
+    pub refusal: Option<Effect>,
+    pub digest: String,
+    pub imported: bool,
     /// The dead letter that is being tried again, and by whom.
     pub retry: Option<(i64, String)>,
 }
@@ -63,6 +70,23 @@ pub(crate) async fn write(connection: &mut PgConnection, messages: &[&Inbound]) 
         .execute(connection)
         .await?;
     Ok(())
+}
+
+/// The messages with these ids, from `inbox` or `dead_letters`.
+pub(crate) async fn read<K>(pool: &PgPool, table: &'static str, ids: &[K]) -> Result<Vec<(K, Original)>, StoreError>
+where
+    K: for<'a> sqlx::Encode<'a, Postgres> + for<'a> sqlx::Decode<'a, Postgres> + sqlx::Type<Postgres>,
+    K: sqlx::postgres::PgHasArrayType + Send + Sync + Unpin,
+{
+    type Row<K> = (K, String, String, String, String, Vec<u8>, jiff_sqlx::Timestamp);
+    let query = format!(
+        "SELECT id, queue, exchange, routing_key, properties::text, body, received_at FROM {table} WHERE id = ANY($1)"
+    );
+    let original = |(id, queue, exchange, routing_key, properties, body, received_at): Row<K>| {
+        let (queue, exchange, routing_key) = (queue.into(), exchange.into(), routing_key.into());
+        (id, Original { queue, exchange, routing_key, properties, body, received_at: received_at.to_jiff() })
+    };
+    Ok(sqlx::query_as(&query).bind(ids).fetch_all(pool).await?.into_iter().map(original).collect())
 }
 
 /// Binds `$1` to `$6`: received_at, queue, exchange, routing_key, properties and body.

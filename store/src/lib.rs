@@ -1,16 +1,19 @@
 //! The unit of work. A message's inbox mark, events, read-model rows, deadlines and outgoing
 //! messages commit in one transaction, or not at all.
 
+pub mod audit;
 pub mod chain;
 mod database;
 pub mod dead_letters;
 pub mod deadlines;
 mod error;
+pub mod history;
 mod inbox;
+pub mod indexes;
 mod leases;
 mod listing;
 pub mod log;
-mod lookups;
+pub mod lookups;
 mod metrics;
 pub mod outbox;
 mod projection;
@@ -24,7 +27,7 @@ pub use inbox::{Inbound, Original};
 pub use leases::{Lease, Leases};
 pub use listing::{Cursor, Listing, Page, Parameter};
 pub use metrics::Metrics;
-pub use projection::{Changed, Progress, Projection};
+pub use projection::{Changed, Progress, Projection, Rows};
 pub use readiness::Readiness;
 pub use watermarks::Feeds;
 pub use writer::{Entry, Preview, Receipt, Rejection, Store};

@@ -3,6 +3,7 @@
 use std::{fmt, marker::PhantomData, num::ParseIntError, str::FromStr};
 
 use docket_domain::{Id, Text};
+use futures::{Stream, StreamExt, TryStreamExt};
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
 use serde::de::DeserializeOwned;
@@ -96,6 +97,15 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
         let has_more = rows.len() > size;
         rows.truncate(size);
         Ok(Page { rows, has_more })
+    }
+
+    /// Every row, a page at a time.
+    pub fn stream<'a>(&'a self, pool: &'a PgPool) -> impl Stream<Item = Result<T, StoreError>> + 'a {
+        let pages = futures::stream::try_unfold(None, async move |after| {
+            let rows = self.fetch(pool, after, Some(1000)).await?;
+            Ok::<_, StoreError>(rows.last().map(|(last, _)| Some(*last)).map(|last| (rows, last)))
+        });
+        pages.map_ok(|rows| futures::stream::iter(rows).map(|(_, row)| Ok(row))).try_flatten()
     }
 
     /// For listings that their filter keeps short.

@@ -1,20 +1,13 @@
-//! Appending to the event log and reading it.
+//! Appending to the event log.
 
-use std::collections::HashMap;
-
-use docket_domain::{
-    Id, Text,
-    engine::{Dossier, Event, NewEvent, Subject},
-    rules::{DEFAULT_RULES, RuleBook},
-};
-use futures::TryStreamExt;
+use docket_domain::engine::{NewEvent, Subject};
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
 use serde::{Deserialize, Serialize};
-use sqlx::{PgConnection, PgExecutor, Row};
+use sqlx::PgConnection;
 
 use crate::{
-    Listing, StoreError,
+    StoreError,
     chain::{Hash, Link},
 };
 
@@ -30,10 +23,19 @@ pub(crate) struct Head {
 pub(crate) struct Provenance {
     pub cause: String,
     pub actor: String,
+    /// The event that called for the delivery whose result this is.
+    pub follows: Option<i64>,
+    pub digest: Option<String>,
+}
+
+impl Provenance {
+    pub fn new(cause: String, actor: impl Into<String>) -> Self {
+        Self { cause, actor: actor.into(), follows: None, digest: None }
+    }
 }
 
 /// Every value is a string, because cqrs-es reads metadata as a map of strings.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Metadata<S = String> {
     pub cause: S,
@@ -42,12 +44,15 @@ pub struct Metadata<S = String> {
     /// The position of the event whose policy made this one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub follows: Option<String>,
+    /// Of the body of the message that it came from, which so is under the chain too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest: Option<S>,
 }
 
 /// Events that have their places in the chain, and are not yet written.
 #[derive(Default)]
 pub(crate) struct Appended {
-    links: Vec<(Link, Hash)>,
+    pub links: Vec<Link>,
     pub events: Vec<(i64, NewEvent)>,
 }
 
@@ -70,9 +75,14 @@ impl Appended {
                 cause: from.cause.as_str(),
                 actor: if new.by_docket { "docket" } else { from.actor.as_str() },
                 rule_version: new.rule_version.to_string(),
-                follows: new.follows.map(|index| (first + index as i64).to_string()),
+                follows: new
+                    .follows
+                    .map(|index| first + index as i64)
+                    .or(from.follows)
+                    .map(|position| position.to_string()),
+                digest: from.digest.as_deref().filter(|_| new.follows.is_none()),
             };
-            let link = Link {
+            let mut link = Link {
                 position: head.position + 1,
                 aggregate_type: new.event.aggregate_type().into(),
                 aggregate_id: new.event.aggregate_id(),
@@ -85,9 +95,11 @@ impl Appended {
                 metadata: serde_json::to_string(&metadata)?,
                 payload: new.event.payload()?,
                 salt: rand::random(),
+                hash: Hash::default(),
             };
-            (head.position, head.hash) = (link.position, link.hash(&head.hash));
-            self.links.push((link, head.hash));
+            link.hash = link.hash_after(&head.hash);
+            (head.position, head.hash) = (link.position, link.hash);
+            self.links.push(link);
             self.events.push((head.position, new));
         }
         Ok(())
@@ -97,7 +109,7 @@ impl Appended {
         if self.links.is_empty() {
             return Ok(());
         }
-        let links = || self.links.iter().map(|(link, _)| link);
+        let links = || self.links.iter();
         let texts = |text: fn(&Link) -> &str| links().map(text).collect::<Vec<_>>();
         sqlx::query(include_str!("sql/append_events.sql"))
             .bind(links().map(|link| link.position).collect::<Vec<_>>())
@@ -111,83 +123,28 @@ impl Appended {
             .bind(texts(|link| &link.payload))
             .bind(texts(|link| &link.metadata))
             .bind(links().map(|link| link.salt).collect::<Vec<_>>())
-            .bind(self.links.iter().map(|(_, hash)| *hash).collect::<Vec<_>>())
+            .bind(links().map(|link| link.hash).collect::<Vec<_>>())
             .bind(head.recorded_at.to_sqlx())
             .bind(head.position)
             .bind(head.hash)
             .bind(head.next_own_id)
+            .bind(links().map(|link| link.recorded_at.to_sqlx()).collect::<Vec<_>>())
             .execute(connection)
             .await?;
         Ok(())
     }
 }
 
-/// Folds each subject's events. A subject without any gets an empty dossier.
-pub(crate) async fn dossiers(
-    executor: impl PgExecutor<'_>,
-    subjects: impl IntoIterator<Item = Subject>,
-) -> Result<impl Iterator<Item = (Subject, Dossier)>, StoreError> {
-    let mut folded: HashMap<_, _> =
-        subjects.into_iter().map(|subject| (subject.to_string(), (subject, Dossier::default()))).collect();
-    let names: Vec<_> = folded.keys().cloned().collect();
-    let mut rows = sqlx::query(include_str!("sql/read_subjects.sql")).bind(names).fetch(executor);
-    while let Some(row) = rows.try_next().await? {
-        let position = row.try_get(0)?;
-        let event = Event::decode(row.try_get(2)?, row.try_get(3)?, row.try_get(4)?, row.try_get(5)?);
-        if let Some((_, dossier)) = folded.get_mut(row.try_get::<&str, _>(1)?) {
-            dossier.apply(&event.map_err(|cause| StoreError::Event { position, cause })?);
-        }
-    }
-    Ok(folded.into_values())
+/// Waits for any writer, keeps the others out until the transaction ends, and gives the last position.
+pub async fn lock_head(connection: &mut PgConnection) -> Result<i64, StoreError> {
+    Ok(Head::lock(connection).await?.position)
 }
 
-/// A subject's present state, straight from the log.
-pub async fn dossier(executor: impl PgExecutor<'_>, subject: Subject) -> Result<Dossier, StoreError> {
-    Ok(dossiers(executor, [subject]).await?.next().map(|(_, dossier)| dossier).unwrap_or_default())
-}
-
-/// An empty log has the defaults, which its first input will record as version 1.
-pub async fn rules_in_force(executor: impl PgExecutor<'_>) -> Result<RuleBook, StoreError> {
-    let recorded = dossier(executor, Subject::Rules).await?.only::<RuleBook>().map(|book| (**book).clone());
-    Ok(recorded.unwrap_or_else(|| RuleBook { version: 1, source: DEFAULT_RULES.into(), ..RuleBook::default() }))
-}
-
-pub(crate) async fn subjects_after(connection: &mut PgConnection, position: i64) -> Result<Vec<Subject>, StoreError> {
+pub async fn subjects_after(connection: &mut PgConnection, position: i64) -> Result<Vec<Subject>, StoreError> {
     let query = sqlx::query_scalar("SELECT DISTINCT subject FROM events WHERE position > $1").bind(position);
     parse_subjects(query.fetch_all(connection).await?)
 }
 
 pub(crate) fn parse_subjects(names: Vec<String>) -> Result<Vec<Subject>, StoreError> {
     Ok(names.iter().map(|name| name.parse()).collect::<Result<_, _>>()?)
-}
-
-/// An event as auditors see it.
-#[derive(Debug, Deserialize)]
-pub struct LoggedEvent {
-    pub position: i64,
-    pub aggregate_type: String,
-    pub aggregate_id: String,
-    pub sequence: i64,
-    pub event_type: String,
-    pub event_version: String,
-    pub subject: String,
-    pub occurred_at: Timestamp,
-    pub recorded_at: Timestamp,
-    pub payload: serde_json::Value,
-    pub metadata: Metadata,
-    pub hash_hex: String,
-}
-
-#[derive(Debug, Default)]
-pub struct EventFilter {
-    pub aggregate_type: Option<Text>,
-    pub aggregate_id: Option<Text>,
-    pub work_item_id: Option<Id>,
-}
-
-pub fn events(filter: EventFilter) -> Listing<LoggedEvent> {
-    Listing::new("(SELECT *, encode(hash, 'hex') AS hash_hex FROM events) AS event", "to_json(event)", "position")
-        .filter("aggregate_type = $?", filter.aggregate_type)
-        .filter("aggregate_id = $?", filter.aggregate_id)
-        .filter("subject = $?", filter.work_item_id.map(|id| Text::from(Subject::WorkItem(id).to_string())))
 }

@@ -21,21 +21,25 @@ pub struct Delivery {
     pub destination: Destination,
     pub thread: String,
     pub effect: Effect,
+    /// The position of the event that called for it.
+    pub follows: Option<i64>,
     pub attempts: u32,
     /// Unset while it is parked.
     pub next_attempt_at: Option<Timestamp>,
     pub last_error: Option<String>,
 }
 
+/// Each order comes with the position of its outcome's first event.
 pub(crate) async fn write(
     connection: &mut PgConnection,
-    outgoing: &[Outgoing],
+    outgoing: &[(i64, Outgoing)],
     now: Timestamp,
 ) -> Result<(), StoreError> {
-    let mut rows = vec![];
-    for order in outgoing {
+    let (mut rows, mut positions) = (vec![], vec![]);
+    for (first, order) in outgoing {
         match order {
-            Outgoing::Send { thread, effect } => {
+            Outgoing::Send { thread, effect, follows } => {
+                positions.push(follows.map(|index| first + index as i64));
                 rows.push((
                     thread.as_str(),
                     effect,
@@ -50,9 +54,10 @@ pub(crate) async fn write(
         }
     }
     if !rows.is_empty() {
-        let query = "INSERT INTO outbox (destination, thread, effect, queue, pattern, next_attempt_at, created_at)
+        let query =
+            "INSERT INTO outbox (destination, thread, effect, queue, pattern, next_attempt_at, created_at, follows)
                      SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::jsonb[]), unnest($4::text[]),
-                            unnest($5::text[]), unnest($6::timestamptz[]), $7";
+                            unnest($5::text[]), unnest($6::timestamptz[]), $7, unnest($8::bigint[])";
         let calls = || rows.iter().map(|(.., call)| *call);
         sqlx::query(query)
             .bind(rows.iter().map(|(_, effect, _)| <&str>::from(effect.destination())).collect::<Vec<_>>())
@@ -64,6 +69,7 @@ pub(crate) async fn write(
                 calls().map(|call| call.and_then(|call| call.not_before).unwrap_or(now).to_sqlx()).collect::<Vec<_>>(),
             )
             .bind(now.to_sqlx())
+            .bind(positions)
             .execute(connection)
             .await?;
     }

@@ -59,7 +59,11 @@ async fn submission_opens_an_article_whose_outcome_moves_the_proposal() {
             json!([shown["objectTypeId"], shown["attributes"]["description"], shown["steps"][0]["assignees"]]),
             json!([2, "Spin waves", ["sam"]])
         );
-        assert_eq!(reader.ask(&read).await["attributes"], json!({}));
+        assert_eq!((reader.ask(&read).await, reader.total("articles").await), (Value::Null, 0));
+        assert_eq!(
+            it.ada.refusal(&format!("mutation {{ cancelArticle(id: {article}) {{ id }} }}")).await,
+            "NOT_THE_SUBMITTER"
+        );
         assert_eq!(it.officer.refusal(&it.mutation(ACCEPT)).await, "APPROVAL_OUTSTANDING");
         sam.ask(&finish_step(article, 1, decision)).await;
         assert_eq!(it.status_after(&it.officer, ASSIGN).await, then);
@@ -101,4 +105,86 @@ async fn the_current_format_has_what_todays_connector_needs() {
         (shape(&ours), &ours["newStatus"], &ours["instruments"]),
         (shape(&captured), &captured["newStatus"], &captured["instruments"])
     );
+}
+
+#[tokio::test]
+async fn no_order_of_edits_and_statuses_gets_a_proposal_scheduled_without_its_approval() {
+    let mut it = Facility::open(App::start().await).await;
+    it.require_review_of_hazards().await;
+    it.app.add_member("safety", "sam").await;
+    let (sam, harmless) = (it.app.person("sam", "read,approve").await, ANSWER.replace("true", "false"));
+    let status = |name: &str| format!(r#"setProposalStatus(pk: PK, status: "{name}")"#);
+    let mut drafts = vec![];
+    for _ in 0..2 {
+        it.another_draft().await;
+        for (by, call) in [
+            (&it.ada, &*harmless),
+            (&it.ada, SUBMIT),
+            (&it.officer, ASSIGN),
+            (&it.officer, &status("EDITABLE_SUBMITTED")),
+        ] {
+            it.status_after(by, call).await;
+        }
+        drafts.push(it.pk.clone());
+    }
+    it.officer
+        .ask(&format!(
+            r#"mutation {{ rescheduleCall(id: {}, closesAt: "{}") {{ id }} }}"#,
+            it.call,
+            jiff::Timestamp::now()
+        ))
+        .await;
+
+    for (pk, resubmits) in std::iter::zip(drafts, [true, false]) {
+        it.pk = pk;
+        it.status_after(&it.officer, ACCEPT).await;
+        it.status_after(
+            &it.ada,
+            &ANSWER.replace(
+                "}])",
+                r#"}, {questionId: "risks", question: "Which?", dataType: "SELECTION", answer: ["toxic"]}])"#,
+            ),
+        )
+        .await;
+        assert_eq!(it.officer.refusal(&it.mutation(ACCEPT)).await, "PROPOSAL_NOT_SUBMITTED");
+        let sent_on = match resubmits {
+            true => it.ada.ask(&it.mutation(SUBMIT)).await,
+            false => it.officer.ask(&it.mutation(&status("FEASIBILITY_REVIEW"))).await,
+        };
+        assert_eq!(sent_on["status"], "FEASIBILITY_REVIEW");
+        for call in [ACCEPT, &status("SCHEDULING")] {
+            assert_eq!(it.officer.refusal(&it.mutation(call)).await, "APPROVAL_OUTSTANDING");
+        }
+        assert_eq!(it.status_after(&it.officer, &status("ALLOCATED")).await, "ALLOCATED");
+        let article = &sent_on["articleId"];
+        assert_eq!(
+            sam.ask(&format!("{{ article(id: {article}) {{ attributes }} }}")).await["attributes"]["risks"],
+            json!(["toxic"])
+        );
+        sam.ask(&finish_step(article, 1, "AUTHORIZE")).await;
+        let read = format!("{{ proposal(pk: {}) {{ status decision }} }}", it.pk);
+        assert_eq!(it.ada.ask(&read).await, json!({ "status": "SCHEDULING", "decision": null }));
+    }
+}
+
+#[tokio::test]
+async fn the_scheduler_and_the_decision_follow_later_changes() {
+    let it = Facility::open(App::start().await).await;
+    for (by, call) in [
+        (&it.ada, SUBMIT),
+        (&it.officer, ASSIGN),
+        (&it.officer, ACCEPT),
+        (&it.officer, &ASSIGN.replace("259200", "500")),
+    ] {
+        it.status_after(by, call).await;
+    }
+    it.app.delivered().await;
+    let mut scheduler = it.app.bus.consume("SCHEDULING_PROPOSAL").await;
+    assert_eq!(
+        json!([scheduler.envelope().await["allocatedTime"], scheduler.envelope().await["allocatedTime"]]),
+        json!([259200, 500])
+    );
+    assert_eq!(it.status_after(&it.officer, &ACCEPT.replace("ACCEPTED", "RESERVED")).await, "MANAGEMENT_DECISION");
+    it.status_after(&it.officer, r#"setProposalStatus(pk: PK, status: "DRAFT")"#).await;
+    assert_eq!(it.ada.nodes("proposals", "decision").await, json!([{ "decision": null }]));
 }

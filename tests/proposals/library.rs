@@ -29,7 +29,7 @@ async fn works_both_ways(version: &str, library_declares_first: bool) {
     library.call(json!(["send", "SCHEDULED_EVENTS", "PROPOSAL_BOOKING_TIME_SLOT_ADDED", slot(&it.pk, 2)])).await;
     let read = format!("{{ proposal(pk: {}) {{ bookings {{ id }} }} }}", it.pk);
     becomes(json!({ "bookings": [{ "id": 2 }] }), || it.ada.ask(&read)).await;
-    for status in ["ALLOCATED", "SCHEDULING"] {
+    for status in ["MANAGEMENT_DECISION", "SCHEDULING"] {
         it.status_after(&it.officer, &format!(r#"setProposalStatus(pk: PK, status: "{status}")"#)).await;
     }
     it.status_after(&it.officer, DELETE).await;

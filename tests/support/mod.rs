@@ -1,6 +1,7 @@
 mod app;
 mod bus;
 mod client;
+mod history;
 mod node;
 mod proxy;
 mod site;
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 pub use app::*;
 pub use bus::*;
 pub use client::*;
+pub use history::*;
 use jiff::{SignedDuration, Timestamp};
 pub use node::Node;
 pub use proxy::Proxy;

@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use async_graphql::ErrorExtensions;
 use docket_domain::{Refusal, ValueError};
+use docket_projections::ProjectionError;
 use docket_store::{Rejection, StoreError};
 
 use crate::DeskError;
@@ -75,6 +76,16 @@ impl From<DeskError> for Failure {
             DeskError::Rejected(rejection) => rejection.into(),
             DeskError::Store(error) => error.into(),
             DeskError::Broker(error) => Self::new("UNAVAILABLE", error),
+        }
+    }
+}
+
+impl From<ProjectionError> for Failure {
+    fn from(error: ProjectionError) -> Self {
+        match error {
+            ProjectionError::Refused(refusal) => refusal.into(),
+            ProjectionError::Store(error) => error.into(),
+            ProjectionError::Busy | ProjectionError::Swap(_) => Self::new("FAILED", error),
         }
     }
 }

@@ -6,13 +6,18 @@ use async_graphql::{
     Context,
     dataloader::{DataLoader, Loader},
 };
-use docket_domain::{Id, approvals::ArticleId, engine::Deadline};
+use docket_domain::{
+    Id,
+    approvals::ArticleId,
+    engine::{Deadline, Dossier, Subject},
+};
 use docket_projections::{
     approvals::{self, ArticleView},
     exceptions::{self, ExceptionView},
     work_items::{self, WorkItemView},
 };
-use docket_store::{Original, StoreError, dead_letters, deadlines};
+use docket_store::{Original, StoreError, dead_letters, deadlines, history};
+use jiff::Timestamp;
 use sqlx::PgPool;
 
 use super::errors::Answered;
@@ -68,3 +73,27 @@ related!(ArticleWithId(ArticleId) -> ArticleView = |pool, ids| {
 });
 related!(DeadlinesOf(Id) -> Deadline = |pool, ids| deadlines::of_work_items(pool, &ids).await?);
 related!(OriginalOf(i64) -> Original = |pool, ids| dead_letters::originals(pool, &ids).await?);
+related!(DossierAsOf((Timestamp, Subject)) -> Arc<Dossier> = |pool, keys| dossiers_as_of(pool, keys).await?);
+
+/// The time as of which something was asked for. What it refers to is then shown as of the same time.
+pub(super) type AsOf = Option<Timestamp>;
+
+pub(super) async fn past(context: &Context<'_>, subject: Subject, as_of: Timestamp) -> Answered<Arc<Dossier>> {
+    Ok(load(context, DossierAsOf((as_of, subject))).await?.pop().unwrap_or_default())
+}
+
+async fn dossiers_as_of(
+    pool: &PgPool,
+    mut keys: Vec<(Timestamp, Subject)>,
+) -> Result<Vec<((Timestamp, Subject), Arc<Dossier>)>, StoreError> {
+    keys.sort();
+    let mut found = vec![];
+    for of_one_time in keys.chunk_by(|one, next| one.0 == next.0) {
+        let (as_of, subjects) =
+            (of_one_time[0].0, Vec::from_iter(of_one_time.iter().map(|(_, subject)| subject.clone())));
+        for history in history::of_subjects(pool, &subjects, Some(as_of)).await? {
+            found.push(((as_of, history.subject.clone()), history.fold().into()));
+        }
+    }
+    Ok(found)
+}

@@ -1,6 +1,7 @@
 //! The GraphQL schema. Doc comments on its types and fields are the descriptions that clients see.
 
 mod access;
+mod analysis;
 mod approvals;
 mod errors;
 mod exceptions;
@@ -38,6 +39,7 @@ pub(crate) struct Query(
     jobs::JobQueries,
     rules::RuleQueries,
     history::HistoryQueries,
+    analysis::AnalysisQueries,
     operations::OperationQueries,
 );
 
@@ -49,6 +51,7 @@ pub(crate) struct Mutation(
     proposals::ProposalMutations,
     jobs::JobMutations,
     rules::RuleMutations,
+    analysis::AnalysisMutations,
     operations::OperationMutations,
 );
 

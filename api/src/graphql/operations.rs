@@ -7,7 +7,7 @@ use docket_domain::{
     engine::{Input, Subject},
     operations::{self, OperationsInput},
 };
-use docket_store::{Original, dead_letters, log, outbox};
+use docket_store::{Original, dead_letters, history, outbox};
 use jiff::Timestamp;
 use uuid::Uuid;
 
@@ -230,7 +230,7 @@ struct Diagnostic {
 
 impl Diagnostic {
     async fn find(context: &Context<'_>, id: Id) -> Answered<Option<Self>> {
-        let dossier = log::dossier(context.pool(), Subject::Diagnostic(id.clone())).await?;
+        let dossier = history::dossier(context.pool(), Subject::Diagnostic(id.clone()), None).await?;
         Ok(dossier.only::<operations::Diagnostic>().map(|found| Self {
             id: id.into(),
             message: found.message.to_string(),

@@ -4,7 +4,7 @@ use async_graphql::{
     Context, OutputType, SimpleObject,
     connection::{Connection, Edge},
 };
-use docket_store::Listing;
+use docket_store::{Listing, StoreError};
 use serde::de::DeserializeOwned;
 
 use super::{
@@ -45,6 +45,15 @@ pub(super) async fn page<Row: DeserializeOwned + Send + Unpin + 'static, Node: O
     (first, after): (Option<i32>, Option<String>),
     node: impl Fn(Row) -> Node,
 ) -> Answered<Paged<Node>> {
+    try_page(context, listing, (first, after), |row| Ok(node(row))).await
+}
+
+pub(super) async fn try_page<Row: DeserializeOwned + Send + Unpin + 'static, Node: OutputType>(
+    context: &Context<'_>,
+    listing: Listing<Row>,
+    (first, after): (Option<i32>, Option<String>),
+    node: impl Fn(Row) -> Result<Node, StoreError>,
+) -> Answered<Paged<Node>> {
     let size = first.unwrap_or(DEFAULT_PAGE);
     if !(0..=MAX_PAGE).contains(&size) {
         return Err(Failure::new("PAGE_SIZE", format!("first must be from 0 to {MAX_PAGE}")));
@@ -57,6 +66,8 @@ pub(super) async fn page<Row: DeserializeOwned + Send + Unpin + 'static, Node: O
         false => 0,
     };
     let mut connection = Connection::with_additional_fields(after.is_some(), page.has_more, Total { total_count });
-    connection.edges.extend(page.rows.into_iter().map(|(cursor, row)| Edge::new(cursor.to_string(), node(row))));
+    for (cursor, row) in page.rows {
+        connection.edges.push(Edge::new(cursor.to_string(), node(row)?));
+    }
     Ok(connection)
 }

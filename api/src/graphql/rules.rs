@@ -1,23 +1,53 @@
-use async_graphql::{Context, InputObject, Object, SimpleObject};
-use docket_domain::{engine::Input, rules::Publish};
-use docket_store::log;
+use async_graphql::{ComplexObject, Context, InputObject, Object, SimpleObject};
+use docket_domain::{
+    Refusal,
+    engine::Input,
+    rules::{Publish, Rules},
+};
+use docket_projections::rule_versions::{self, RuleVersion};
+use docket_store::history;
+use jiff::Timestamp;
 
 use super::{
     access::{Access, Needs},
     errors::Answered,
-    scalars::{optional_text, shown_text},
+    paging::{Paged, page, page_cost},
+    scalars::{optional_text, required_text, shown_text},
 };
-use crate::auth::Scope::{Admin, Analyse, Read};
+use crate::auth::Scope::{Admin, Analyse, Audit, Read};
 
 #[derive(Default)]
 pub(super) struct RuleQueries;
 
 #[Object]
 impl RuleQueries {
-    /// The rules in force.
-    #[graphql(guard = "Needs([Read, Analyse, Admin])", complexity = 1000)]
-    async fn rules(&self, context: &Context<'_>) -> Answered<RuleBook> {
-        RuleBook::in_force(context).await
+    /// The rules in force, or an earlier version.
+    #[graphql(guard = "Needs([Read, Audit, Analyse, Admin])", complexity = "1000 + child_complexity")]
+    async fn rules(&self, context: &Context<'_>, version: Option<u32>) -> Answered<RuleBook> {
+        RuleBook::find(context, version).await
+    }
+
+    /// Every version of the rules, newest first.
+    #[graphql(guard = "Needs([Read, Audit, Analyse, Admin])", complexity = "page_cost(first, child_complexity)")]
+    async fn rule_versions(
+        &self,
+        context: &Context<'_>,
+        first: Option<i32>,
+        after: Option<String>,
+    ) -> Answered<Paged<RuleBook>> {
+        page(context, rule_versions::after(0).reversed(), (first, after), RuleBook::from).await
+    }
+
+    /// Checks a draft, and says how it differs from the rules in force. `startBacktest` says what that would lead to.
+    #[graphql(guard = "Needs([Analyse, Admin])", complexity = 50_000)]
+    async fn preview_rules(&self, context: &Context<'_>, source: String) -> Answered<RulePreview> {
+        let old = history::rules(context.pool(), None).await?;
+        let (changes, mistake) = match Rules::parse_draft(&source) {
+            Ok(draft) => (draft.changes_from(&Rules::parse(&old.source).map_err(Refusal::from)?), None),
+            Err(error) => (vec![], Some(RuleMistake { line: error.line, cause: error.cause })),
+        };
+        let diff = rule_versions::diff((&format!("version {}", old.version), &old.source), ("draft", &source));
+        Ok(RulePreview { replaces: old.version, mistake, changes, diff })
     }
 }
 
@@ -27,36 +57,107 @@ pub(super) struct RuleMutations;
 #[Object]
 impl RuleMutations {
     /// Replaces the whole rule book. Open work items and held articles are then judged again.
-    #[graphql(guard = "Needs([Admin])")]
+    #[graphql(guard = "Needs([Admin])", complexity = "50_000 + child_complexity")]
     async fn publish_rules(&self, context: &Context<'_>, input: PublishRulesInput) -> Answered<RuleBook> {
         let PublishRulesInput { source, reason, replaces, backfill } = input;
+        let publish = Publish {
+            source: source.into(),
+            reason: optional_text(reason),
+            replaces: Some(replaces),
+            backfill,
+            working_copy: None,
+        };
+        context.request(Input::PublishRules(publish)).await?;
+        RuleBook::find(context, None).await
+    }
+
+    /// Publishes an earlier version again, as a new one. `replaces` is the version in force.
+    #[graphql(guard = "Needs([Admin])", complexity = "50_000 + child_complexity")]
+    async fn revert_rules(&self, context: &Context<'_>, to: u32, replaces: u32, reason: String) -> Answered<RuleBook> {
+        let (reason, source) =
+            (Some(required_text("reason", reason)?), rule_versions::find(context.pool(), to).await?.source);
         context
-            .request(Input::PublishRules(Publish {
-                source: source.into(),
-                reason: optional_text(reason),
-                replaces,
-                backfill,
-            }))
+            .request(Input::PublishRules(Publish { source, reason, replaces: Some(replaces), ..Publish::default() }))
             .await?;
-        RuleBook::in_force(context).await
+        RuleBook::find(context, None).await
     }
 }
 
+/// One version of the rules.
 #[derive(SimpleObject)]
-struct RuleBook {
+#[graphql(complex)]
+pub(super) struct RuleBook {
     /// From 1, which is Docket's defaults.
     version: u32,
     /// The TOML document.
     source: String,
     /// Why it was published.
     reason: Option<String>,
+    /// Null for the defaults of a log that is still empty.
+    published_at: Option<Timestamp>,
+    /// Who published it.
+    published_by: Option<String>,
+}
+
+#[ComplexObject]
+impl RuleBook {
+    /// A unified diff from another version; by default, from the one before.
+    #[graphql(complexity = 1000)]
+    async fn diff(&self, context: &Context<'_>, from: Option<u32>) -> Answered<String> {
+        let old = Self::find(context, Some(from.unwrap_or(1.max(self.version - 1)))).await?;
+        let name = |book: &Self| format!("version {}", book.version);
+        Ok(rule_versions::diff((&name(&old), &old.source), (&name(self), &self.source)))
+    }
 }
 
 impl RuleBook {
-    async fn in_force(context: &Context<'_>) -> Answered<Self> {
-        let book = log::rules_in_force(context.pool()).await?;
-        Ok(Self { version: book.version, source: book.source.to_string(), reason: shown_text(&book.reason) })
+    pub async fn find(context: &Context<'_>, version: Option<u32>) -> Answered<Self> {
+        let in_force = history::rules(context.pool(), None).await?;
+        let version = version.unwrap_or(in_force.version);
+        if version == 1 && in_force.published_at == Timestamp::default() {
+            return Ok(Self {
+                version,
+                source: in_force.source.to_string(),
+                reason: None,
+                published_at: None,
+                published_by: None,
+            });
+        }
+        Ok(rule_versions::find(context.pool(), version).await?.into())
     }
+}
+
+impl From<RuleVersion> for RuleBook {
+    fn from(RuleVersion { version, source, reason, at, by, .. }: RuleVersion) -> Self {
+        Self {
+            version,
+            source: source.to_string(),
+            reason: shown_text(&reason),
+            published_at: Some(at),
+            published_by: Some(by),
+        }
+    }
+}
+
+/// A draft beside the rules in force.
+#[derive(SimpleObject)]
+struct RulePreview {
+    /// The version in force.
+    replaces: u32,
+    /// Null if it can be published.
+    mistake: Option<RuleMistake>,
+    /// What it changes, in a line for each rule.
+    changes: Vec<String>,
+    /// A unified diff.
+    diff: String,
+}
+
+#[derive(SimpleObject)]
+struct RuleMistake {
+    /// From 1.
+    line: usize,
+    /// What is wrong there.
+    cause: String,
 }
 
 #[derive(InputObject)]
@@ -66,7 +167,7 @@ struct PublishRulesInput {
     /// Kept in the history.
     reason: Option<String>,
     /// The version that was edited. If another is in force by now, the publication is refused.
-    replaces: Option<u32>,
+    replaces: u32,
     /// Open tickets also for breaches that exist only because a changed rule reaches into the past.
     #[graphql(default)]
     backfill: bool,

@@ -1,14 +1,20 @@
 use async_graphql::{ComplexObject, Context, Enum, ID, Object, SimpleObject};
-use docket_domain::{Id, engine};
+use docket_domain::{
+    Id, Refusal, approvals,
+    engine::{self, Subject},
+    exceptions::TicketException,
+    rules::Rules,
+};
 use docket_projections::work_items::{self, WorkItemView};
+use docket_store::history;
 use jiff::Timestamp;
 
 use super::{
-    access::Needs,
+    access::{Access, Needs},
     approvals::{Article, ArticleStatus},
     errors::Answered,
     exceptions::Exception,
-    loaders::{ArticlesOf, DeadlinesOf, ExceptionsOf, WorkItemWithId, load},
+    loaders::{ArticlesOf, AsOf, DeadlinesOf, ExceptionsOf, WorkItemWithId, load, past},
     paging::{Paged, list_cost, page, page_cost},
     scalars::{self, Decimal, shown_id, shown_text},
 };
@@ -19,10 +25,10 @@ pub(super) struct WorkItemQueries;
 
 #[Object]
 impl WorkItemQueries {
-    /// A work item, by its authorization number.
+    /// A work item, by its authorization number. With `asOf`, here and elsewhere, as it was recorded by then.
     #[graphql(guard = "Needs([Read])")]
-    async fn work_item(&self, context: &Context<'_>, id: ID) -> Answered<Option<WorkItem>> {
-        WorkItem::find(context, Some(&scalars::id(&id)?)).await
+    async fn work_item(&self, context: &Context<'_>, id: ID, as_of: AsOf) -> Answered<Option<WorkItem>> {
+        WorkItem::find(context, Some(&scalars::id(&id)?), as_of.map(scalars::time).transpose()?).await
     }
 
     /// Work items, in the order in which Docket first heard of them.
@@ -43,6 +49,8 @@ impl WorkItemQueries {
 pub(super) struct WorkItem {
     #[graphql(skip)]
     key: Id,
+    #[graphql(skip)]
+    as_of: AsOf,
     /// The authorization number.
     id: ID,
     /// Null while only facts that overtook the creation are known.
@@ -90,12 +98,23 @@ impl WorkItem {
     /// Open and solved, oldest first.
     #[graphql(complexity = "list_cost(child_complexity)")]
     async fn exceptions(&self, context: &Context<'_>) -> Answered<Vec<Exception>> {
+        if let Some(as_of) = self.as_of {
+            let then = past(context, self.subject(), as_of).await?;
+            return Ok(then.all::<TicketException>().filter_map(|(id, _)| Exception::past(id, &then, as_of)).collect());
+        }
         Ok(load(context, ExceptionsOf(self.key.clone())).await?.into_iter().map(Exception::from).collect())
     }
 
     /// Its approvals, oldest first.
     #[graphql(complexity = "list_cost(child_complexity)")]
     async fn articles(&self, context: &Context<'_>) -> Answered<Vec<Article>> {
+        if let Some(as_of) = self.as_of {
+            let then = past(context, self.subject(), as_of).await?;
+            return Ok(then
+                .all::<approvals::Article>()
+                .filter_map(|(id, _)| Article::past(*id, &then, as_of))
+                .collect());
+        }
         Ok(load(context, ArticlesOf(self.key.clone())).await?.into_iter().map(Article::from).collect())
     }
 
@@ -110,13 +129,34 @@ impl WorkItem {
             };
             Some(Deadline { kind, name: deadline.name.to_string(), due_at: deadline.due_at })
         };
-        Ok(load(context, DeadlinesOf(self.key.clone())).await?.into_iter().filter_map(shown).collect())
+        let mut deadlines = match self.as_of {
+            None => load(context, DeadlinesOf(self.key.clone())).await?,
+            Some(as_of) => {
+                let (book, then) =
+                    (history::rules(context.pool(), self.as_of).await?, past(context, self.subject(), as_of).await?);
+                engine::Dossier::clone(&then).deadlines(
+                    &self.subject(),
+                    &Rules::parse(&book.source).map_err(Refusal::from)?,
+                    &book,
+                )
+            }
+        };
+        deadlines.sort_by_key(|deadline| deadline.due_at);
+        Ok(deadlines.into_iter().filter_map(shown).collect())
     }
 }
 
 impl WorkItem {
-    pub async fn find(context: &Context<'_>, id: Option<&Id>) -> Answered<Option<Self>> {
+    fn subject(&self) -> Subject {
+        Subject::WorkItem(self.key.clone())
+    }
+
+    pub async fn find(context: &Context<'_>, id: Option<&Id>, as_of: AsOf) -> Answered<Option<Self>> {
         let Some(id) = id else { return Ok(None) };
+        if let Some(time) = as_of {
+            let then = past(context, Subject::WorkItem(id.clone()), time).await?;
+            return Ok(WorkItemView::of(id, &then).map(|view| Self { as_of, ..view.into() }));
+        }
         Ok(load(context, WorkItemWithId(id.clone())).await?.pop().map(Self::from))
     }
 }
@@ -127,6 +167,7 @@ impl From<WorkItemView> for WorkItem {
         Self {
             id: ID::from(&view.id),
             key: view.id,
+            as_of: None,
             created_at: view.created_at,
             priority: details.priority.unwrap_or_default().into(),
             workflow: details.workflow.unwrap_or_default().into(),

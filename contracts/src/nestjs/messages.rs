@@ -16,6 +16,7 @@ use crate::{
 };
 
 const JOB_HEADER: &str = "Docket-Job";
+const DELAYED_HEADER: &str = "Docket-Delayed";
 
 /// What is known of a message besides its bytes.
 pub struct Arrival<'a> {
@@ -40,10 +41,17 @@ pub fn decode(arrival: &Arrival, properties: &Properties, body: &[u8]) -> Decode
     let is_own = properties.header(OWN_HEADER).and_then(|log| log.parse().ok()) == Some(arrival.log_id);
     let (identity, meaning) = match properties.header(JOB_HEADER).and_then(|job| job.parse().ok()).filter(|_| is_own) {
         Some(_) if arrival.origin == Origin::DeadLetterQueue => (None, Ok(Meaning::Echo)),
-        Some(id) => (
-            properties.message_id.as_ref().map(|message| digest(&[message.as_bytes()])),
-            Ok(Input::Job(JobInput { id, command: JobCommand::ComeBack }).into()),
-        ),
+        Some(id) => {
+            let command = if properties.headers.contains_key(DELAYED_HEADER) {
+                JobCommand::Release
+            } else {
+                JobCommand::MoveBack
+            };
+            (
+                properties.message_id.as_ref().map(|message| digest(&[message.as_bytes()])),
+                Ok(Input::Job(JobInput { id, command }).into()),
+            )
+        }
         None => match order(arrival, properties, body) {
             Ok((identity, order)) => {
                 let input = JobInput { id: order.id.clone(), command: JobCommand::Receive(order, arrival.origin) };
@@ -81,6 +89,15 @@ fn order(arrival: &Arrival, properties: &Properties, body: &[u8]) -> Read<(Optio
     Ok((identity, order))
 }
 
+/// The reply to a request that cannot be read, so that its sender does not wait for ever.
+pub fn refusal(properties: &Properties, cause: &Text) -> Option<JobMessage> {
+    let (id, reply_to) = (Text::from(properties.correlation_id.as_deref()?), properties.reply_to.as_deref()?.into());
+    Some(JobMessage::Reply(
+        Caller { request_id: id.clone(), correlation_id: id, reply_to },
+        Outcome::Rejected(cause.clone()),
+    ))
+}
+
 /// `{"pattern", "data"}`, with the data byte for byte as it was sent.
 pub fn call_body(order: &Order) -> String {
     let pattern = if order.pattern_is_json { order.pattern.to_string() } else { json!(order.pattern).to_string() };
@@ -97,7 +114,9 @@ pub fn encode(message: &JobMessage, queues: &JobQueues, id: Uuid, log_id: Uuid) 
             (order, queue.delay_queue.as_ref()?, queue.delay_declaration()?)
         }
     };
-    let headers = [(OWN_HEADER.into(), json!(log_id)), (JOB_HEADER.into(), json!(order.id))].into();
+    let delayed = matches!(message, JobMessage::Delay(_)).then(|| (DELAYED_HEADER.into(), json!(true)));
+    let headers =
+        [(OWN_HEADER.into(), json!(log_id)), (JOB_HEADER.into(), json!(order.id))].into_iter().chain(delayed).collect();
     let properties = Properties { message_id: Some(id.to_string()), headers, ..Properties::default() };
     Some(Publication { to: Route::to_queue(name, vec![declaration]), properties, body: call_body(order).into_bytes() })
 }

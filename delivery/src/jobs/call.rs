@@ -57,8 +57,15 @@ fn judge(status: StatusCode, body: &[u8]) -> Outcome {
     let text = text.trim();
     let error = || {
         let json: Value = serde_json::from_str(text).unwrap_or_default();
-        let said = json["message"].as_str().or(json["error"].as_str());
-        let whole = said.map_or_else(|| format!("the handler answered {status} {text}"), Into::into);
+        // NestJS's validation gives a list of messages.
+        let said = ["message", "error"].map(|field| match &json[field] {
+            Value::Array(list) => list.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("; "),
+            other => other.as_str().unwrap_or_default().to_owned(),
+        });
+        let whole = said
+            .into_iter()
+            .find(|said| !said.trim().is_empty())
+            .unwrap_or_else(|| format!("the handler answered {status} {text}"));
         Text::from(whole.trim().chars().take(MAX_ERROR_CHARS).collect::<String>())
     };
     match status.as_u16() {

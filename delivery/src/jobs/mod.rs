@@ -28,18 +28,17 @@ pub struct Runner {
     /// Unset for the patterns that have none.
     handler: Option<Handler>,
     dead_letter_queue: Option<Id>,
-    /// Unset while delivery is switched off.
-    http: Option<reqwest::Client>,
+    http: reqwest::Client,
 }
 
 impl Runner {
     /// One for each pattern that has its own handler, and one for all others.
-    pub fn all_for(queue: &JobQueue, store: &Store, enabled: bool) -> Result<Vec<Self>, SettingsError> {
+    pub fn all_for(queue: &JobQueue, store: &Store) -> Result<Vec<Self>, SettingsError> {
         // A connection that the handler closes just as it is reused would make the outcome unknown.
         let http = reqwest::Client::builder()
             .redirect(reqwest::redirect::Policy::none())
             .pool_idle_timeout(Duration::from_secs(1));
-        let http = enabled.then(|| http.user_agent("docket").build()).transpose()?;
+        let http = http.user_agent("docket").build()?;
         let runner = |patterns, only_those, handler| Self {
             store: store.clone(),
             share: Share { destination: Destination::JobHandlers, queue: queue.name.to_string(), patterns, only_those },
@@ -94,25 +93,25 @@ impl Runner {
     }
 
     /// The start is committed before the call, so that after a crash it is known that the handler may have acted.
-    async fn attempt(&self, &Delivery { number, id, ref effect, .. }: &Delivery) -> Result<(), StoreError> {
+    async fn attempt(&self, &Delivery { number, id, follows, ref effect, .. }: &Delivery) -> Result<(), StoreError> {
         let Effect::CallHandler(call) = effect else { return Ok(()) };
         let input = |command| Box::new(Input::Job(JobInput { id: call.job.clone(), command }));
         let token = Uuid::new_v4().to_string().parse()?;
-        let outcome = match self.commit(Entry::Attempting { id, input: input(JobCommand::Start { token }) }).await {
-            Ok(Answer::JobStart(Start::Go(job))) => match (&self.handler, &self.http) {
-                (Some(handler), Some(http)) => call::call(http, handler, &job.order).await,
-                (Some(_), None) => Outcome::Rejected("delivery is switched off".into()),
-                (None, _) => Outcome::NoHandler,
-            },
-            Ok(Answer::JobStart(Start::Interrupted)) => Outcome::Unknown("Docket stopped during the call".into()),
-            Ok(_) => return outbox::remove(self.store.pool(), vec![number]).await.map(drop),
-            Err(rejection) => return self.park(number, rejection).await,
-        };
+        let outcome =
+            match self.commit(Entry::Attempting { id, follows, input: input(JobCommand::Start { token }) }).await {
+                Ok(Answer::JobStart(Start::Go(job))) => match &self.handler {
+                    Some(handler) => call::call(&self.http, handler, &job.order).await,
+                    None => Outcome::NoHandler,
+                },
+                Ok(Answer::JobStart(Start::Interrupted)) => Outcome::Unknown("Docket stopped during the call".into()),
+                Ok(_) => return outbox::remove(self.store.pool(), vec![number]).await.map(drop),
+                Err(rejection) => return self.park(number, rejection).await,
+            };
         let persistence = self.handler.as_ref().map(|handler| handler.persistence.clone()).unwrap_or_else(|| {
             Persistence { dead_letter_queue: self.dead_letter_queue.clone(), ..Persistence::default() }
         });
         match self
-            .commit(Entry::Delivered { number, id, result: input(JobCommand::End { outcome, persistence }) })
+            .commit(Entry::Delivered { number, id, follows, result: input(JobCommand::End { outcome, persistence }) })
             .await
         {
             Ok(_) => Ok(()),

@@ -13,7 +13,7 @@ use docket_domain::{
     exceptions::{ExceptionInput, TicketAction, TicketException, TicketOrder, TicketStatus},
     work_items::Priority,
 };
-use docket_store::{Store, log, outbox::Delivery};
+use docket_store::{Store, history, outbox::Delivery};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -82,7 +82,7 @@ impl ZendeskCourier {
         order: &TicketOrder,
         delivery: &Delivery,
     ) -> Result<Option<ExceptionInput>, ZendeskError> {
-        let dossier = log::dossier(self.store.pool(), order.exception.subject.clone()).await;
+        let dossier = history::dossier(self.store.pool(), order.exception.subject.clone(), None).await;
         let dossier = dossier.map_err(|error| ZendeskError::Passing(error.to_string()))?;
         let exception = dossier.get::<TicketException>(&order.exception).cloned().unwrap_or_default();
         let create = async |more| {

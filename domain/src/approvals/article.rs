@@ -83,7 +83,7 @@ pub enum ArticleCommand {
     RecordNotification(NotificationOutcome),
 }
 
-events!(ArticleEvent, "Article" {
+events!(ArticleEvent of Article, "Article" {
     Submitted { submission: Submission, at: Timestamp },
     Aliased { alias: ArticleId },
     Planned(Plan),

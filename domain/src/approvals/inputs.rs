@@ -204,6 +204,7 @@ fn submit_once(turn: &mut Turn, submission: Submission) -> Decided<ArticleId> {
 }
 
 fn on_known(turn: &mut Turn, subject: &Subject, id: ArticleId, request: ArticleRequest) -> Decided {
+    turn.rouse(subject)?;
     let article = turn.get::<Article>(subject, &id)?;
     match request {
         ArticleRequest::FinishStep { step, by, decision, comment } => {
@@ -228,8 +229,10 @@ fn on_known(turn: &mut Turn, subject: &Subject, id: ArticleId, request: ArticleR
             turn.execute::<Step>(subject, &step, StepCommand::HandOver { to, reason }).map(drop)
         }
         ArticleRequest::Cancel { by, as_admin, reason } => {
-            // What the rules demand of a work item is not for its requester to withdraw.
-            match as_admin || (!article.submission.automatic && article.owners().any(|owner| owner == by)) {
+            // What the rules demand of a work item or a proposal is not for its owners to withdraw.
+            let is_demanded = article.submission.automatic
+                || crate::proposals::proposal_among(&article.submission.references).is_some();
+            match as_admin || (!is_demanded && article.owners().any(|owner| owner == by)) {
                 true => finish(turn, subject, id, ArticleStatus::Cancelled, reason.as_deref()),
                 false => Err(Refusal::NotTheSubmitter.into()),
             }
@@ -280,6 +283,7 @@ fn on_unknown(turn: &mut Turn, id: ArticleId, request: ArticleRequest) -> Decide
         ArticleRequest::Finished { heading, status } => {
             for item in heading.references.iter().filter_map(Reference::work_item_id) {
                 let subject = Subject::WorkItem(item.clone());
+                turn.rouse(&subject)?;
                 turn.record_fact(item, Fact::ApprovalFinished { article_id: id, status })?;
                 let requester = turn.get::<WorkItem>(&subject, item)?.state().details.requested_by.clone();
                 // While Docket has an article for the item, another system's word would mislead.

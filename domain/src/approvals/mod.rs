@@ -19,6 +19,7 @@ pub use article::*;
 pub(crate) use directory::{lookups, on_person, on_role};
 pub(crate) use inputs::handle;
 pub use inputs::{ApprovalInput, ArticleRequest};
+pub(crate) use notifying::on_roused;
 pub use notifying::{Notification, NotificationOutcome};
 pub use person::{Channel, Contact, Delegation, Person, PersonCommand, PersonEvent};
 pub use planning::approval_status;

@@ -61,6 +61,9 @@ pub(super) enum Occasion<'a> {
 
 pub(super) fn tell_assignees(turn: &mut Turn, subject: &Subject, id: StepId, occasion: Occasion) -> Decided {
     let (article, step) = (turn.get::<Article>(subject, &id.article)?, turn.get::<Step>(subject, &id)?);
+    if turn.dossier(subject)?.is_dormant() {
+        return Ok(());
+    }
     let concerned = |person: &&Id| match occasion {
         Occasion::Assigned => !step.notices.contains_key(*person),
         Occasion::Requested | Occasion::Reminder => true,
@@ -83,6 +86,11 @@ pub(super) fn tell_assignees(turn: &mut Turn, subject: &Subject, id: StepId, occ
         }
     }
     Ok(())
+}
+
+pub(crate) fn on_roused(turn: &mut Turn, subject: &Subject) -> Decided {
+    let pending: Vec<_> = pending_steps(turn.dossier(subject)?).map(|(id, _)| id).collect();
+    pending.into_iter().try_for_each(|id| tell_assignees(turn, subject, id, Occasion::Assigned))
 }
 
 /// So that a description cannot pose as one of the other lines.
@@ -158,7 +166,7 @@ fn send(
             title: title.into(),
             body: body.into(),
         };
-        turn.send(format!("article:{}/{person}/{channel}", article.id), Effect::Notify(notification));
+        turn.send(subject, Effect::Notify(notification));
     }
     Ok(())
 }

@@ -51,7 +51,7 @@ pub enum PersonCommand {
     EndDelegation(i32),
 }
 
-events!(PersonEvent, "Person" {
+events!(PersonEvent of Person, "Person" {
     ContactChanged { change: Contact, at: Timestamp },
     Delegated(Delegation),
     DelegationEnded { id: i32 },

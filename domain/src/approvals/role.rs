@@ -28,7 +28,7 @@ pub enum RoleCommand {
     Remove(Membership),
 }
 
-events!(RoleEvent, "Role" {
+events!(RoleEvent of Role, "Role" {
     MemberAdded(Membership),
     MemberRemoved(Membership),
 });

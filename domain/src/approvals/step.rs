@@ -161,7 +161,7 @@ pub enum StepCommand {
     RecordNotification(NotificationOutcome),
 }
 
-events!(StepEvent, "Step" {
+events!(StepEvent of Step, "Step" {
     Planned(StepPlan),
     Activated { staff: Staff, timer: Option<Timer>, at: Timestamp },
     Reassigned(Staff),

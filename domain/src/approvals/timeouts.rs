@@ -51,7 +51,10 @@ pub(crate) fn wake(turn: &mut Turn, subject: &Subject) -> Decided {
     }
     for id in pending_steps(turn.dossier(subject)?).map(|(id, _)| id).collect::<Vec<_>>() {
         let step = turn.get::<Step>(subject, &id)?;
-        let (Some(timer), Some(timeout)) = (step.timer, step.plan.timeout) else { continue };
+        let (Some(timer), Some(timeout), false) = (step.timer, step.plan.timeout, turn.dossier(subject)?.is_dormant())
+        else {
+            continue;
+        };
         if !turn.has_passed(timer.due_at, Lane::Approvals) {
             if timer.remind_at.is_some_and(|time| turn.has_passed(time, Lane::Approvals)) {
                 turn.execute::<Step>(subject, &id, StepCommand::Remind)?;

@@ -5,16 +5,16 @@ use std::{
 
 use cqrs_es::DomainEvent;
 
-use super::{Deadline, Lookup};
+use super::{Deadline, Lookup, Subject, versions};
 use crate::{
     Refusal,
     aggregate::{Decider, cqrs_aggregate},
     approvals::{self, Article, Person, Role, Step},
     exceptions::{self, Assessment, TicketException},
     jobs::Job,
-    operations::{Diagnostic, ScheduledMessage},
+    operations::{Diagnostic, Dormancy, ScheduledMessage},
     proposals::{Call, Proposal, Stray},
-    rules::RuleBook,
+    rules::{RuleBook, Rules},
     work_items::WorkItem,
 };
 
@@ -34,6 +34,11 @@ pub trait Stored: Decider {
     fn wrap(key: Self::Key, event: Self::Event) -> Event;
     /// The aggregate's id, if the event is of this type.
     fn key_of(event: &Event) -> Option<&Self::Key>;
+}
+
+pub trait AggregateVisitor {
+    type Output;
+    fn visit<A: cqrs_es::Aggregate + 'static>(self) -> Self::Output;
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -123,12 +128,23 @@ macro_rules! aggregates {
 
             pub fn decode(aggregate_type: &str, id: &str, version: &str, payload: &str) -> Result<Self, UnreadableEvent> {
                 let bad_id = || UnreadableEvent::AggregateId(id.into());
-                match (aggregate_type, version) {
-                    $((stringify!($name), "1") => {
-                        Ok(Self::$name(id.parse().map_err(|_| bad_id())?, serde_json::from_str(payload)?))
+                match aggregate_type {
+                    $(stringify!($name) => {
+                        Ok(Self::$name(id.parse().map_err(|_| bad_id())?, versions::read(aggregate_type, version, payload)?))
                     })*
-                    (_, "1") => Err(UnreadableEvent::AggregateType(aggregate_type.into())),
-                    _ => Err(UnreadableEvent::Version(version.into())),
+                    _ => Err(UnreadableEvent::AggregateType(aggregate_type.into())),
+                }
+            }
+
+            pub fn all_types() -> Vec<String> {
+                std::iter::empty()$(.chain(<$name as Decider>::Event::all_types()))*.collect()
+            }
+
+            /// Calls the visitor with the aggregate of that name.
+            pub fn with_aggregate<V: AggregateVisitor>(aggregate_type: &str, visitor: V) -> Result<V::Output, UnreadableEvent> {
+                match aggregate_type {
+                    $(stringify!($name) => Ok(visitor.visit::<$name>()),)*
+                    _ => Err(UnreadableEvent::AggregateType(aggregate_type.into())),
                 }
             }
         }
@@ -149,6 +165,7 @@ aggregates! {
     RuleBook in rule_books,
     ScheduledMessage in scheduled_messages,
     Diagnostic in diagnostics,
+    Dormancy in dormancies,
 }
 
 impl Dossier {
@@ -166,14 +183,28 @@ impl Dossier {
         self.all::<A>().next().map(|(_, state)| state)
     }
 
-    pub(super) fn deadlines(&self, rule_book: &RuleBook) -> Vec<Deadline> {
+    /// Whether it was imported, and no live input has concerned it since.
+    pub fn is_dormant(&self) -> bool {
+        self.only::<Dormancy>().is_some_and(|dormancy| dormancy.dormant)
+    }
+
+    pub(crate) fn assess(&mut self, subject: &Subject, rules: &Rules, version: u32) {
+        if let (Some(id), Some((_, item))) = (subject.work_item_id(), self.work_items.first_key_value()) {
+            self.assessment.catch_up(id, &item.state, rules, version);
+        }
+    }
+
+    /// `rules` are those of the book.
+    pub fn deadlines(&mut self, subject: &Subject, rules: &Rules, rule_book: &RuleBook) -> Vec<Deadline> {
+        self.assess(subject, rules, rule_book.version);
         let scheduled = self.all::<ScheduledMessage>().filter_map(|(token, message)| message.deadline(token));
         let mut deadlines = exceptions::deadlines(self, rule_book);
-        deadlines.extend(approvals::deadlines(self).chain(scheduled));
+        // Nobody has been told of a dormant step, so its time must not run out.
+        deadlines.extend(approvals::deadlines(self).filter(|_| !self.is_dormant()).chain(scheduled));
         deadlines
     }
 
-    pub(super) fn lookups(&self) -> BTreeSet<Lookup> {
+    pub fn lookups(&self) -> BTreeSet<Lookup> {
         let tickets = self.all::<TicketException>().filter_map(|(_, exception)| exception.ticket.id().cloned());
         let clues = self.all::<Proposal>().flat_map(|(_, proposal)| proposal.clues.iter().cloned());
         tickets.map(Lookup::Ticket).chain(approvals::lookups(self)).chain(clues.map(Lookup::Proposal)).collect()

@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 
+use super::Subject;
 use crate::{
     approvals::{Announcement, Channel, Notification},
     exceptions::TicketOrder,
@@ -27,6 +28,16 @@ vocabulary!(
 );
 
 impl Effect {
+    /// Effects of the same destination and thread are delivered in order.
+    pub(super) fn thread(&self, subject: &Subject) -> String {
+        match self {
+            Self::Ticket(order) => order.exception.to_string(),
+            Self::Notify(to) => format!("article:{}/{}/{}", to.article.id, to.person, to.channel),
+            Self::SendForJob(JobMessage::Reply(..)) => format!("{subject}/reply"),
+            _ => subject.to_string(),
+        }
+    }
+
     pub fn destination(&self) -> Destination {
         match self {
             Self::Announce(_) => Destination::Announcements,
@@ -43,8 +54,8 @@ impl Effect {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outgoing {
-    /// Effects of the same destination and thread are delivered in order.
-    Send { thread: String, effect: Effect },
+    /// `follows` is the index, in the same outcome, of the event that calls for it.
+    Send { thread: String, effect: Effect, follows: Option<usize> },
     /// Ends the back-off or parking of what already waits in a thread.
     Hurry { thread: String, destination: Destination },
 }

@@ -6,7 +6,7 @@ use crate::{
     approvals::{self, ApprovalInput, ArticleId},
     exceptions::{self, ExceptionId, ExceptionInput},
     jobs::{self, JobInput, Start},
-    operations::{self, OperationsInput},
+    operations::{self, DormancyEvent, OperationsInput},
     proposals::{self, ProposalInput},
     rules::Publish,
     work_items::{DatedFact, Fact, WorkItem},
@@ -37,6 +37,16 @@ pub struct Circumstances {
     pub horizons: Horizons,
     /// Since when people have been able to reach Docket without a break.
     pub serving_since: Timestamp,
+    pub source: Source,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Source {
+    /// A message from the broker, or a person.
+    Live,
+    Import,
+    /// A deadline, or a delivery's result.
+    Docket,
 }
 
 /// What an input made or found, where its sender cannot know the id.
@@ -48,6 +58,7 @@ pub enum Answer {
     Exception(ExceptionId),
     /// A proposal's or a call's.
     Key(i32),
+    NewJob,
     JobStart(Start),
 }
 
@@ -125,11 +136,19 @@ pub(super) fn react(turn: &mut Turn, new: &NewEvent) -> Decided {
             proposals::on_article(turn, subject, *id, event)
         }
         Event::Proposal(pk, event) => proposals::on_proposal(turn, *pk, &event.change),
+        Event::Dormancy(_, DormancyEvent::Roused {}) => {
+            exceptions::judge(turn, subject)?;
+            approvals::on_roused(turn, subject)
+        }
         Event::Call(id, event) => proposals::on_call(turn, *id, event),
         Event::Job(id, event) => jobs::on_job(turn, id, event),
         Event::Step(id, event) => approvals::on_step(turn, subject, *id, event),
         Event::Role(id, event) => approvals::on_role(turn, id, event),
         Event::Person(id, event) => approvals::on_person(turn, id, event),
-        Event::RuleBook(..) | Event::Stray(..) | Event::ScheduledMessage(..) | Event::Diagnostic(..) => Ok(()),
+        Event::RuleBook(..)
+        | Event::Dormancy(..)
+        | Event::Stray(..)
+        | Event::ScheduledMessage(..)
+        | Event::Diagnostic(..) => Ok(()),
     }
 }

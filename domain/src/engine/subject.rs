@@ -26,6 +26,11 @@ pub enum Subject {
 }
 
 impl Subject {
+    /// The kinds about which time alone, or an imported message, could make Docket send something.
+    pub(super) fn can_be_dormant(&self) -> bool {
+        matches!(self, Self::WorkItem(_) | Self::Article(_) | Self::Schedule(_))
+    }
+
     pub fn job_id(&self) -> Option<&Id> {
         if let Self::Job(id) = self { Some(id) } else { None }
     }

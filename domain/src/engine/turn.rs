@@ -6,14 +6,14 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    Answer, Circumstances, Deadline, Dossier, Effect, Event, Input, Lane, Lookup, Missing, Outgoing, Stored, Subject,
-    World, input::react,
+    Answer, Circumstances, Deadline, Dossier, Effect, Event, Input, Lane, Lookup, Missing, Outgoing, Source, Stored,
+    Subject, World, input::react,
 };
 use crate::{
     Id, Refusal,
     approvals::{Article, ArticleId, Step},
+    operations::{Dormancy, DormancyEvent},
     rules::{DEFAULT_RULES, Publish, RuleBook, Rules},
-    work_items::WorkItem,
 };
 
 const MAX_CASCADE: usize = 500_000;
@@ -99,6 +99,7 @@ impl<'w> Turn<'w> {
             turn.publish_rules(Publish { source: DEFAULT_RULES.into(), reason, ..Publish::default() })?;
             turn.events.iter_mut().for_each(|event| event.by_docket = true);
         }
+        input.subject().map_or(Ok(()), |subject| turn.rouse(&subject))?;
         let answer = input.handle(&mut turn)?;
         let mut next = 0;
         while let Some(event) = turn.events.get(next).cloned() {
@@ -110,11 +111,12 @@ impl<'w> Turn<'w> {
     }
 
     fn finish(self, answer: Answer) -> Decided<Outcome> {
-        let book = self.rule_book()?;
+        let (book, importing) = (self.rule_book()?, self.is_importing());
         let Self { rules, next_own_id, changed, events, outgoing, .. } = self;
         let with_deadlines = |(subject, mut dossier): (Subject, Dossier)| {
-            assess(&subject, &mut dossier, &rules, book.version);
-            let deadlines = dossier.deadlines(&book);
+            // The rest of the import may hold the answers; it ends by waking every subject.
+            let deadlines =
+                if importing && dossier.is_dormant() { vec![] } else { dossier.deadlines(&subject, &rules, &book) };
             (subject, dossier, deadlines)
         };
         let dossiers = changed.into_iter().map(with_deadlines).collect();
@@ -170,7 +172,7 @@ impl<'w> Turn<'w> {
     pub fn assessed(&mut self, subject: &Subject) -> Decided<&mut Dossier> {
         let (rules, version) = (self.rules(), self.rule_book()?.version);
         let dossier = self.dossier_mut(subject)?;
-        assess(subject, dossier, &rules, version);
+        dossier.assess(subject, &rules, version);
         Ok(dossier)
     }
 
@@ -207,6 +209,13 @@ impl<'w> Turn<'w> {
             return Err(Refusal::CascadeTooLong(MAX_CASCADE).into());
         }
         let changed = !events.is_empty();
+        if changed && self.is_importing() && subject.can_be_dormant() && self.dossier(subject)?.event_count() == 0 {
+            self.record::<Dormancy>(subject, subject, vec![DormancyEvent::Imported {}])?;
+        }
+        self.record::<A>(subject, key, events).map(|()| changed)
+    }
+
+    fn record<A: Stored>(&mut self, subject: &Subject, key: &A::Key, events: Vec<A::Event>) -> Decided {
         for event in events {
             let occurred_at = A::occurred_at(&event).unwrap_or(self.occurred_at());
             let event = A::wrap(key.clone(), event);
@@ -221,7 +230,7 @@ impl<'w> Turn<'w> {
                 by_docket: false,
             });
         }
-        Ok(changed)
+        Ok(())
     }
 
     /// Runs a policy that needs to know more than the event and the state after it.
@@ -232,17 +241,27 @@ impl<'w> Turn<'w> {
         Ok(())
     }
 
-    pub fn send(&mut self, thread: impl ToString, effect: Effect) {
-        self.outgoing.push(Outgoing::Send { thread: thread.to_string(), effect });
+    /// Nothing is sent about a dormant subject.
+    pub fn send(&mut self, subject: &Subject, effect: Effect) {
+        if !self.dossier(subject).is_ok_and(Dossier::is_dormant) {
+            let follows = self.following.or(self.events.len().checked_sub(1));
+            self.outgoing.push(Outgoing::Send { thread: effect.thread(subject), effect, follows });
+        }
+    }
+
+    pub fn is_importing(&self) -> bool {
+        self.circumstances.source == Source::Import
+    }
+
+    /// Ends the subject's dormancy if this input is a live one.
+    pub fn rouse(&mut self, subject: &Subject) -> Decided {
+        if self.circumstances.source == Source::Live && self.dossier(subject)?.is_dormant() {
+            self.execute::<Dormancy>(subject, subject, DormancyEvent::Roused {})?;
+        }
+        Ok(())
     }
 
     pub fn hurry(&mut self, thread: impl ToString, destination: super::Destination) {
         self.outgoing.push(Outgoing::Hurry { thread: thread.to_string(), destination });
-    }
-}
-
-fn assess(subject: &Subject, dossier: &mut Dossier, rules: &Rules, version: u32) {
-    if let (Some(id), Some(item)) = (subject.work_item_id(), dossier.only::<WorkItem>().cloned()) {
-        dossier.assessment.catch_up(id, &item, rules, version);
     }
 }

@@ -3,6 +3,8 @@ use std::{
     sync::Arc,
 };
 
+use jiff::Timestamp;
+
 use super::{Circumstances, Deadline, Dossier, Halt, Input, Lookup, Outcome, Subject, Turn};
 use crate::{
     FIRST_OWN_ID,
@@ -156,8 +158,17 @@ impl World {
         filed.complete = true;
     }
 
-    pub fn forget(&mut self, subject: &Subject) {
-        self.weight -= self.entries.remove(subject).map_or(0, |entry| entry.weight());
+    pub fn forget(&mut self, subject: &Subject) -> Option<Dossier> {
+        self.entries.remove(subject).inspect(|entry| self.weight -= entry.weight()).map(|entry| entry.dossier)
+    }
+
+    /// The first deadline among the dossiers that have been decided on.
+    pub fn next_deadline(&self) -> Option<(Timestamp, &Subject)> {
+        let all = self
+            .entries
+            .iter()
+            .flat_map(|(subject, entry)| entry.deadlines.iter().flatten().map(move |one| (one.due_at, subject)));
+        all.min()
     }
 
     /// Once more than about `max_events` are held, forgets the least recently changed dossiers.

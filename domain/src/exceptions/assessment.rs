@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use crate::{
     Id,
     rules::{ExceptionRule, ItemFields, Rules},
-    work_items::{DatedFact, ItemState, WorkItem},
+    work_items::{ItemState, WorkItem},
 };
 
 /// A function of the facts and the rules alone, kept so that the next fact need not start over.
@@ -34,6 +34,8 @@ pub(super) struct Episode {
 pub(super) struct Moment {
     pub at: Timestamp,
     pub recorded_at: Timestamp,
+    /// Of the fact's event.
+    pub sequence: usize,
 }
 
 impl Episode {
@@ -57,22 +59,26 @@ impl Assessment {
             return;
         }
         let mut before = ItemFields::of(id, &self.state);
-        for fact in item.facts_after(self.facts_seen) {
+        for (fact, sequence) in item.facts_after(self.facts_seen) {
             let pace = |state: &ItemState| (judged(state), state.clock.changes(), state.details.time_zone.is_some());
             let old_pace = pace(&self.state);
             self.state.apply(fact);
             let fields = ItemFields::of(id, &self.state);
             let (all, changed) = (pace(&self.state) != old_pace, fields.differences(&before));
             for rule in rules.exceptions.iter().filter(|rule| rule.active && (all || rule.reads() & changed != 0)) {
-                self.follow(rule, rules, fact, &fields);
+                self.follow(
+                    rule,
+                    rules,
+                    Moment { at: fact.occurred_at, recorded_at: fact.recorded_at, sequence: *sequence },
+                    &fields,
+                );
             }
             before = fields;
         }
         self.facts_seen = item.fact_count();
     }
 
-    fn follow(&mut self, rule: &ExceptionRule, rules: &Rules, fact: &DatedFact, fields: &ItemFields) {
-        let moment = Moment { at: fact.occurred_at, recorded_at: fact.recorded_at };
+    fn follow(&mut self, rule: &ExceptionRule, rules: &Rules, moment: Moment, fields: &ItemFields) {
         let since = judged(&self.state).then(|| rule.running_since(fields)).flatten();
         let zone = self.state.details.time_zone.as_ref();
         let due = |since| self.state.clock.due(since, |priority| rule.allowance(priority), &rules.calendar, zone);

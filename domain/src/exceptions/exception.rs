@@ -37,7 +37,8 @@ pub struct TicketException {
 pub struct Raising {
     #[serde(rename = "type")]
     pub kind: Id,
-    pub by_rule: bool,
+    /// If a rule raised it: the sequence number of the work item's event with which the condition began.
+    pub started_by: Option<usize>,
     pub subject: Text,
     pub comment: Text,
     pub due_at: Timestamp,
@@ -93,7 +94,7 @@ pub enum ExceptionCommand {
     DoWithoutTicket,
 }
 
-events!(ExceptionEvent, "Exception" {
+events!(ExceptionEvent of TicketException, "Exception" {
     Raised(Raising),
     Redated { due_at: Timestamp, began_at: Timestamp },
     Solved(Solution),
@@ -108,7 +109,18 @@ events!(ExceptionEvent, "Exception" {
     TicketNotConfigured {},
 });
 
+impl Raising {
+    pub fn is_by_rule(&self) -> bool {
+        self.started_by.is_some()
+    }
+}
+
 impl TicketException {
+    /// False if it turned out never to have been due.
+    pub fn stands(&self) -> bool {
+        self.solution.as_ref().is_none_or(|solution| solution.resolution != Resolution::Retracted)
+    }
+
     pub fn is_open(&self) -> bool {
         self.solution.is_none()
     }

@@ -23,6 +23,9 @@ pub(crate) fn judge(turn: &mut Turn, subject: &Subject) -> Decided {
     }
     raise_breaches(turn, subject)?;
     raise_failed_notices(turn, subject)?;
+    if turn.dossier(subject)?.is_dormant() {
+        return Ok(());
+    }
     for id in &open {
         if ticket_deferred_until(&*turn.get(subject, id)?).is_some_and(|time| turn.has_passed(time, Lane::Exceptions)) {
             turn.execute::<TicketException>(subject, id, ExceptionCommand::RequestTicket)?;
@@ -35,7 +38,7 @@ pub(crate) fn deadlines(dossier: &Dossier, book: &RuleBook) -> Vec<Deadline> {
     let breaches = dossier.assessment.episodes.iter().filter_map(|episode| {
         Some((DeadlineKind::Exception, &episode.rule, unrecorded_breach(episode, dossier, book)?))
     });
-    let tickets = open_exceptions(dossier).filter_map(|(_, exception)| {
+    let tickets = open_exceptions(dossier).filter(|_| !dossier.is_dormant()).filter_map(|(_, exception)| {
         Some((DeadlineKind::Ticket, &exception.raised.kind, ticket_deferred_until(exception)?))
     });
     breaches.chain(tickets).map(|(kind, name, due_at)| Deadline { kind, name: name.clone().into(), due_at }).collect()
@@ -54,22 +57,21 @@ fn corrections(turn: &Turn, subject: &Subject, exception: &TicketException) -> D
     let (dossier, raised, now) = (turn.dossier(subject)?, &exception.raised, turn.now());
     let cancelled = is_cancelled(dossier);
     let solve = |at, resolution| ExceptionCommand::Solve(Solution::automatic(at, resolution));
-    let ending = if cancelled { Resolution::Cancelled } else { Resolution::ConditionEnded };
     let mut episodes = dossier.assessment.episodes.iter().filter(|episode| episode.rule == raised.kind);
-    let rule_gone = raised.by_rule && turn.rules().exception(&raised.kind).is_none_or(|rule| !rule.active);
+    let rule_gone = raised.is_by_rule() && turn.rules().exception(&raised.kind).is_none_or(|rule| !rule.active);
     let rule_changed = last_change(&*turn.rule_book()?, &raised.kind).at > raised.recorded_at;
 
-    if !raised.by_rule || exception.reopened_at.is_some() {
+    if !raised.is_by_rule() || exception.reopened_at.is_some() {
         // Someone wanted it open, so only an ending that came after that solves it.
         let wanted_since = exception.reopened_at.unwrap_or(raised.began_at);
         let state = dossier.only::<WorkItem>().map(|item| item.state());
-        let is_over = raised.by_rule && episodes.clone().all(|episode| episode.end.is_some());
+        let is_over = raised.is_by_rule() && episodes.clone().all(|episode| episode.end.is_some());
         let completion = state.and_then(|state| state.completed_at).filter(|_| is_over);
         let mut ends = episodes.filter_map(|episode| episode.end).map(|end| end.at).chain(completion);
         let end = ends.find(|end| *end > wanted_since);
         let cancellation = state.and_then(|state| state.cancelled_at).filter(|at| cancelled || *at > wanted_since);
         let withdrawal = rule_gone && turn.rule_book()?.published_at > wanted_since;
-        let solution = first_solution(dossier, &raised.kind, wanted_since, end.map(|at| (at, ending)))
+        let solution = first_solution(dossier, &raised.kind, wanted_since, end)
             .map(ExceptionCommand::Solve)
             .or(cancellation.map(|at| solve(at, Resolution::Cancelled)))
             .or(withdrawal.then(|| solve(now, Resolution::Withdrawn)));
@@ -79,7 +81,7 @@ fn corrections(turn: &Turn, subject: &Subject, exception: &TicketException) -> D
     Ok(match episode.map(|episode| (episode.due_at, episode.breach(), episode.end)) {
         Some((Some(due_at), Some(began_at), end)) if began_at <= now => {
             let redate = ExceptionCommand::Redate { due_at, began_at };
-            let solution = first_solution(dossier, &raised.kind, began_at, end.map(|end| (end.at, ending)));
+            let solution = first_solution(dossier, &raised.kind, began_at, end.map(|end| end.at));
             std::iter::once(redate).chain(solution.map(ExceptionCommand::Solve)).collect()
         }
         _ => vec![solve(now, if rule_gone || rule_changed { Resolution::Withdrawn } else { Resolution::Retracted })],
@@ -87,17 +89,14 @@ fn corrections(turn: &Turn, subject: &Subject, exception: &TicketException) -> D
 }
 
 /// The earlier of `end` and the first message after `since` that asks for a solution.
-fn first_solution(
-    dossier: &Dossier,
-    kind: &Id,
-    since: Timestamp,
-    end: Option<(Timestamp, Resolution)>,
-) -> Option<Solution> {
+fn first_solution(dossier: &Dossier, kind: &Id, since: Timestamp, end: Option<Timestamp>) -> Option<Solution> {
     let request = dossier.only::<WorkItem>().and_then(|item| {
         let later = item.state().solve_requests.range((kind.clone(), since)..).next();
         later.filter(|(asked, _)| asked == kind).map(|(_, at)| (*at, Resolution::ByMessage))
     });
-    end.into_iter().chain(request).min().map(|(at, resolution)| Solution::automatic(at, resolution))
+    let cancelled_at = dossier.only::<WorkItem>().and_then(|item| item.state().cancelled_at);
+    let how = if end == cancelled_at { Resolution::Cancelled } else { Resolution::ConditionEnded };
+    end.map(|at| (at, how)).into_iter().chain(request).min().map(|(at, resolution)| Solution::automatic(at, resolution))
 }
 
 fn raise_breaches(turn: &mut Turn, subject: &Subject) -> Decided {
@@ -109,10 +108,16 @@ fn raise_breaches(turn: &mut Turn, subject: &Subject) -> Decided {
         if let (Some(began_at), Some(due_at)) = (due, episode.due_at) {
             let change = last_change(&book, &episode.rule);
             let reaches_back = began_at < change.at && episode.start.recorded_at < change.at;
-            let end = episode.end.map(|end| (end.at, Resolution::ConditionEnded));
+            let end = episode.end.map(|end| end.at);
             let solution = first_solution(turn.dossier(subject)?, &episode.rule, began_at, end);
             let wants_ticket = solution.is_none() && (change.backfill || !reaches_back);
-            let draft = Draft { by_rule: true, due_at, wants_ticket, ..Draft::new(episode.rule.clone(), began_at) };
+            let draft = Draft {
+                started_by: Some(episode.start.sequence),
+                is_over: episode.end.is_some(),
+                due_at,
+                wants_ticket,
+                ..Draft::new(episode.rule.clone(), began_at)
+            };
             let id = raise(turn, subject, draft)?;
             if let Some(solution) = solution {
                 turn.execute::<TicketException>(subject, &id, ExceptionCommand::Solve(solution))?;
@@ -172,6 +177,6 @@ fn stands_for(exception: &TicketException, episode: &Episode) -> bool {
     })
 }
 
-fn last_change(book: &RuleBook, rule: &Id) -> RuleChange {
+pub(super) fn last_change(book: &RuleBook, rule: &Id) -> RuleChange {
     book.changes.get(rule).copied().unwrap_or_default()
 }

@@ -2,6 +2,7 @@
 
 mod assessment;
 mod exception;
+mod explanation;
 mod inputs;
 mod judging;
 mod raising;
@@ -9,6 +10,7 @@ mod tickets;
 
 pub(crate) use assessment::Assessment;
 pub use exception::*;
+pub use explanation::{Period, Verdict, WhyNot, why_not};
 pub(crate) use inputs::handle;
 pub use inputs::{CHECKS, ExceptionInput};
 pub(crate) use judging::{deadlines, judge};

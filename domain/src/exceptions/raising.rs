@@ -11,12 +11,15 @@ use crate::{
     work_items::{ItemState, WorkItem},
 };
 
+const MAX_FACTS_TO_GO_BACK: usize = 500;
+
 pub(super) struct Draft {
     pub kind: Id,
-    pub by_rule: bool,
+    pub started_by: Option<usize>,
     pub due_at: Timestamp,
     pub began_at: Timestamp,
     pub wants_ticket: bool,
+    pub is_over: bool,
     pub article_id: Option<ArticleId>,
     pub reason: Option<Text>,
     /// Words given with the request, which win over the templates.
@@ -28,10 +31,11 @@ impl Draft {
     pub fn new(kind: Id, at: Timestamp) -> Self {
         Self {
             kind,
-            by_rule: false,
+            started_by: None,
             due_at: at,
             began_at: at,
             wants_ticket: true,
+            is_over: false,
             article_id: None,
             reason: None,
             subject: None,
@@ -93,8 +97,12 @@ pub(crate) fn solve_open(turn: &mut Turn, subject: &Subject, kind: &Id, solution
 
 pub(super) fn raise(turn: &mut Turn, subject: &Subject, draft: Draft) -> Decided<ExceptionId> {
     let (dossier, rules, unknown) = (turn.dossier(subject)?, turn.rules(), ItemState::default());
-    let state = dossier.only::<WorkItem>().map_or(&unknown, |item| item.state());
-    let fields = subject.work_item_id().map(|id| ItemFields::of(id, state));
+    let (item, words) = (dossier.only::<WorkItem>(), rules.call_to_action(&draft.kind));
+    // A breach that is already over is worded from the state in which it began.
+    let then = item.filter(|item| words.is_some() && draft.is_over && item.fact_count() <= MAX_FACTS_TO_GO_BACK);
+    let then = then.map(|item| item.state_at(draft.began_at));
+    let state = then.as_ref().or(item.map(|item| item.state())).unwrap_or(&unknown);
+    let fields = subject.work_item_id().filter(|_| words.is_some()).map(|id| ItemFields::of(id, state));
     let occasion = Occasion {
         due_at: draft.due_at,
         reason: draft.reason.as_deref(),
@@ -102,7 +110,7 @@ pub(super) fn raise(turn: &mut Turn, subject: &Subject, draft: Draft) -> Decided
         job_id: subject.job_id().map(|id| &**id),
         zone: state.details.time_zone.as_ref().unwrap_or(&rules.calendar.zone).rules(),
     };
-    let render = |part| rules.call_to_action(&draft.kind)?.render(part, fields.as_ref(), &occasion);
+    let render = |part| words?.render(part, fields.as_ref(), &occasion);
     let about = subject.work_item_id().map_or_else(|| subject.to_string(), Id::to_string);
     let title =
         draft.subject.or_else(|| render("subject")).unwrap_or_else(|| format!("{} on {about}", draft.kind).into());
@@ -113,7 +121,7 @@ pub(super) fn raise(turn: &mut Turn, subject: &Subject, draft: Draft) -> Decided
     let raising = Raising {
         previous: last_exception(dossier, &draft.kind).cloned(),
         kind: draft.kind,
-        by_rule: draft.by_rule,
+        started_by: draft.started_by,
         subject: title,
         comment,
         due_at: draft.due_at,

@@ -64,7 +64,7 @@ pub(crate) fn on_exception(turn: &mut Turn, id: &ExceptionId, event: &ExceptionE
         }
         _ => return Ok(()),
     };
-    turn.send(id, Effect::Ticket(TicketOrder { exception: id.clone(), action, comment }));
+    turn.send(&id.subject, Effect::Ticket(TicketOrder { exception: id.clone(), action, comment }));
     Ok(())
 }
 
@@ -90,7 +90,7 @@ pub(super) fn mirror(turn: &mut Turn, ticket_id: Id, status: TicketStatus, verif
         // It may be the echo of a note that Docket sent before its solution.
         _ if !verified && exception.solution.as_ref().is_some_and(|how| how.resolution != Resolution::InZendesk) => {
             let order = TicketOrder { exception: id.clone(), action: TicketAction::Verify, comment: Text::default() };
-            turn.send(id, Effect::Ticket(order));
+            turn.send(&id.subject, Effect::Ticket(order));
             return Ok(());
         }
         TicketStatus::Open | TicketStatus::Pending | TicketStatus::Hold => {

@@ -19,6 +19,7 @@ pub struct Job {
     pub recent_attempts: u32,
     pub next_attempt_at: Option<Timestamp>,
     pub interventions: Vec<Intervention>,
+    pub from_dead_letters: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -84,7 +85,7 @@ pub struct Persistence {
 }
 
 vocabulary!(Action { Replayed, Discarded });
-vocabulary!(Origin { Queue, Person, PersonWithDelay, DeadLetterQueue });
+vocabulary!(Origin { Queue, Person, PersonWithDelay, DeadLetterQueue, Import });
 vocabulary!(
     #[derive(Default)]
     JobStatus {
@@ -94,15 +95,18 @@ vocabulary!(
         Running,
         Succeeded,
         Failed,
-        Discarded
+        Discarded,
+        Imported
     }
 );
 
 #[derive(Clone, Debug)]
 pub enum JobCommand {
     Receive(Order, Origin),
-    /// Docket's own message for it has come out of the delay queue, or been moved back from the dead-letter queue.
-    ComeBack,
+    /// Docket's own message for it has come out of the delay queue.
+    Release,
+    /// Someone has moved Docket's copy of it back from the dead-letter queue.
+    MoveBack,
     Start {
         token: Id,
     },
@@ -117,7 +121,7 @@ pub enum JobCommand {
     },
 }
 
-events!(JobEvent, "Job" {
+events!(JobEvent of Job, "Job" {
     Received { order: Order, origin: Origin, at: Timestamp },
     Released {},
     AttemptStarted { token: Id, at: Timestamp },
@@ -143,6 +147,11 @@ impl Outcome {
 impl Job {
     pub fn last_outcome(&self) -> Option<&Outcome> {
         self.attempts.iter().rev().find_map(|attempt| Some(&attempt.ended.as_ref()?.1))
+    }
+
+    /// Why it failed last.
+    pub fn error(&self) -> Option<&str> {
+        self.last_outcome().map_or(self.from_dead_letters.then_some("it lay in the dead-letter queue"), Outcome::error)
     }
 
     fn end(&self, outcome: Outcome, persistence: Persistence, at: Timestamp) -> Vec<JobEvent> {
@@ -172,16 +181,15 @@ impl Decider for Job {
             (Command::Receive(order, origin), _) => {
                 only_if(self.received_at.is_none(), Event::Received { order, origin, at })
             }
-            (Command::ComeBack, Is::Failed) => {
+            (Command::MoveBack, Is::Failed) => {
                 let (by, reason) = ("the broker".into(), "moved back from the dead-letter queue".into());
                 Ok(vec![Event::Replayed(Intervention { action: Action::Replayed, at, by, reason })])
             }
-            (Command::ComeBack, status) => only_if(status == Is::Delayed, Event::Released {}),
+            (Command::Release, status) => only_if(status == Is::Delayed, Event::Released {}),
             (Command::Start { token }, status) => only_if(status == Is::Queued, Event::AttemptStarted { token, at }),
             (Command::End { outcome, persistence }, Is::Running) => Ok(self.end(outcome, persistence, at)),
-            (Command::End { .. }, _) | (Command::Intervene { action: Action::Discarded, .. }, Is::Discarded) => {
-                Ok(vec![])
-            }
+            (Command::End { .. } | Command::MoveBack, _)
+            | (Command::Intervene { action: Action::Discarded, .. }, Is::Discarded) => Ok(vec![]),
             (Command::Intervene { action: action @ Action::Replayed, by, reason }, Is::Failed | Is::Discarded) => {
                 Ok(vec![Event::Replayed(Intervention { action, at, by, reason })])
             }
@@ -197,11 +205,13 @@ impl Decider for Job {
         self.next_attempt_at = None;
         self.status = match event.clone() {
             JobEvent::Received { order, origin, at } => {
-                (self.order, self.received_at) = (order, Some(at));
+                (self.order, self.received_at, self.from_dead_letters) =
+                    (order, Some(at), origin == Origin::DeadLetterQueue);
                 match origin {
                     Origin::Queue | Origin::Person => JobStatus::Queued,
                     Origin::PersonWithDelay => JobStatus::Delayed,
                     Origin::DeadLetterQueue => JobStatus::Failed,
+                    Origin::Import => JobStatus::Imported,
                 }
             }
             JobEvent::Released {} => JobStatus::Queued,

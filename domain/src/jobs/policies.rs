@@ -49,7 +49,16 @@ pub(crate) fn handle(turn: &mut Turn, JobInput { id, command }: &JobInput) -> De
     if !matches!(command, JobCommand::Receive(..)) && turn.dossier(&subject)?.only::<Job>().is_none() {
         return Err(Refusal::JobNotFound(id.clone()).into());
     }
-    turn.execute::<Job>(&subject, id, (command.clone(), turn.occurred_at()))?;
+    let given = match command.clone() {
+        JobCommand::Receive(order, _) if turn.is_importing() => {
+            JobCommand::Receive(Order { caller: None, ..order }, Origin::Import)
+        }
+        _ if turn.is_importing() => return Ok(Answer::Done),
+        other => other,
+    };
+    if turn.execute::<Job>(&subject, id, (given, turn.occurred_at()))? && matches!(command, JobCommand::Receive(..)) {
+        return Ok(Answer::NewJob);
+    }
     let (JobCommand::Start { token }, job) = (command, turn.get::<Job>(&subject, id)?) else { return Ok(Answer::Done) };
     Ok(Answer::JobStart(match job.attempts.last().filter(|_| job.status == JobStatus::Running) {
         Some(attempt) if attempt.token == *token => Start::Go(job),
@@ -69,7 +78,7 @@ pub(crate) fn on_job(turn: &mut Turn, id: &Id, event: &JobEvent) -> Decided {
     // A caller is answered once, by the first thing that ends the job.
     let reply = |turn: &mut Turn, outcome: &Outcome, earlier_interventions: usize| {
         if let Some(caller) = order.caller.clone().filter(|_| earlier_interventions == 0) {
-            turn.send(format!("{subject}/reply"), Effect::SendForJob(JobMessage::Reply(caller, outcome.clone())));
+            turn.send(&subject, Effect::SendForJob(JobMessage::Reply(caller, outcome.clone())));
         }
     };
     let raise = |turn: &mut Turn, error: &str| {
@@ -81,7 +90,7 @@ pub(crate) fn on_job(turn: &mut Turn, id: &Id, event: &JobEvent) -> Decided {
         JobEvent::Received { origin: Origin::PersonWithDelay, .. } => {
             turn.send(&subject, Effect::SendForJob(JobMessage::Delay(order.clone())));
         }
-        JobEvent::Received { origin: Origin::DeadLetterQueue, .. } => raise(turn, "it lay in the dead-letter queue")?,
+        JobEvent::Received { origin: Origin::DeadLetterQueue, .. } => raise(turn, job.error().unwrap_or_default())?,
         JobEvent::RetryPlanned { at } => call(turn, Some(*at)),
         JobEvent::Replayed(_) => {
             // A job that was discarded during a back-off still has that call waiting.
@@ -113,7 +122,9 @@ pub(crate) fn on_job(turn: &mut Turn, id: &Id, event: &JobEvent) -> Decided {
                 Solution { at: discard.at, resolution: Resolution::ByPerson, by, reason },
             )?;
         }
-        JobEvent::AttemptStarted { .. } | JobEvent::AttemptEnded { .. } => {}
+        JobEvent::Received { origin: Origin::Import, .. }
+        | JobEvent::AttemptStarted { .. }
+        | JobEvent::AttemptEnded { .. } => {}
     }
     Ok(())
 }

@@ -15,7 +15,7 @@ pub struct Diagnostic {
     pub received_at: Option<Timestamp>,
 }
 
-events!(DiagnosticEvent, "Diagnostic" {
+events!(DiagnosticEvent of Diagnostic, "Diagnostic" {
     Sent { message: Text, at: Timestamp },
     Received { message: Text, at: Timestamp },
 });

@@ -1,9 +1,11 @@
-//! What Docket does for the bus itself: MassTransit's scheduler, diagnostics and cache flushes.
+//! What Docket does for the bus itself: MassTransit's scheduler, diagnostics, cache flushes and imports.
 
 mod diagnostic;
+mod dormancy;
 mod scheduled_message;
 
 pub use diagnostic::{Diagnostic, DiagnosticEvent};
+pub use dormancy::{Dormancy, DormancyEvent};
 pub use scheduled_message::{Parcel, ScheduleCommand, ScheduleEvent, ScheduledMessage};
 
 use crate::{
@@ -62,7 +64,7 @@ pub(crate) fn handle(turn: &mut Turn, input: &OperationsInput) -> Decided {
             let (subject, sent) =
                 (Subject::Diagnostic(id.clone()), DiagnosticEvent::Sent { message: message.clone(), at });
             if turn.execute::<Diagnostic>(&subject, &id, sent)? {
-                turn.send(subject, Effect::Announce(Announcement::Diagnostic { id, message }));
+                turn.send(&subject, Effect::Announce(Announcement::Diagnostic { id, message }));
             }
         }
         OperationsInput::DiagnosticArrived { id, message } => {
@@ -72,7 +74,8 @@ pub(crate) fn handle(turn: &mut Turn, input: &OperationsInput) -> Decided {
                 DiagnosticEvent::Received { message, at },
             )?;
         }
-        OperationsInput::FlushCaches => turn.send("caches", Effect::Announce(Announcement::FlushCaches)),
+        OperationsInput::FlushCaches if turn.is_importing() => {}
+        OperationsInput::FlushCaches => turn.send(&Subject::Rules, Effect::Announce(Announcement::FlushCaches)),
     }
     Ok(())
 }

@@ -29,7 +29,7 @@ pub enum ScheduleCommand {
     Fire,
 }
 
-events!(ScheduleEvent, "Message" {
+events!(ScheduleEvent of ScheduledMessage, "Message" {
     Scheduled(Parcel),
     Unscheduled {},
     Fired {},

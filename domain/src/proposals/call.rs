@@ -32,7 +32,7 @@ pub struct CallDetails {
 
 vocabulary!(TimeUnit { Day, Hour, Week });
 
-events!(CallEvent, "Call" {
+events!(CallEvent of Call, "Call" {
     Created(CallDetails),
     Rescheduled { closes_at: Timestamp },
 });

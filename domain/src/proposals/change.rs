@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{CallId, Milestone};
 use crate::{
     Id, Text,
+    aggregate::event_types,
     approvals::{ArticleId, ArticleStatus},
     values::vocabulary,
 };
@@ -16,17 +17,9 @@ pub struct ProposalEvent {
     pub change: Change,
 }
 
-impl cqrs_es::DomainEvent for ProposalEvent {
-    fn event_type(&self) -> String {
-        ["Proposal", (&self.change).into()].concat()
-    }
+event_types!(ProposalEvent of Proposal, "Proposal", Change, |event| &event.change);
 
-    fn event_version(&self) -> String {
-        "1".into()
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 #[serde(rename_all_fields = "camelCase")]
 pub enum Change {
     Created(Box<Particulars>),
@@ -53,6 +46,10 @@ pub enum Change {
     ApprovalEnded {
         status: ArticleStatus,
     },
+    /// It was edited after submission, or sent back to DRAFT: its decision no longer stands.
+    Amended {},
+    /// As amended, it needs no approval.
+    ApprovalWaived {},
     Deleted {},
     SlotChanged(Slot),
     SlotRemoved {

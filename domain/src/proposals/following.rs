@@ -45,7 +45,7 @@ pub struct Stray {
     waiting: Vec<ProposalEvent>,
 }
 
-events!(StrayEvent, "Stray" {
+events!(StrayEvent of Stray, "Stray" {
     Kept(ProposalEvent),
     Adopted { pk: ProposalPk },
 });

@@ -60,6 +60,11 @@ pub(crate) fn handle(turn: &mut Turn, input: &ProposalInput) -> Decided<Answer> 
         ProposalInput::CreateCall { details, .. } if details.closes_at <= details.opens_at => {
             return Err(Refusal::invalid("a call must close after it opens").into());
         }
+        ProposalInput::CreateCall { details, .. }
+            if details.cycle_ends_at.is_some_and(|end| Some(end) <= details.cycle_starts_at) =>
+        {
+            return Err(Refusal::invalid("a cycle must end after it starts").into());
+        }
         ProposalInput::CreateCall { details, .. } => (turn.new_own_id()?, CallEvent::Created(details)),
         ProposalInput::RescheduleCall { id, closes_at, .. } => match turn.dossier(&Subject::Call(id))?.only::<Call>() {
             None => return Err(Refusal::CallNotFound(id).into()),
@@ -112,8 +117,13 @@ fn request(turn: &mut Turn, by: Asker, pk: ProposalPk, mut change: Change) -> De
     if let Change::StatusChanged { status, cleared, .. } = &mut change {
         *status = rules.proposals.status(status)?;
         *cleared = rules.proposals.milestones_after(status);
+        if officer && rules.proposals.announce.contains(status) {
+            proposal.require_approval()?;
+        }
     }
-    let (submits, editable) = (change == Change::Submitted {}, rules.proposals.editable.contains(&proposal.stage()));
+    // One that was opened for editing after its call closed was still submitted in time.
+    let (submits, editable) =
+        (change == Change::Submitted {} && !*proposal.submitted, rules.proposals.editable.contains(&proposal.stage()));
     let command = ProposalCommand::Request { change, by: by.person, officer, editable };
     let changed = turn.execute::<Proposal>(&subject, &pk, (command, turn.now()))?;
     match *proposal.call_id {

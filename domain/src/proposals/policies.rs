@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CallDetails, CallEvent, CallId, Change, ManagementDecision, Milestone, PROPOSAL_OBJECT_TYPE, Particulars, Proposal,
-    ProposalCommand, ProposalPk, Reply,
+    CallDetails, CallEvent, CallId, Change, DRAFT, ManagementDecision, Milestone, PROPOSAL_OBJECT_TYPE, Particulars,
+    Proposal, ProposalCommand, ProposalPk, Reply,
 };
 use crate::{
     FIRST_OWN_ID, Id, Refusal,
@@ -41,7 +41,7 @@ pub fn proposal_among(references: &[Reference]) -> Option<ProposalPk> {
 }
 
 fn tell(turn: &mut Turn, subject: Subject, news: News) {
-    turn.send(subject, Effect::TellUserOffice(news.into()));
+    turn.send(&subject, Effect::TellUserOffice(news.into()));
 }
 
 fn record(turn: &mut Turn, pk: ProposalPk, change: Change) -> Decided {
@@ -67,27 +67,40 @@ pub(crate) fn on_proposal(turn: &mut Turn, pk: ProposalPk, change: &Change) -> D
     match change {
         Change::Submitted {} => ask_for_approval(turn, pk, &proposal)?,
         Change::Deleted {} => withdraw(turn, &proposal, "the proposal was deleted")?,
-        Change::StatusChanged { status, .. } if rules.proposals.lets_people_edit(status) => {
-            withdraw(turn, &proposal, "the proposal is being edited again")?;
+        Change::StatusChanged { status, .. } if !*proposal.submitted && **status == *DRAFT => {
+            amend(turn, pk, &proposal)?
         }
-        // An approval covers only what its approvers saw.
-        Change::Updated(_) | Change::TopicAnswered { .. }
-            if proposal.approval.is_some_and(|(_, end)| end != Some(ArticleStatus::Cancelled)) =>
-        {
-            withdraw(turn, &proposal, "the proposal was edited")?;
-            if proposal.approval.is_some_and(|(_, end)| end.is_some()) {
-                record(turn, pk, Change::ApprovalEnded { status: ArticleStatus::Cancelled })?;
+        Change::StatusChanged { status, .. } if rules.proposals.lets_people_edit(status) => {
+            withdraw(turn, &proposal, "the proposal is being edited again")?
+        }
+        // An officer has sent it on for review without waiting for a new submission.
+        Change::StatusChanged { by_user: true, cleared, .. } if cleared.contains(&Milestone::ProposalAccepted) => {
+            let has_lapsed =
+                matches!(proposal.approval, Some((_, Some(ArticleStatus::Cancelled | ArticleStatus::Expired))));
+            if *proposal.submitted && (proposal.amended || has_lapsed) {
+                ask_for_approval(turn, pk, &proposal)?;
             }
+        }
+        Change::Updated(_) | Change::TopicAnswered { .. } if *proposal.submitted && !proposal.amended => {
+            amend(turn, pk, &proposal)?
         }
         _ => {}
     }
     let proposal = turn.get::<Proposal>(&subject, &pk)?;
-    for status in
-        rules.proposals.path(&proposal, &Milestone::reached_by(change)).into_iter().filter(|_| !proposal.deleted)
-    {
+    for status in rules.proposals.path(&proposal, change).into_iter().filter(|_| !proposal.deleted) {
         record(turn, pk, Change::StatusChanged { status, by_user: false, cleared: vec![] })?;
     }
     Ok(())
+}
+
+/// An approval or a decision covers only what was seen.
+fn amend(turn: &mut Turn, pk: ProposalPk, proposal: &Proposal) -> Decided {
+    record(turn, pk, Change::Amended {})?;
+    match proposal.approval {
+        None | Some((_, Some(ArticleStatus::Cancelled))) => Ok(()),
+        Some((_, None)) => withdraw(turn, proposal, "the proposal is being edited again"),
+        Some(_) => record(turn, pk, Change::ApprovalEnded { status: ArticleStatus::Cancelled }),
+    }
 }
 
 fn news_of(pk: ProposalPk, proposal: &Proposal, change: &Change, announced: &[Id]) -> Vec<News> {
@@ -102,6 +115,16 @@ fn news_of(pk: ProposalPk, proposal: &Proposal, change: &Change, announced: &[Id
         status: Some(proposal.stage()),
         instruments: Some(proposal.instruments.to_vec()),
     };
+    let to_scheduler = |status: &Id, by_user| {
+        let particulars = || Particulars { status: Some(status.clone()), ..now() };
+        let news = [false, true].map(|for_scheduler| News::StatusChanged {
+            pk,
+            particulars: particulars(),
+            by_user,
+            for_scheduler,
+        });
+        if announced.contains(status) && !proposal.instruments.is_empty() { news.into() } else { vec![] }
+    };
     match change {
         Change::Created(_) => vec![News::Created(pk, now())],
         Change::Updated(_) => vec![News::Updated(pk, now())],
@@ -112,34 +135,16 @@ fn news_of(pk: ProposalPk, proposal: &Proposal, change: &Change, announced: &[Id
             vec![News::Decided(pk, now()), News::Accepted(pk, now())]
         }
         Change::Decided { .. } => vec![News::Decided(pk, now())],
-        Change::StatusChanged { status, by_user, .. }
-            if announced.contains(status) && !proposal.instruments.is_empty() =>
-        {
-            let particulars = || Particulars { status: Some(status.clone()), ..now() };
-            [false, true]
-                .map(|for_scheduler| News::StatusChanged {
-                    pk,
-                    particulars: particulars(),
-                    by_user: *by_user,
-                    for_scheduler,
-                })
-                .into()
-        }
+        Change::StatusChanged { status, by_user, .. } => to_scheduler(status, *by_user),
+        // The scheduler knows of the time only through this message.
+        Change::InstrumentAssigned(_) => to_scheduler(&proposal.stage(), true),
         _ => vec![],
     }
 }
 
 /// Opens an article unless the rules clearly need none.
 fn ask_for_approval(turn: &mut Turn, pk: ProposalPk, proposal: &Proposal) -> Decided {
-    let answer = |reply: &Reply| {
-        let value = match serde_json::from_str(&reply.answer).ok()? {
-            serde_json::Value::Bool(flag) => Value::Flag(flag),
-            serde_json::Value::Number(number) => Value::Number(number.to_string().parse().ok()?),
-            serde_json::Value::String(text) => Value::Text(text.into()),
-            _ => return None,
-        };
-        Some((reply.question_id.to_string(), value))
-    };
+    let answer = |reply: &Reply| Some((reply.question_id.to_string(), Value::of_json(&reply.answer)?));
     let mut attributes: Attributes = proposal.answers.values().filter_map(|reply| answer(reply.as_ref()?)).collect();
     // These two steer who decides, which is not for a proposer to say.
     attributes.retain(|name, _| !["facilityId", "requestedBy"].contains(&name.as_str()));
@@ -147,7 +152,8 @@ fn ask_for_approval(turn: &mut Turn, pk: ProposalPk, proposal: &Proposal) -> Dec
     attributes
         .extend(proposal.call_id.and_then(|id| Some(("callId".into(), Value::Number(id.to_string().parse().ok()?)))));
     if matches!(turn.rules().approval_for(PROPOSAL_OBJECT_TYPE, &attributes), Ok(None)) {
-        return Ok(());
+        let was_needed = proposal.amended || proposal.approval.is_some();
+        return if was_needed { record(turn, pk, Change::ApprovalWaived {}) } else { Ok(()) };
     }
     let submission = Submission {
         object_type: PROPOSAL_OBJECT_TYPE,

@@ -15,6 +15,8 @@ use crate::{
 
 pub type ProposalPk = i32;
 
+const NOT_ALLOCATED: &str = "NOT_ALLOCATED";
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Proposal {
     pub created_at: Option<Timestamp>,
@@ -31,6 +33,8 @@ pub struct Proposal {
     /// The article of the latest submission, and how it ended.
     pub approval: Option<(ArticleId, Option<ArticleStatus>)>,
     pub deleted: bool,
+    /// It has changed since the approval rules last saw it.
+    pub(super) amended: bool,
     status: Latest<Option<Id>>,
     slots: BTreeMap<i32, Latest<Option<Slot>>>,
     /// The milestones that do not follow from the other fields.
@@ -46,10 +50,11 @@ pub enum ProposalCommand {
 }
 
 /// The time that a proposal has and uses on one instrument.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Allocation {
     pub instrument_id: Option<i32>,
-    pub allocated_seconds: i64,
+    /// Unset until a followed backend has told the proposal's instruments.
+    pub allocated_seconds: Option<i64>,
     pub booked_seconds: i64,
 }
 
@@ -79,7 +84,9 @@ impl Proposal {
 
     /// A deleted or rejected proposal has no time, so whatever stays booked for it is over-booked.
     pub fn allocations(&self) -> Vec<Allocation> {
-        let has_time = !self.deleted && !matches!(*self.decision, Some((ManagementDecision::Rejected, _)));
+        let is_rejected = matches!(*self.decision, Some((ManagementDecision::Rejected, _)));
+        let has_time = !self.deleted && !is_rejected && *self.stage() != *NOT_ALLOCATED;
+        let none = (!has_time || self.instruments.is_known()).then_some(0);
         let only = if let [only] = &self.instruments[..] { Some(only.id) } else { None };
         let allocated =
             self.instruments.iter().filter(|_| has_time).map(|on| (Some(on.id), on.allocated_seconds.into(), 0));
@@ -88,11 +95,26 @@ impl Proposal {
             .map(|slot| (slot.instrument_id.or(only), 0, slot.ends_at.duration_since(slot.starts_at).as_secs()));
         let mut sums = BTreeMap::new();
         for (instrument_id, allocated, booked) in allocated.chain(booked) {
-            let sum = sums.entry(instrument_id).or_insert(Allocation { instrument_id, ..Allocation::default() });
-            sum.allocated_seconds += allocated;
+            let sum = sums.entry(instrument_id).or_insert(Allocation {
+                instrument_id,
+                allocated_seconds: none,
+                booked_seconds: 0,
+            });
+            sum.allocated_seconds = sum.allocated_seconds.map(|so_far| so_far + allocated);
             sum.booked_seconds += booked;
         }
         sums.into_values().collect()
+    }
+
+    /// Why it can be neither accepted nor scheduled yet.
+    pub(super) fn require_approval(&self) -> Result<(), Refusal> {
+        match self.approval {
+            Some((article, ending)) if ending != Some(ArticleStatus::Authorized) => {
+                Err(Refusal::ApprovalOutstanding(article))
+            }
+            _ if self.amended || !*self.submitted => Err(Refusal::ProposalNotSubmitted),
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn has_reached(&self, milestone: Milestone) -> bool {
@@ -100,26 +122,22 @@ impl Proposal {
         match milestone {
             Milestone::ProposalSubmitted => *self.submitted,
             Milestone::ProposalInstrumentSelected => !self.instruments.is_empty(),
-            Milestone::ApprovalNotNeeded => *self.submitted && self.approval.is_none(),
+            Milestone::ApprovalNotNeeded => *self.submitted && !self.amended && self.approval.is_none(),
+            Milestone::ProposalAccepted if self.require_approval().is_err() => false,
             _ => outcome.and_then(Milestone::of_approval) == Some(milestone) || self.reached.contains(&milestone),
         }
     }
 
     fn vet(&self, change: &Change, officer: bool, editable: bool) -> Result<(), Refusal> {
-        let unauthorized = self.approval.filter(|(_, status)| *status != Some(ArticleStatus::Authorized));
-        match (change, unauthorized) {
-            (Change::Updated(_) | Change::TopicAnswered { .. }, _) if *self.submitted && !editable => {
+        match change {
+            Change::Updated(_) | Change::TopicAnswered { .. } if *self.submitted && !editable => {
                 Err(Refusal::ProposalLocked(self.status()))
             }
-            (Change::Deleted {}, _) if *self.submitted && !officer => Err(Refusal::ProposalLocked(self.status())),
-            (Change::Updated(_) | Change::TopicAnswered { .. } | Change::Submitted {} | Change::Deleted {}, _) => {
-                Ok(())
-            }
+            Change::Deleted {} if *self.submitted && !officer => Err(Refusal::ProposalLocked(self.status())),
+            Change::Updated(_) | Change::TopicAnswered { .. } | Change::Submitted {} | Change::Deleted {} => Ok(()),
             _ if !officer => Err(Refusal::NotAUserOfficer),
-            (Change::Decided { .. }, _) if !*self.submitted => Err(Refusal::ProposalNotSubmitted),
-            (Change::Decided { decision: Some(ManagementDecision::Accepted), .. }, Some((article, _))) => {
-                Err(Refusal::ApprovalOutstanding(article))
-            }
+            Change::Decided { .. } if !*self.submitted => Err(Refusal::ProposalNotSubmitted),
+            Change::Decided { decision: Some(ManagementDecision::Accepted), .. } => self.require_approval(),
             _ => Ok(()),
         }
     }
@@ -210,8 +228,14 @@ impl Decider for Proposal {
             }
             Change::Submitted {} => {
                 self.submitted.set(true, at);
-                self.approval = None;
+                (self.approval, self.amended) = (None, false);
             }
+            Change::Amended {} => {
+                self.amended = true;
+                self.decision.set(None, at);
+                self.reached.retain(|milestone| !Milestone::DECISIONS.contains(milestone));
+            }
+            Change::ApprovalWaived {} => (self.approval, self.amended) = (None, false),
             Change::InstrumentAssigned(instrument) => self.instruments.set(vec![instrument], at),
             Change::StatusChanged { status, cleared, .. } => {
                 self.submitted.offer((*status == *DRAFT).then_some(false), at);
@@ -220,10 +244,14 @@ impl Decider for Proposal {
             }
             Change::Decided { decision, comment } => {
                 self.submitted.set(true, at);
-                self.decision.offer(decision.map(|decision| Some((decision, comment))), at);
+                match decision {
+                    Some(decision) => self.decision.set(Some((decision, comment)), at),
+                    None if *self.stage() == *NOT_ALLOCATED => self.decision.set(None, at),
+                    None => {}
+                }
                 self.reached.retain(|milestone| !Milestone::DECISIONS.contains(milestone));
             }
-            Change::ApprovalOpened { article_id } => self.approval = Some((article_id, None)),
+            Change::ApprovalOpened { article_id } => (self.approval, self.amended) = (Some((article_id, None)), false),
             Change::ApprovalEnded { status } => self.approval = self.approval.map(|(id, _)| (id, Some(status))),
             Change::Deleted {} => self.deleted = true,
             Change::SlotChanged(slot) => self.book(slot, at),

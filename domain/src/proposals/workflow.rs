@@ -47,6 +47,7 @@ impl Milestone {
     pub(super) fn reached_by(change: &Change) -> Vec<Self> {
         match change {
             Change::Submitted {} => vec![Self::ProposalSubmitted, Self::ApprovalNotNeeded],
+            Change::ApprovalWaived {} => vec![Self::ApprovalNotNeeded],
             Change::InstrumentAssigned(_) => vec![Self::ProposalInstrumentSelected],
             Change::Decided { decision, .. } => {
                 decision.map(Self::from).into_iter().chain([Self::ProposalManagementDecisionSubmitted]).collect()
@@ -68,7 +69,7 @@ impl From<ManagementDecision> for Milestone {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Workflow {
     pub own_statuses: Vec<Id>,
     pub editable: Vec<Id>,
@@ -76,7 +77,7 @@ pub struct Workflow {
     pub edges: Vec<Edge>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Edge {
     pub from: Vec<Id>,
     pub to: Id,
@@ -103,13 +104,20 @@ impl Workflow {
         **status == *DRAFT || self.editable.contains(status)
     }
 
-    /// The statuses through which `events` take the proposal. It stops where people may edit, and before going round.
-    pub(super) fn path(&self, proposal: &Proposal, events: &[Milestone]) -> Vec<Id> {
-        let mut path = vec![proposal.stage()];
+    /// The statuses through which `change` takes the proposal. It stops where people may edit, before going round, and
+    /// before telling the scheduler of a proposal that lacks its approval.
+    pub(super) fn path(&self, proposal: &Proposal, change: &Change) -> Vec<Id> {
+        let (mut path, mut events) = (vec![proposal.stage()], Milestone::reached_by(change));
+        if let Change::StatusChanged { by_user: true, .. } | Change::ApprovalEnded { .. } = change {
+            // What the proposal was held up in spite of counts now.
+            events.push(Milestone::ProposalInstrumentSelected);
+            events.extend(matches!(change, Change::ApprovalEnded { .. }).then_some(Milestone::ProposalAccepted));
+        }
         while let Some(here) = path.last().filter(|here| path.len() == 1 || !self.lets_people_edit(here)) {
             let is_set_off = |edge: &Edge| path.len() > 1 || edge.on.iter().any(|event| events.contains(event));
             let is_open = |edge: &Edge| edge.on.iter().all(|event| proposal.has_reached(*event));
             match self.edges.iter().find(|edge| edge.from.contains(here) && is_set_off(edge) && is_open(edge)) {
+                Some(edge) if self.announce.contains(&edge.to) && proposal.require_approval().is_err() => break,
                 Some(edge) if !path.contains(&edge.to) => path.push(edge.to.clone()),
                 _ => break,
             }

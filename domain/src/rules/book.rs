@@ -32,12 +32,14 @@ pub struct Publish {
     pub reason: Option<Text>,
     /// The version that the author edited; if another is in force, the publication is refused.
     pub replaces: Option<u32>,
+    /// Who published it from which file, so that they can publish that file again.
+    pub working_copy: Option<Text>,
     /// Open tickets also for breaches that exist only because a changed rule reaches into the past.
     pub backfill: bool,
 }
 
-events!(RuleBookEvent, "Rules" {
-    Published { version: u32, source: Text, reason: Option<Text>, changed: Vec<Id>, backfill: bool, at: Timestamp },
+events!(RuleBookEvent of RuleBook, "Rules" {
+    Published { version: u32, source: Text, reason: Option<Text>, working_copy: Option<Text>, changed: Vec<Id>, backfill: bool, at: Timestamp },
 });
 
 impl Decider for RuleBook {
@@ -46,7 +48,7 @@ impl Decider for RuleBook {
     type Event = RuleBookEvent;
 
     fn decide(&self, (publish, at): (Publish, Timestamp)) -> Result<Vec<RuleBookEvent>, Refusal> {
-        let Publish { source, reason, replaces, backfill } = publish;
+        let Publish { source, reason, replaces, working_copy, backfill } = publish;
         if source == self.source && self.version > 0 {
             return Ok(vec![]);
         }
@@ -54,11 +56,19 @@ impl Decider for RuleBook {
             return Err(Refusal::RulesChanged { expected, current: self.version });
         }
         let changed = Rules::parse_draft(&source)?.changed_since(&Rules::parse(&self.source)?);
-        Ok(vec![RuleBookEvent::Published { version: self.version + 1, source, reason, changed, backfill, at }])
+        Ok(vec![RuleBookEvent::Published {
+            version: self.version + 1,
+            source,
+            reason,
+            working_copy,
+            changed,
+            backfill,
+            at,
+        }])
     }
 
     fn evolve(&mut self, event: &RuleBookEvent) {
-        let RuleBookEvent::Published { version, source, reason, changed, backfill, at } = event.clone();
+        let RuleBookEvent::Published { version, source, reason, changed, backfill, at, .. } = event.clone();
         (self.version, self.source, self.reason, self.published_at) = (version, source, reason, at);
         self.changes.extend(changed.into_iter().map(|rule| (rule, RuleChange { at, backfill })));
     }

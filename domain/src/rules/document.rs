@@ -122,6 +122,7 @@ impl Document {
         Ok(Rules {
             calendar: self.calendar.compile()?,
             proposals: self.proposals.compile()?,
+            wordless: false,
             exceptions: exceptions.into_iter().map(|(name, rule)| rule.compile(&name)).collect::<Result<_, _>>()?,
             approvals: self.approvals.into_iter().map(ApprovalSection::compile).collect::<Result<_, _>>()?,
             on_demand: on_demand

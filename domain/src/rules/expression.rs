@@ -37,6 +37,10 @@ fn to_cel(value: &Value) -> cel::Value {
         Value::Flag(flag) => cel::Value::Bool(*flag),
         Value::Number(number) => cel::Value::Float(number.to_comparable_double()),
         Value::Text(text) => (**text).into(),
+        Value::Structure(json) => {
+            let parsed = serde_json::from_str::<serde_json::Value>(json).ok();
+            parsed.and_then(|parsed| cel::to_value(parsed).ok()).unwrap_or(cel::Value::Null)
+        }
         Value::Time(time) => chrono::DateTime::from_timestamp_micros(time.as_microsecond())
             .map_or(cel::Value::Null, |time| cel::Value::Timestamp(time.fixed_offset())),
     }
@@ -44,6 +48,7 @@ fn to_cel(value: &Value) -> cel::Value {
 
 #[derive(Debug)]
 pub(super) struct Expression {
+    pub source: String,
     pub program: Program,
     /// One bit for each item field that it reads or tests with `has`.
     pub reads: u64,

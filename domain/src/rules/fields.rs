@@ -17,6 +17,24 @@ pub enum Value {
     Number(Money),
     Text(Text),
     Time(Timestamp),
+    /// A list or an object, as JSON.
+    Structure(Text),
+}
+
+impl Value {
+    /// `None` for null.
+    pub fn of_json(text: &str) -> Option<Self> {
+        let whole = || Self::Structure(text.into());
+        match serde_json::from_str(text).ok()? {
+            serde_json::Value::Null => None,
+            serde_json::Value::Bool(flag) => Some(Self::Flag(flag)),
+            serde_json::Value::Number(number) => {
+                Some(number.to_string().parse().map_or_else(|_| whole(), Self::Number))
+            }
+            serde_json::Value::String(text) => Some(Self::Text(text.into())),
+            _ => Some(whole()),
+        }
+    }
 }
 
 /// What approval rules know about an article.
@@ -153,6 +171,17 @@ impl ItemFields {
             .enumerate()
             .map(|(bit, (ours, theirs))| u64::from(ours != theirs) << bit)
             .sum()
+    }
+
+    pub fn shown(&self, wanted: u64) -> Vec<(&'static str, Option<String>)> {
+        let fields = std::iter::zip(&ITEM_FIELDS, &self.0).enumerate().filter(|(bit, _)| wanted >> bit & 1 == 1);
+        let text = |value: &Value| match value {
+            Value::Flag(flag) => flag.to_string(),
+            Value::Number(number) => number.to_string(),
+            Value::Text(text) | Value::Structure(text) => text.to_string(),
+            Value::Time(time) => time.to_string(),
+        };
+        fields.map(|(_, (field, value))| (field.name, value.as_ref().map(text))).collect()
     }
 
     /// The fields among `wanted` that have a value.

@@ -45,6 +45,8 @@ pub struct Rules {
     pub approvals: Vec<ApprovalRule>,
     pub proposals: Workflow,
     on_demand: BTreeMap<Id, CallToAction>,
+    /// For simulations that only count.
+    pub(crate) wordless: bool,
 }
 
 #[derive(Debug)]
@@ -59,7 +61,7 @@ pub struct ExceptionRule {
     call_to_action: CallToAction,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct ApprovalRule {
     pub name: Text,
     pub object_type: i32,
@@ -100,7 +102,8 @@ impl Rules {
     }
 
     pub(crate) fn call_to_action(&self, kind: &Id) -> Option<&CallToAction> {
-        self.exception(kind).map(|rule| &rule.call_to_action).or_else(|| self.on_demand.get(kind))
+        let words = self.exception(kind).map(|rule| &rule.call_to_action).or_else(|| self.on_demand.get(kind));
+        words.filter(|_| !self.wordless)
     }
 
     /// The first match. A rule that cannot be evaluated ends the search: a later one must not win by default.
@@ -119,6 +122,20 @@ impl Rules {
         Ok(None)
     }
 
+    /// What differs from `old`, in a line for each rule.
+    pub fn changes_from(&self, old: &Self) -> Vec<String> {
+        let changed =
+            self.changed_since(old).into_iter().map(|name| match (old.exception(&name), self.exception(&name)) {
+                (_, Some(rule)) if !rule.active => format!("switches off {name}"),
+                (None, _) => format!("adds {name}"),
+                _ => format!("changes {name}"),
+            });
+        let removed = old.exceptions.iter().filter(|rule| self.exception(&rule.name).is_none());
+        let approvals = (self.approvals != old.approvals).then(|| "changes the approval rules".into());
+        let workflow = (self.proposals != old.proposals).then(|| "changes the proposal workflow".into());
+        changed.chain(removed.map(|rule| format!("removes {}", rule.name))).chain(approvals).chain(workflow).collect()
+    }
+
     /// The exception rules that are new here, or could judge an item differently than in `earlier`.
     pub fn changed_since(&self, earlier: &Self) -> Vec<Id> {
         let unchanged = |rule: &ExceptionRule| {
@@ -130,6 +147,10 @@ impl Rules {
 }
 
 impl ExceptionRule {
+    pub(crate) fn condition_text(&self) -> &str {
+        &self.condition.source
+    }
+
     pub(crate) fn allowance(&self, priority: Priority) -> Allowance {
         self.after_by_priority.get(&priority).copied().unwrap_or(self.after)
     }

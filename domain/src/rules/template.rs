@@ -90,7 +90,7 @@ impl CallToAction {
         let shown = |value: &Value| match value {
             Value::Flag(flag) => minijinja::Value::from(*flag),
             Value::Number(number) => number.to_string().into(),
-            Value::Text(text) => (**text).into(),
+            Value::Text(text) | Value::Structure(text) => (**text).into(),
             Value::Time(time) => local(*time).into(),
         };
         let present = fields.into_iter().flat_map(|fields| fields.present(u64::MAX));

@@ -48,7 +48,7 @@ pub(super) fn vet(source: &str, purpose: Purpose) -> Result<Expression, String> 
     }
     let lone_field = vetting.field_of(program.expression());
     let Vetting { reads, reads_values, .. } = vetting;
-    Ok(Expression { program, reads, reads_values, lone_field, remembered: Default::default() })
+    Ok(Expression { source: source.into(), program, reads, reads_values, lone_field, remembered: Default::default() })
 }
 
 /// "`item` has no field `etaa`", with the nearest name if one is near.

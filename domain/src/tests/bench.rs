@@ -82,7 +82,13 @@ impl Bench {
 
     pub fn apply_late(&mut self, input: Input, occurred_at: Timestamp) -> Result<Answer, Refusal> {
         let horizons = Horizons::new(|_| self.read_until.unwrap_or(self.now));
-        let circumstances = Circumstances { now: self.now, occurred_at, horizons, serving_since: self.serving_since };
+        let circumstances = Circumstances {
+            now: self.now,
+            occurred_at,
+            horizons,
+            serving_since: self.serving_since,
+            source: Source::Live,
+        };
         let mut outcome = loop {
             match self.world.decide(&input, circumstances) {
                 Ok(outcome) => break outcome,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Id, Money, Text,
+    aggregate::event_types,
     approvals::{ArticleId, ArticleStatus, NotificationOutcome},
     calendar::Zone,
     values::vocabulary,
@@ -21,17 +22,11 @@ pub struct DatedFact {
     pub recorded_at: Timestamp,
 }
 
-impl cqrs_es::DomainEvent for DatedFact {
-    fn event_type(&self) -> String {
-        ["WorkItem", (&self.fact).into()].concat()
-    }
+event_types!(DatedFact of WorkItem, "WorkItem", Fact, |event| &event.fact);
 
-    fn event_version(&self) -> String {
-        "1".into()
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames,
+)]
 #[serde(rename_all_fields = "camelCase")]
 pub enum Fact {
     Created(Box<Details>),

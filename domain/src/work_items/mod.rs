@@ -16,8 +16,8 @@ use crate::{Id, Refusal, aggregate::Decider};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct WorkItem {
-    /// Latest first. A persistent list, because every decision starts from a copy of the aggregate.
-    facts: ListSync<DatedFact>,
+    /// Latest first, each with its event's sequence number. A persistent list, because every decision starts from a copy.
+    facts: ListSync<(DatedFact, usize)>,
     /// How often a late fact has changed the order, which voids anything derived step by step.
     reorderings: u32,
     state: ItemState,
@@ -29,6 +29,15 @@ impl WorkItem {
         &self.state
     }
 
+    pub(crate) fn state_at(&self, time: Timestamp) -> ItemState {
+        let mut state = ItemState::default();
+        self.facts_after(0)
+            .into_iter()
+            .take_while(|(fact, _)| fact.occurred_at <= time)
+            .for_each(|(fact, _)| state.apply(fact));
+        state
+    }
+
     pub fn fact_count(&self) -> usize {
         self.facts.len()
     }
@@ -38,7 +47,7 @@ impl WorkItem {
     }
 
     /// The facts after the first `skipped`, earliest first.
-    pub(crate) fn facts_after(&self, skipped: usize) -> Vec<&DatedFact> {
+    pub(crate) fn facts_after(&self, skipped: usize) -> Vec<&(DatedFact, usize)> {
         let mut facts: Vec<_> = self.facts.iter().take(self.facts.len().saturating_sub(skipped)).collect();
         facts.reverse();
         facts
@@ -46,12 +55,13 @@ impl WorkItem {
 
     /// Puts the fact in its place, and says whether that was the end.
     fn insert(&mut self, fact: &DatedFact) -> bool {
-        let later: Vec<_> = self.facts.iter().take_while(|known| *known > fact).cloned().collect();
+        let later: Vec<_> = self.facts.iter().take_while(|(known, _)| known > fact).cloned().collect();
+        let numbered = (fact.clone(), self.facts.len() + 1);
         for _ in &later {
             self.facts.drop_first_mut();
         }
         let in_order = later.is_empty();
-        for fact in std::iter::once(fact.clone()).chain(later.into_iter().rev()) {
+        for fact in std::iter::once(numbered).chain(later.into_iter().rev()) {
             self.facts.push_front_mut(fact);
         }
         in_order
@@ -73,9 +83,7 @@ impl Decider for WorkItem {
             self.state.apply(fact);
             return;
         }
-        let mut state = ItemState::default();
-        self.facts_after(0).into_iter().for_each(|fact| state.apply(fact));
-        self.state = state;
+        self.state = self.state_at(Timestamp::MAX);
         self.reorderings += 1;
     }
 

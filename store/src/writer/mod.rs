@@ -1,6 +1,7 @@
 //! The write path: inputs queue for one writer, which commits whatever is waiting together.
 
 mod group;
+mod rehearsal;
 mod unit;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
@@ -8,7 +9,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use docket_domain::{
     Refusal, Text,
     approvals::ArticleId,
-    engine::{Answer, Dossier, Input, Subject},
+    engine::{Answer, Dossier, Effect, Input, Subject},
 };
 use jiff::Timestamp;
 use sqlx::PgPool;
@@ -35,14 +36,19 @@ pub enum Entry {
     /// What must be on record before an outbox row is attempted.
     Attempting {
         id: Uuid,
+        follows: Option<i64>,
         input: Box<Input>,
     },
     /// An outbox row's result. It is recorded as the row is deleted, so only once.
     Delivered {
         number: i64,
         id: Uuid,
+        follows: Option<i64>,
         result: Box<Input>,
     },
+    /// For demo history on a new log: the rest of the batch happens at this time, if that is not before the last
+    /// event. Deadlines fire on the way, and the function's answers stand in for deliveries.
+    Rehearse(Timestamp, fn(&Effect) -> Vec<Input>),
     /// Made by [`Store::request`] and [`Store::preview`].
     Request {
         input: Box<Input>,
@@ -89,7 +95,7 @@ pub struct Store {
 struct Shared {
     database: Database,
     feeds: Feeds,
-    projections: Vec<Box<dyn Projection>>,
+    projections: Box<dyn Projection>,
     metrics: Metrics,
     outbox_grew: watch::Sender<()>,
     caches_flushed: watch::Sender<()>,
@@ -97,11 +103,7 @@ struct Shared {
 
 impl Store {
     /// The handle, and the writer, which must be run. It ends, after what is queued, when the last handle is dropped.
-    pub fn new(
-        database: Database,
-        feeds: Feeds,
-        projections: Vec<Box<dyn Projection>>,
-    ) -> (Self, impl Future<Output = ()>) {
+    pub fn new(database: Database, feeds: Feeds, projections: Box<dyn Projection>) -> (Self, impl Future<Output = ()>) {
         let shared = Arc::new(Shared {
             database,
             feeds,

@@ -7,7 +7,10 @@ use std::{
 
 use docket_domain::{
     Text,
-    engine::{Circumstances, Event, Halt, Input, Lookup, Missing, Outcome, Outgoing, Subject, World},
+    engine::{
+        Circumstances, Dossier, Effect, Event, Halt, Horizons, Input, Lookup, Missing, Outcome, Outgoing, Source,
+        Subject, World,
+    },
     rules::RuleBookEvent,
 };
 use jiff::Timestamp;
@@ -18,7 +21,7 @@ use super::{Entry, Receipt, Rejection, Results, Shared};
 use crate::{
     Inbound, Progress, StoreError,
     dead_letters::{self, DeadLetterStatus},
-    deadlines, inbox,
+    deadlines, history, inbox,
     log::{self, Appended, Head, Provenance},
     lookups, now, outbox,
     watermarks::Watermarks,
@@ -36,16 +39,17 @@ pub(super) struct Cache {
     position: i64,
 }
 
-struct Unit<'a> {
+pub(super) struct Unit<'a> {
     connection: &'a mut PgConnection,
-    world: World,
-    head: Head,
+    pub world: World,
+    pub head: Head,
+    pub stand_in: Option<fn(&Effect) -> Vec<Input>>,
     watermarks: Watermarks<'a>,
     serving_since: Timestamp,
     handled: HashSet<Uuid>,
     undelivered: HashSet<i64>,
     appended: Appended,
-    outgoing: Vec<Outgoing>,
+    pub outgoing: Vec<(i64, Outgoing)>,
     inbox: Vec<&'a Inbound>,
     dead_letters: Vec<(&'a Inbound, Text)>,
     duplicates: u64,
@@ -61,7 +65,9 @@ pub(super) async fn commit(
     connection.execute("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
     let mut head = Head::lock(connection).await?;
     // Recorded times never go back, whatever the instances' clocks say.
-    head.recorded_at = head.recorded_at.max(now());
+    if !matches!(entries.first(), Some(Entry::Rehearse(..))) {
+        head.recorded_at = head.recorded_at.max(now());
+    }
     let mut unit = Unit {
         world: cache.caught_up(connection, &head).await?,
         watermarks: Watermarks::read(&mut *connection, &shared.feeds).await?,
@@ -78,11 +84,13 @@ pub(super) async fn commit(
         inbox: vec![],
         dead_letters: vec![],
         duplicates: 0,
+        stand_in: None,
     };
     unit.load_what_is_foreseeable(entries).await?;
     let mut results = Vec::with_capacity(entries.len());
     for entry in entries {
         results.push(unit.take(entry).await?);
+        unit.stand_in_for_deliveries().await?;
     }
     Ok((results, unit.write(shared).await?))
 }
@@ -99,7 +107,7 @@ impl Cache {
         if changed.contains(&Subject::Rules) {
             self.world = World::default();
         }
-        changed.iter().for_each(|subject| self.world.forget(subject));
+        changed.iter().for_each(|subject| drop(self.world.forget(subject)));
         self.world.next_own_id = head.next_own_id;
         Ok(self.world)
     }
@@ -125,7 +133,7 @@ impl<'a> Unit<'a> {
                 | Entry::Attempting { input, .. }
                 | Entry::Request { input, .. } => Some(&**input),
                 Entry::Wake { subject, .. } => Some(&Input::Wake(subject.clone())),
-                Entry::Message(_) | Entry::Watermark { .. } => None,
+                Entry::Message(_) | Entry::Watermark { .. } | Entry::Rehearse(..) => None,
             };
             subjects.extend(input.and_then(Input::subject));
             keys.extend(input.and_then(Input::lookup));
@@ -140,40 +148,53 @@ impl<'a> Unit<'a> {
         }
         subjects.retain(|subject| self.world.dossier(subject).is_none());
         if !subjects.is_empty() {
-            for (subject, dossier) in log::dossiers(&mut *self.connection, subjects).await? {
-                self.world.load(subject, dossier)?;
+            for history in history::of_subjects(&mut *self.connection, &subjects, None).await? {
+                self.world.load(history.subject.clone(), history.fold())?;
             }
+            subjects.retain(|subject| self.world.dossier(subject).is_none());
+            subjects.into_iter().try_for_each(|new| self.world.load(new, Dossier::default()))?;
         }
         Ok(())
     }
 
     async fn take(&mut self, entry: &'a Entry) -> Result<Result<Receipt, Rejection>, StoreError> {
         let now = self.head.recorded_at;
-        let by_docket = |cause| Provenance { cause, actor: "docket".into() };
+        let delivery = |id, follows: &Option<i64>| Provenance {
+            follows: *follows,
+            ..Provenance::new(format!("delivery:{id}"), "docket")
+        };
         match entry {
             Entry::Message(message) => self.take_message(message).await,
             Entry::Watermark { queue, read_until } => {
                 self.watermarks.set(queue, *read_until);
                 Ok(Ok(Receipt::default()))
             }
-            Entry::Wake { subject, cause } => {
-                self.world.restate_deadlines(subject);
-                self.apply(&Input::Wake(subject.clone()), now, by_docket(cause.clone())).await
+            Entry::Rehearse(time, stand_in) => {
+                self.rehearse_until(*time, *stand_in).await.map(|()| Ok(Receipt::default()))
             }
-            Entry::Attempting { id, input } => self.apply(input, now, by_docket(format!("delivery:{id}"))).await,
-            Entry::Delivered { number, id, result } => match self.undelivered.remove(number) {
-                true => self.apply(result, now, by_docket(format!("delivery:{id}"))).await,
+            Entry::Wake { subject, cause } => self.wake(subject, cause).await,
+            Entry::Attempting { id, follows, input } => {
+                self.apply(input, now, Source::Docket, delivery(id, follows)).await
+            }
+            Entry::Delivered { number, id, follows, result } => match self.undelivered.remove(number) {
+                true => self.apply(result, now, Source::Docket, delivery(id, follows)).await,
                 false => Ok(Ok(Receipt::default())),
             },
-            Entry::Request { input, preview: true, .. } => Ok(self
-                .decide(input, now)
-                .await?
-                .map(|outcome| Receipt { preview: outcome.changed_articles(), answer: outcome.answer })),
+            Entry::Request { input, preview: true, .. } => {
+                let outcome = self.decide(input, now, Source::Live).await?;
+                Ok(outcome.map(|outcome| Receipt { preview: outcome.changed_articles(), answer: outcome.answer }))
+            }
             Entry::Request { input, actor, preview: false } => {
-                let from = Provenance { cause: format!("request:{}", Uuid::new_v4()), actor: actor.clone() };
-                self.apply(input, now, from).await
+                self.apply(input, now, Source::Live, Provenance::new(format!("request:{}", Uuid::new_v4()), actor))
+                    .await
             }
         }
+    }
+
+    pub async fn wake(&mut self, subject: &Subject, cause: &str) -> Result<Result<Receipt, Rejection>, StoreError> {
+        self.world.restate_deadlines(subject);
+        let from = Provenance::new(cause.into(), "docket");
+        self.apply(&Input::Wake(subject.clone()), self.head.recorded_at, Source::Docket, from).await
     }
 
     async fn take_message(&mut self, message: &'a Inbound) -> Result<Result<Receipt, Rejection>, StoreError> {
@@ -187,11 +208,11 @@ impl<'a> Unit<'a> {
                 Ok(Receipt::default())
             }
             Ok(input) => {
-                let from = Provenance {
-                    cause: format!("message:{}", message.id),
-                    actor: format!("bus:{}", message.original.queue),
-                };
-                let result = self.apply(input, message.occurred_at, from).await?;
+                let (source, way) = if message.imported { (Source::Import, "import") } else { (Source::Live, "bus") };
+                let from =
+                    Provenance::new(format!("message:{}", message.id), format!("{way}:{}", message.original.queue));
+                let from = Provenance { digest: Some(message.digest.clone()), ..from };
+                let result = self.apply(input, message.occurred_at, source, from).await?;
                 if result.is_ok() {
                     self.handled.insert(message.id);
                     self.inbox.push(message);
@@ -200,7 +221,13 @@ impl<'a> Unit<'a> {
             }
         };
         match (&result, &message.retry) {
-            (Err(rejection), _) => self.dead_letters.push((message, rejection.to_string().into())),
+            (Err(rejection), retry) => {
+                self.dead_letters.push((message, rejection.to_string().into()));
+                let refusal = message.refusal.clone().filter(|_| retry.is_none() && !message.imported);
+                self.outgoing.extend(refusal.map(|effect| {
+                    (0, Outgoing::Send { thread: format!("message:{}", message.id), effect, follows: None })
+                }));
+            }
             (Ok(_), Some((id, by))) => {
                 dead_letters::close(&mut *self.connection, *id, DeadLetterStatus::Retried, by).await?
             }
@@ -209,19 +236,21 @@ impl<'a> Unit<'a> {
         Ok(result)
     }
 
-    async fn apply(
+    pub async fn apply(
         &mut self,
         input: &Input,
         occurred_at: Timestamp,
+        source: Source,
         from: Provenance,
     ) -> Result<Result<Receipt, Rejection>, StoreError> {
-        let mut outcome = match self.decide(input, occurred_at).await? {
+        let mut outcome = match self.decide(input, occurred_at, source).await? {
             Ok(outcome) => outcome,
             Err(rejection) => return Ok(Err(rejection)),
         };
         self.world.commit(&mut outcome);
+        let first = self.head.position + 1;
         self.appended.extend(&mut self.head, outcome.events, &from)?;
-        self.outgoing.extend(outcome.outgoing);
+        self.outgoing.extend(outcome.outgoing.into_iter().map(|order| (first, order)));
         Ok(Ok(Receipt { answer: outcome.answer, ..Receipt::default() }))
     }
 
@@ -229,11 +258,16 @@ impl<'a> Unit<'a> {
         &mut self,
         input: &Input,
         occurred_at: Timestamp,
+        source: Source,
     ) -> Result<Result<Outcome, Rejection>, StoreError> {
         let now = self.head.recorded_at;
-        let horizons = self.watermarks.horizons(now);
-        let circumstances =
-            Circumstances { now, occurred_at: occurred_at.min(now), horizons, serving_since: self.serving_since };
+        let (horizons, serving_since) = match source {
+            _ if self.stand_in.is_some() => (Horizons::new(|_| now), Timestamp::MIN),
+            // An archive is a backlog whose end is not in sight.
+            Source::Import => (Horizons::new(|_| Timestamp::MIN), self.serving_since),
+            Source::Live | Source::Docket => (self.watermarks.horizons(now), self.serving_since),
+        };
+        let circumstances = Circumstances { now, occurred_at: occurred_at.min(now), horizons, serving_since, source };
         loop {
             // Deciding changes nothing, so a bug that one input finds need not stop the others.
             match catch_unwind(AssertUnwindSafe(|| self.world.decide(input, circumstances))) {
@@ -258,8 +292,12 @@ impl<'a> Unit<'a> {
         lookups::write(connection, &changes).await?;
         outbox::write(connection, &self.outgoing, self.head.recorded_at).await?;
         self.watermarks.write(connection).await?;
-        for projection in &shared.projections {
-            projection.apply(connection, &Progress { events: &self.appended.events, world: &self.world }).await?;
+        let events = self.appended.events.iter();
+        let progress = events.filter_map(|(position, new)| {
+            Some((*position, &new.event, &new.subject, self.world.dossier(&new.subject)?))
+        });
+        for rows in shared.projections.rows(&Progress(progress.collect()))? {
+            rows.write(connection).await?;
         }
         let new_rules = self.appended.events.iter().rev().find_map(|(_, new)| match &new.event {
             Event::RuleBook(_, RuleBookEvent::Published { version, .. }) if !new.by_docket => Some(*version),

@@ -6,6 +6,7 @@ use docket_domain::{
     rules::{Attributes, Value, submitted_attribute},
 };
 use docket_projections::approvals;
+use jiff::Timestamp;
 
 use super::types::{Article, ArticleStatus, Step};
 use crate::{
@@ -14,6 +15,7 @@ use crate::{
         access::{Access, Needs},
         errors::{Answered, Failure},
         paging::{Paged, page, page_cost},
+        proposals::limited_to,
         scalars::{self, optional_id, optional_text},
     },
 };
@@ -23,10 +25,19 @@ pub(in crate::graphql) struct ArticleQueries;
 
 #[Object]
 impl ArticleQueries {
-    /// An article, by its id or an alias.
+    /// An article, by its id or an alias. A proposal's is only for its people, its approvers and user officers.
     #[graphql(guard = "Needs([Read])")]
-    async fn article(&self, context: &Context<'_>, id: i32) -> Answered<Option<Article>> {
-        Article::find(context, id).await
+    async fn article(&self, context: &Context<'_>, id: i32, as_of: Option<Timestamp>) -> Answered<Option<Article>> {
+        let Some(article) = Article::find(context, id).await? else { return Ok(None) };
+        if let Some(readers) = article.0.readers()
+            && limited_to(context).await?.is_some_and(|person| !readers.contains(&person))
+        {
+            return Ok(None);
+        }
+        match as_of {
+            Some(as_of) => article.as_of(context, scalars::time(as_of)?).await,
+            None => Ok(Some(article)),
+        }
     }
 
     /// The articles that match all parts of the filter, oldest first.
@@ -44,6 +55,7 @@ impl ArticleQueries {
             status: status.map(Into::into),
             submitter: optional_id(submitted_by)?,
             assignee: optional_id(assignee)?,
+            reader: limited_to(context).await?,
         };
         page(context, approvals::articles(filter), (first, after), Article::from).await
     }
@@ -163,7 +175,7 @@ struct SubmitArticleInput {
     /// Each as "domain~~type~~id".
     #[graphql(default)]
     references: Vec<String>,
-    /// An object of strings, numbers and booleans for the rules. A referenced work item's attributes win.
+    /// An object of values for the rules. A referenced work item's attributes win.
     attributes: Option<Json<serde_json::Value>>,
     /// Submitting the same content with the same key again returns the first article.
     idempotency_key: Option<String>,
@@ -182,19 +194,16 @@ struct ReassignStepInput {
 }
 
 fn attributes(given: serde_json::Value) -> Answered<Attributes> {
-    use serde_json::Value as Given;
-    let Given::Object(fields) = given else { return Err(Failure::invalid("attributes must be an object")) };
-    let attribute = |(name, value): (String, Given)| {
+    let serde_json::Value::Object(fields) = given else { return Err(Failure::invalid("attributes must be an object")) };
+    let attribute = |(name, value): (String, Value)| {
         let name = scalars::id(&name)?.to_string();
-        let value = match value {
-            Given::Bool(flag) => Value::Flag(flag),
-            Given::Number(number) => Value::Number(number.to_string().parse()?),
-            Given::String(text) => Value::Text(text.into()),
-            _ => return Err(Failure::invalid(&format!("attribute {name} must be a string, a number or a boolean"))),
-        };
         Ok((name.clone(), submitted_attribute(&name, value)?))
     };
-    fields.into_iter().filter(|(_, value)| !value.is_null()).map(attribute).collect()
+    fields
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, Value::of_json(&value.to_string())?)))
+        .map(attribute)
+        .collect()
 }
 
 async fn commit(context: &Context<'_>, input: ApprovalInput) -> Answered<Article> {

@@ -4,7 +4,7 @@ use async_graphql::{Context, Enum, ID, InputObject, Object, SimpleObject};
 use docket_domain::{
     Id, Text,
     approvals::{self, ApprovalInput, Contact, RoleCommand},
-    engine::Input,
+    engine::{Input, Subject},
 };
 use docket_projections::approvals::{ArticleView, Listed, people, roles};
 use jiff::Timestamp;
@@ -15,6 +15,7 @@ use crate::{
     graphql::{
         access::{Access, Needs},
         errors::{Answered, Failure},
+        loaders::past,
         paging::{Paged, page, page_cost},
         scalars::{self, optional_id, shown_id, shown_text, time},
     },
@@ -27,8 +28,11 @@ pub(in crate::graphql) struct DirectoryQueries;
 impl DirectoryQueries {
     /// A role that has, or once had, members.
     #[graphql(guard = "Needs([Read, Admin])")]
-    async fn role(&self, context: &Context<'_>, id: ID) -> Answered<Option<Role>> {
-        Ok(roles(Some(scalars::id(&id)?)).all(context.pool()).await?.pop().map(Role::from))
+    async fn role(&self, context: &Context<'_>, id: ID, as_of: Option<Timestamp>) -> Answered<Option<Role>> {
+        let id = scalars::id(&id)?;
+        let Some(as_of) = as_of else { return Ok(roles(Some(id)).all(context.pool()).await?.pop().map(Role::from)) };
+        let then = past(context, Subject::Role(id.clone()), time(as_of)?).await?;
+        Ok(then.only::<approvals::Role>().map(|state| Listed { id, state: state.clone() }.into()))
     }
 
     /// Every role that has, or once had, members.

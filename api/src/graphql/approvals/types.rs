@@ -1,8 +1,13 @@
 use std::sync::Arc;
 
 use async_graphql::{Context, Enum, ID, Json, Object, SimpleObject};
-use docket_domain::{approvals, proposals::proposal_among, rules::Value};
+use docket_domain::{
+    approvals,
+    engine::{Dossier, Lookup},
+    rules::Value,
+};
 use docket_projections::approvals::ArticleView;
+use docket_store::lookups;
 use jiff::Timestamp;
 
 use crate::{
@@ -10,25 +15,36 @@ use crate::{
     graphql::{
         access::{Access, Needs},
         errors::Answered,
-        loaders::{ArticleWithId, load},
+        loaders::{ArticleWithId, AsOf, load, past},
         paging::list_cost,
-        scalars::{Decimal, shown_id},
+        scalars::{Decimal, shown_id, shown_json},
         work_items::WorkItem,
     },
 };
 
 #[derive(Clone)]
-pub(in crate::graphql) struct Article(Arc<ArticleView>);
+pub(in crate::graphql) struct Article(pub(super) Arc<ArticleView>, AsOf);
 
 impl From<ArticleView> for Article {
     fn from(view: ArticleView) -> Self {
-        Self(view.into())
+        Self(view.into(), None)
     }
 }
 
 impl Article {
     pub(super) async fn find(context: &Context<'_>, id: i32) -> Answered<Option<Self>> {
         Ok(load(context, ArticleWithId(id)).await?.pop().map(Self::from))
+    }
+
+    pub fn past(id: i32, dossier: &Dossier, as_of: Timestamp) -> Option<Self> {
+        Some(Self(ArticleView::of(id, dossier)?.into(), Some(as_of)))
+    }
+
+    pub(super) async fn as_of(self, context: &Context<'_>, as_of: Timestamp) -> Answered<Option<Self>> {
+        let Some(subject) = lookups::subject_under(context.pool(), Lookup::Article(self.0.id)).await? else {
+            return Ok(None);
+        };
+        Ok(Self::past(self.0.id, &*past(context, subject, as_of).await?, as_of))
     }
 
     fn all_steps(&self) -> impl Iterator<Item = Step> {
@@ -75,20 +91,14 @@ impl Article {
         self.0.state.amount().map(Decimal)
     }
 
-    /// What its steps were planned on. Numbers are decimal strings. A proposal's are only for its people and approvers.
-    async fn attributes(&self, context: &Context<'_>) -> Json<serde_json::Value> {
-        let (caller, state) = (&context.caller().person, &self.0.state);
-        let is_concerned = context.is_admin()
-            || state.owners().any(|owner| owner == *caller)
-            || self.0.steps.iter().flat_map(|step| step.assignees()).any(|assignee| assignee == caller);
-        if proposal_among(&state.submission.references).is_some() && !is_concerned {
-            return Json(serde_json::json!({}));
-        }
+    /// What its steps were planned on. Numbers are decimal strings.
+    async fn attributes(&self) -> Json<serde_json::Value> {
         let shown = |value: &Value| match value {
             Value::Flag(flag) => serde_json::json!(flag),
             Value::Number(number) => serde_json::json!(number),
             Value::Text(text) => serde_json::json!(text),
             Value::Time(time) => serde_json::json!(time),
+            Value::Structure(json) => shown_json(json).0,
         };
         Json(self.0.state.attributes().iter().map(|(name, value)| (name, shown(value))).collect())
     }
@@ -142,7 +152,7 @@ impl Article {
     /// The work item that it refers to.
     #[graphql(guard = "Needs([Read])")]
     async fn work_item(&self, context: &Context<'_>) -> Answered<Option<WorkItem>> {
-        WorkItem::find(context, self.0.work_item_id()).await
+        WorkItem::find(context, self.0.work_item_id(), self.1).await
     }
 }
 

@@ -1,10 +1,11 @@
-use async_graphql::{ComplexObject, Context, Enum, ID, InputObject, Object, SimpleObject};
+use async_graphql::{ComplexObject, Context, Enum, ID, InputObject, Object, SimpleObject, connection::Edge};
 use docket_domain::Id;
 use docket_projections::exceptions;
 use docket_store::{
     deadlines::{self, Risk},
     now,
 };
+use futures::future::try_join_all;
 use jiff::{SignedDuration, Timestamp};
 
 use super::types::{Exception, ExceptionStatus};
@@ -26,24 +27,38 @@ pub(in crate::graphql) struct ExceptionQueries;
 impl ExceptionQueries {
     /// One exception.
     #[graphql(guard = "Needs([Read])")]
-    async fn exception(&self, context: &Context<'_>, id: ID) -> Answered<Option<Exception>> {
+    async fn exception(&self, context: &Context<'_>, id: ID, as_of: Option<Timestamp>) -> Answered<Option<Exception>> {
         let Ok(id) = id.parse() else { return Ok(None) };
-        Exception::find(context, &id).await
+        match as_of {
+            Some(as_of) => Exception::as_of(context, &id, time(as_of)?).await,
+            None => Exception::find(context, &id).await,
+        }
     }
 
-    /// The exceptions that match all parts of the filter.
+    /// The exceptions that match all parts of the filter. With `asOf`, only `workItemId`, `type` and `status` can be used.
     #[graphql(guard = "Needs([Read])", complexity = "page_cost(first, child_complexity)")]
+    #[allow(clippy::too_many_arguments)]
     async fn exceptions(
         &self,
         context: &Context<'_>,
         filter: Option<ExceptionFilter>,
         order_by: Option<ExceptionOrder>,
+        #[graphql(default)] view: ExceptionView,
+        as_of: Option<Timestamp>,
         first: Option<i32>,
         after: Option<String>,
     ) -> Answered<Paged<Exception>> {
-        let listing =
-            exceptions::list(filter.unwrap_or_default().checked()?, order_by.map(Into::into).unwrap_or_default());
-        page(context, listing, (first, after), Exception::from).await
+        let (filter, order) = (filter.unwrap_or_default().checked(view)?, order_by.map(Into::into).unwrap_or_default());
+        let Some(as_of) = as_of.map(time).transpose()? else {
+            return page(context, exceptions::list(filter, order), (first, after), Exception::from).await;
+        };
+        let listing = exceptions::raised_by(as_of, filter, order).ok_or_else(|| Failure::invalid("asOf goes only with the recorded view, the order OLDEST or NEWEST, and the filters workItemId, type and status"))?;
+        let mut found = page(context, listing, (first, after), Exception::from).await?;
+        let then =
+            try_join_all(found.edges.iter().map(|edge| Exception::as_of(context, &edge.node.key, as_of))).await?;
+        let turned_back = std::iter::zip(std::mem::take(&mut found.edges), then);
+        found.edges = turned_back.filter_map(|(edge, then)| Some(Edge::new(edge.cursor, then?))).collect();
+        Ok(found)
     }
 
     /// How many of the matching exceptions each group has, largest first.
@@ -53,8 +68,9 @@ impl ExceptionQueries {
         context: &Context<'_>,
         filter: Option<ExceptionFilter>,
         by: ExceptionGrouping,
+        #[graphql(default)] view: ExceptionView,
     ) -> Answered<Vec<ExceptionCount>> {
-        let listing = exceptions::list(filter.unwrap_or_default().checked()?, Default::default());
+        let listing = exceptions::list(filter.unwrap_or_default().checked(view)?, Default::default());
         let counts = listing.count_by(context.pool(), exceptions::ExceptionGrouping::from(by).column()).await?;
         Ok(counts.into_iter().map(|(group, count)| ExceptionCount { group, count }).collect())
     }
@@ -105,12 +121,13 @@ struct ExceptionFilter {
 }
 
 impl ExceptionFilter {
-    fn checked(self) -> Answered<exceptions::ExceptionFilter> {
+    fn checked(self, view: ExceptionView) -> Answered<exceptions::ExceptionFilter> {
         const MAX_SEARCH_BYTES: usize = 200;
         if self.search.as_ref().is_some_and(|search| search.len() > MAX_SEARCH_BYTES) {
             return Err(Failure::invalid(&format!("a search can have at most {MAX_SEARCH_BYTES} bytes")));
         }
         Ok(exceptions::ExceptionFilter {
+            restated: view == ExceptionView::Restated,
             work_item_id: optional_id(self.work_item_id)?,
             kind: optional_text(self.kind),
             open: self.status.map(|status| status == ExceptionStatus::Open),
@@ -177,7 +194,7 @@ struct AtRisk {
 impl AtRisk {
     /// The work item at risk.
     async fn work_item(&self, context: &Context<'_>) -> Answered<Option<WorkItem>> {
-        WorkItem::find(context, Some(&self.item)).await
+        WorkItem::find(context, Some(&self.item), None).await
     }
 }
 
@@ -190,4 +207,13 @@ impl From<Risk> for AtRisk {
             due_at: risk.due_at,
         }
     }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Enum)]
+enum ExceptionView {
+    /// History as it was judged.
+    #[default]
+    Recorded,
+    /// History under the rules in force at the last rebuild of `restated`.
+    Restated,
 }

@@ -1,6 +1,6 @@
 use async_graphql::{ComplexObject, Context, Enum, ID, SimpleObject};
 use docket_domain::{
-    Id,
+    engine::Dossier,
     exceptions::{ExceptionId, Ticket},
 };
 use docket_projections::exceptions::{self, ExceptionView};
@@ -11,6 +11,7 @@ use crate::{
     graphql::{
         access::{Access, Needs},
         errors::Answered,
+        loaders::{AsOf, past},
         scalars::shown_id,
         work_items::{Priority, WorkItem},
     },
@@ -21,7 +22,9 @@ use crate::{
 #[graphql(complex)]
 pub(in crate::graphql) struct Exception {
     #[graphql(skip)]
-    item: Option<Id>,
+    pub(super) key: ExceptionId,
+    #[graphql(skip)]
+    as_of: AsOf,
     /// Opaque.
     id: ID,
     /// The name of its rule, or the type it was raised with.
@@ -65,6 +68,19 @@ pub(in crate::graphql) struct Exception {
     ticket_id: Option<ID>,
     /// Why there is or is not a ticket.
     ticket_state: TicketState,
+    /// Set in the restated view, whose exceptions were never raised and cannot be acted on.
+    restatement: Option<Restatement>,
+}
+
+/// What the restated view was worked out from.
+#[derive(SimpleObject)]
+struct Restatement {
+    /// The version of the rules that judged all of history.
+    rule_version: u32,
+    /// The last event that counted.
+    position: i64,
+    /// The time up to which it was judged.
+    at: Timestamp,
 }
 
 #[ComplexObject]
@@ -72,24 +88,39 @@ impl Exception {
     /// The work item that it is about.
     #[graphql(guard = "Needs([Read])")]
     async fn work_item(&self, context: &Context<'_>) -> Answered<Option<WorkItem>> {
-        WorkItem::find(context, self.item.as_ref()).await
+        WorkItem::find(context, self.key.subject.work_item_id(), self.as_of).await
     }
 }
 
 impl Exception {
+    pub fn past(id: &ExceptionId, dossier: &Dossier, as_of: Timestamp) -> Option<Self> {
+        Some(Self { as_of: Some(as_of), ..ExceptionView::of(id, dossier.get(id)?, dossier).into() })
+    }
+
+    pub(super) async fn as_of(context: &Context<'_>, id: &ExceptionId, as_of: Timestamp) -> Answered<Option<Self>> {
+        Ok(Self::past(id, &*past(context, id.subject.clone(), as_of).await?, as_of))
+    }
+
     pub async fn find(context: &Context<'_>, id: &ExceptionId) -> Answered<Option<Self>> {
         Ok(exceptions::with_id(id).all(context.pool()).await?.pop().map(Self::from))
     }
 }
 
 impl From<ExceptionView> for Exception {
-    fn from(ExceptionView { id, priority, state }: ExceptionView) -> Self {
+    fn from(ExceptionView { id, priority, state, restatement }: ExceptionView) -> Self {
         let (raised, solution) = (&state.raised, state.solution.as_ref());
         Self {
-            item: id.subject.work_item_id().cloned(),
+            as_of: None,
+            restatement: restatement.map(|exceptions::Restatement { rule_version, position, at }| Restatement {
+                rule_version,
+                position,
+                at,
+            }),
             work_item_id: id.subject.work_item_id().map(ID::from),
             job_id: id.subject.job_id().map(ID::from),
-            id: id.into(),
+            // So that no mutation takes it for the recorded one of the same number.
+            id: if restatement.is_some() { format!("restated:{id}").into() } else { ID::from(&id) },
+            key: id,
             kind: raised.kind.to_string(),
             status: if state.is_open() { ExceptionStatus::Open } else { ExceptionStatus::Solved },
             article_id: raised.article_id,

@@ -1,7 +1,7 @@
 mod types;
 
 use async_graphql::{Context, ID, InputObject, Json, Object};
-use docket_domain::jobs::{self as domain, Action};
+use docket_domain::jobs::Action;
 use docket_projections::jobs;
 use types::{Job, JobQueue, JobStatus};
 
@@ -11,7 +11,11 @@ use super::{
     paging::{Paged, list_cost, page, page_cost},
     scalars::{self, optional_text},
 };
-use crate::auth::Scope::{Admin, Read};
+use crate::{
+    Selection,
+    auth::Scope::{Admin, Read},
+    pattern_name,
+};
 
 #[derive(Default)]
 pub(super) struct JobQueries;
@@ -55,8 +59,9 @@ struct JobFilter {
 
 impl JobFilter {
     fn checked(self) -> Answered<jobs::JobFilter> {
-        let id = |given| optional_text(given).map(|text| scalars::id(&text)).transpose();
-        Ok(jobs::JobFilter { queue: id(self.queue)?, pattern: id(self.pattern)?, status: self.status.map(Into::into) })
+        let queue = optional_text(self.queue).map(|name| scalars::id(&name)).transpose()?;
+        let pattern = optional_text(self.pattern).map(|typed| pattern_name(&typed)).transpose()?;
+        Ok(jobs::JobFilter { queue, pattern, status: self.status.map(Into::into) })
     }
 }
 
@@ -96,19 +101,15 @@ impl JobMutations {
         reason: String,
     ) -> Answered<usize> {
         let filter = JobFilter { queue, pattern, status: None }.checked()?;
-        let ids = match (ids, &filter.queue, &filter.pattern) {
-            (Some(ids), None, None) => ids.iter().map(|id| scalars::id(id)).collect::<Answered<_>>()?,
-            (None, Some(_), _) => {
-                jobs::ids(jobs::JobFilter { status: Some(domain::JobStatus::Failed), ..filter })
-                    .all(context.pool())
-                    .await?
-            }
+        let selection = match (ids, filter.queue, filter.pattern) {
+            (Some(ids), None, None) => Selection::Ids(ids.iter().map(|id| scalars::id(id)).collect::<Answered<_>>()?),
+            (None, Some(queue), pattern) => Selection::Failed { queue, pattern },
             _ => return Err(Failure::invalid("give either queue or ids")),
         };
         Ok(context
             .services()
             .job_desk
-            .intervene_in_all(ids, Action::Replayed, &context.caller().person, &reason)
+            .intervene_in_all(selection, Action::Replayed, &context.caller().person, &reason)
             .await?)
     }
 

@@ -67,7 +67,7 @@ impl Job {
 
     /// Why its latest attempt failed.
     async fn error(&self) -> Option<&str> {
-        self.0.last_outcome()?.error()
+        self.0.error()
     }
 
     /// Oldest first.
@@ -190,6 +190,8 @@ pub(super) enum JobStatus {
     Succeeded,
     Failed,
     Discarded,
+    /// From an archive. Docket never ran it.
+    Imported,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Enum)]

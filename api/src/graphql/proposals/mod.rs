@@ -2,21 +2,23 @@ mod mutations;
 mod types;
 
 use async_graphql::{Context, InputObject, Object};
-use docket_domain::{Id, Refusal, proposals::OFFICER_ROLE};
+use docket_domain::{Id, Refusal, engine::Subject, proposals::OFFICER_ROLE};
 use docket_projections::{approvals::roles, proposals};
+use jiff::Timestamp;
 pub(super) use mutations::ProposalMutations;
 use types::{Allocation, Call, Proposal};
 
 use super::{
     access::{Access, Needs},
     errors::Answered,
+    loaders::past,
     paging::{Paged, page, page_cost},
-    scalars::optional_text,
+    scalars::{optional_text, time},
 };
 use crate::auth::Scope::{Read, Submit};
 
 /// The person to whose own proposals the caller is limited; nobody for a user officer.
-async fn limited_to(context: &Context<'_>) -> Answered<Option<Id>> {
+pub(super) async fn limited_to(context: &Context<'_>) -> Answered<Option<Id>> {
     let (person, role) =
         (&context.caller().person, roles(Some(Id::fixed(OFFICER_ROLE))).all(context.pool()).await?.pop());
     let is_officer = context.is_admin() || role.is_some_and(|role| role.state.members_at(None).contains(person));
@@ -30,8 +32,16 @@ pub(super) struct ProposalQueries;
 impl ProposalQueries {
     /// A proposal, for its own people and for user officers. To others it is null.
     #[graphql(guard = "Needs([Read, Submit])")]
-    async fn proposal(&self, context: &Context<'_>, pk: i32) -> Answered<Option<Proposal>> {
-        Ok(proposals::with_pk(pk, limited_to(context).await?).all(context.pool()).await?.pop().map(Proposal))
+    async fn proposal(&self, context: &Context<'_>, pk: i32, as_of: Option<Timestamp>) -> Answered<Option<Proposal>> {
+        match (proposals::with_pk(pk, limited_to(context).await?).all(context.pool()).await?.pop(), as_of) {
+            (Some(_), Some(as_of)) => {
+                let then = past(context, Subject::Proposal(pk), time(as_of)?).await?;
+                Ok(then
+                    .only::<docket_domain::proposals::Proposal>()
+                    .map(|state| Proposal(proposals::ProposalView { pk, state: state.clone() })))
+            }
+            (present, _) => Ok(present.map(Proposal)),
+        }
     }
 
     /// The caller's proposals, or for a user officer all, oldest first.

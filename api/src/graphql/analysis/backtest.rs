@@ -1,0 +1,288 @@
+use async_graphql::{Context, Enum, ID, InputObject, Object, SimpleObject};
+use docket_domain::{Id, backtest};
+use docket_projections::runs::{self, Kept, Run};
+use jiff::Timestamp;
+
+use super::RunStatus;
+use crate::graphql::{
+    errors::Answered,
+    paging::{Paged, list_cost, page, page_cost},
+    scalars::{optional_text, shown_id},
+    work_items::Priority,
+};
+
+pub(super) struct Backtest(pub Run);
+
+/// A draft of the rules, tried on all of history.
+#[Object]
+impl Backtest {
+    /// Opaque.
+    async fn id(&self) -> ID {
+        self.0.id.into()
+    }
+
+    /// As given.
+    async fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// Where it stands.
+    async fn status(&self) -> RunStatus {
+        self.0.status.into()
+    }
+
+    /// From 0 to 1.
+    async fn progress(&self) -> f64 {
+        self.0.progress
+    }
+
+    /// Who started it.
+    async fn started_by(&self) -> &str {
+        &self.0.started_by
+    }
+
+    /// When.
+    async fn started_at(&self) -> Timestamp {
+        self.0.started_at
+    }
+
+    /// Why it failed.
+    async fn error(&self) -> Option<&str> {
+        self.0.error.as_deref()
+    }
+
+    /// Null until it has finished.
+    async fn findings(&self) -> Option<Findings<'_>> {
+        self.0.result.as_ref().map(|kept| Findings(self.0.id, kept))
+    }
+}
+
+struct Findings<'a>(i64, &'a Kept);
+
+/// The rules in force, the baseline, beside the draft, the scenario.
+#[Object]
+impl Findings<'_> {
+    /// The draft.
+    async fn source(&self) -> &str {
+        &self.1.source
+    }
+
+    /// The baseline's version.
+    async fn rule_version(&self) -> u32 {
+        self.1.findings.rule_version
+    }
+
+    /// The last event that counted.
+    async fn position(&self) -> i64 {
+        self.1.findings.position
+    }
+
+    /// The time up to which history was judged.
+    async fn until(&self) -> Timestamp {
+        self.1.findings.until
+    }
+
+    /// How many work items were simulated.
+    async fn work_items(&self) -> u64 {
+        self.1.findings.report.work_items
+    }
+
+    /// How many facts they have.
+    async fn facts(&self) -> u64 {
+        self.1.findings.report.facts
+    }
+
+    /// What the draft changes, in a line for each rule.
+    async fn changes(&self) -> &[String] {
+        &self.1.findings.changes
+    }
+
+    /// For each type of exception.
+    #[graphql(complexity = "list_cost(child_complexity)")]
+    async fn exceptions(&self) -> Vec<TypeFindings<'_>> {
+        self.1.findings.report.exceptions.iter().map(|(kind, report)| TypeFindings(kind, report)).collect()
+    }
+
+    /// Each exception that is added, removed or moved.
+    #[graphql(complexity = "page_cost(first, child_complexity)")]
+    async fn differences(
+        &self,
+        context: &Context<'_>,
+        filter: Option<DifferenceFilter>,
+        first: Option<i32>,
+        after: Option<String>,
+    ) -> Answered<Paged<Difference>> {
+        let DifferenceFilter { kind, effect, by, group } = filter.unwrap_or_default();
+        let group = by.map(|by| (by.into(), group.unwrap_or_default().into()));
+        page(
+            context,
+            runs::differences(self.0, optional_text(kind), effect.map(Into::into), group),
+            (first, after),
+            Difference::from,
+        )
+        .await
+    }
+
+    /// What would have taken another route to approval.
+    #[graphql(complexity = "page_cost(first, child_complexity)")]
+    async fn rerouted(
+        &self,
+        context: &Context<'_>,
+        first: Option<i32>,
+        after: Option<String>,
+    ) -> Answered<Paged<Rerouting>> {
+        let shown = |backtest::Rerouting { subject, baseline, scenario }| Rerouting { subject, baseline, scenario };
+        page(context, runs::rerouted(self.0), (first, after), shown).await
+    }
+
+    /// The steps planned for each role. No decision is invented, so a denial that would have ended an article sooner is not.
+    async fn roles(&self) -> Vec<RoleLoad> {
+        let loads = self.1.findings.report.approvals.roles.iter();
+        loads
+            .map(|(role, load)| RoleLoad { role: role.into(), baseline: load.baseline, scenario: load.scenario })
+            .collect()
+    }
+}
+
+struct TypeFindings<'a>(&'a Id, &'a backtest::TypeReport);
+
+/// The findings for one type of exception.
+#[Object]
+impl TypeFindings<'_> {
+    /// The rule's name.
+    #[graphql(name = "type")]
+    async fn kind(&self) -> &str {
+        self.0
+    }
+
+    #[graphql(flatten)]
+    async fn counts(&self) -> Counts {
+        self.1.counts.into()
+    }
+
+    /// The same for each week, priority, facility or provider.
+    async fn groups(&self, by: Dimension) -> Vec<GroupFindings> {
+        let groups = self.1.by.get(&by.into()).into_iter().flatten();
+        groups.map(|(group, counts)| GroupFindings { group: group.clone(), counts: (*counts).into() }).collect()
+    }
+}
+
+#[derive(SimpleObject)]
+struct GroupFindings {
+    /// A week's Monday, a priority or an id; empty for work items that have none.
+    group: String,
+    #[graphql(flatten)]
+    counts: Counts,
+}
+
+#[derive(SimpleObject)]
+struct Counts {
+    /// Raised under the rules in force.
+    baseline: u64,
+    /// Raised under the draft.
+    scenario: u64,
+    /// Only under the draft.
+    added: u64,
+    /// Only under the rules in force.
+    removed: u64,
+    /// Under both, but due at another time.
+    moved: u64,
+    /// Of `baseline`, those that are open at the end.
+    baseline_open: u64,
+    /// Of `scenario`, those that are open at the end.
+    scenario_open: u64,
+}
+
+impl From<backtest::Counts> for Counts {
+    fn from(counts: backtest::Counts) -> Self {
+        let backtest::Counts { baseline, scenario, added, removed, moved, baseline_open, scenario_open } = counts;
+        Self { baseline, scenario, added, removed, moved, baseline_open, scenario_open }
+    }
+}
+
+#[derive(Default, InputObject)]
+struct DifferenceFilter {
+    /// Of this type.
+    #[graphql(name = "type")]
+    kind: Option<String>,
+    /// With this effect.
+    effect: Option<DifferenceEffect>,
+    /// What `group` names.
+    by: Option<Dimension>,
+    /// As in `GroupFindings.group`.
+    group: Option<String>,
+}
+
+/// One breach that the two rule books judge differently.
+#[derive(SimpleObject)]
+struct Difference {
+    /// What the draft does to it.
+    effect: DifferenceEffect,
+    /// Its work item.
+    work_item_id: ID,
+    /// The rule's name.
+    #[graphql(name = "type")]
+    kind: String,
+    /// Null if it is added.
+    baseline_due_at: Option<Timestamp>,
+    /// Null if it is removed.
+    scenario_due_at: Option<Timestamp>,
+    /// The work item's.
+    priority: Priority,
+    /// The work item's.
+    facility_id: Option<ID>,
+    /// The work item's.
+    service_provider_id: Option<ID>,
+}
+
+impl From<backtest::Difference> for Difference {
+    fn from(backtest::Difference { effect, case }: backtest::Difference) -> Self {
+        Self {
+            effect: effect.into(),
+            work_item_id: case.work_item_id.into(),
+            kind: case.kind.to_string(),
+            baseline_due_at: case.baseline_due_at,
+            scenario_due_at: case.scenario_due_at,
+            priority: case.priority.into(),
+            facility_id: shown_id(&case.facility_id),
+            service_provider_id: shown_id(&case.service_provider_id),
+        }
+    }
+}
+
+#[derive(SimpleObject)]
+struct Rerouting {
+    /// Such as "workitem:67890" or "article:1000000007".
+    subject: String,
+    /// Its route under the rules in force, in words.
+    baseline: String,
+    /// Its route under the draft.
+    scenario: String,
+}
+
+#[derive(SimpleObject)]
+struct RoleLoad {
+    /// The role.
+    role: ID,
+    /// Its steps under the rules in force.
+    baseline: u64,
+    /// Its steps under the draft.
+    scenario: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "backtest::Dimension")]
+enum Dimension {
+    Week,
+    Priority,
+    Facility,
+    Provider,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "backtest::Effect")]
+enum DifferenceEffect {
+    Added,
+    Removed,
+    Moved,
+}

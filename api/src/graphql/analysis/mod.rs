@@ -1,0 +1,190 @@
+//! For analysts: backtests, rebuilds and reports.
+
+mod backtest;
+
+use async_graphql::{Context, Enum, ID, Json, Object, SimpleObject};
+use backtest::Backtest;
+use docket_domain::{Refusal, rules::Rules};
+use docket_projections::{
+    READ_MODELS, rebuild, reports,
+    runs::{self, Kind, Run},
+};
+use jiff::Timestamp;
+
+use super::{
+    access::{Access, Needs},
+    errors::{Answered, Failure},
+    paging::{Paged, page, page_cost},
+    scalars::required_text,
+};
+use crate::auth::Scope::{Analyse, Read};
+
+#[derive(Default)]
+pub(super) struct AnalysisQueries;
+
+#[Object]
+impl AnalysisQueries {
+    /// One backtest, with its progress or its findings.
+    #[graphql(guard = "Needs([Analyse])")]
+    async fn backtest(&self, context: &Context<'_>, id: ID) -> Answered<Option<Backtest>> {
+        Ok(find(context, Kind::Backtest, id.parse().unwrap_or_default()).await?.map(Backtest))
+    }
+
+    /// Stored backtests, newest first.
+    #[graphql(guard = "Needs([Analyse])", complexity = "page_cost(first, child_complexity)")]
+    async fn backtests(
+        &self,
+        context: &Context<'_>,
+        first: Option<i32>,
+        after: Option<String>,
+    ) -> Answered<Paged<Backtest>> {
+        page(context, runs::list(Kind::Backtest, None), (first, after), Backtest).await
+    }
+
+    /// The read models, and when each was last built from the log.
+    #[graphql(guard = "Needs([Analyse])")]
+    async fn projections(&self, context: &Context<'_>) -> Answered<Vec<Projection>> {
+        let built = rebuild::built().all(context.pool()).await?;
+        let known = READ_MODELS.iter().filter_map(|model| built.iter().find(|one| one.name == model.name));
+        Ok(known
+            .map(|one| Projection {
+                name: one.name.clone(),
+                built_at: one.built_at,
+                position: one.position,
+                rule_version: one.rule_version,
+            })
+            .collect())
+    }
+
+    /// The rebuilds that were started through GraphQL, newest first.
+    #[graphql(guard = "Needs([Analyse])", complexity = "page_cost(first, child_complexity)")]
+    async fn rebuilds(
+        &self,
+        context: &Context<'_>,
+        first: Option<i32>,
+        after: Option<String>,
+    ) -> Answered<Paged<Rebuild>> {
+        page(context, runs::list(Kind::Rebuild, None), (first, after), Rebuild::from).await
+    }
+
+    /// A report. The SQL view of the same name has the same rows.
+    #[graphql(guard = "Needs([Read, Analyse])", complexity = 20_000)]
+    async fn report(&self, context: &Context<'_>, name: ReportName) -> Answered<Report> {
+        let reports::Table { columns, rows } = reports::ReportName::from(name).read(context.pool()).await?;
+        Ok(Report { columns, rows: Json(rows) })
+    }
+}
+
+#[derive(Default)]
+pub(super) struct AnalysisMutations;
+
+#[Object]
+impl AnalysisMutations {
+    /// Starts trying a draft of the rules on all of history. It changes and sends nothing.
+    #[graphql(guard = "Needs([Analyse])", complexity = "50_000 + child_complexity")]
+    async fn start_backtest(&self, context: &Context<'_>, name: String, source: String) -> Answered<Backtest> {
+        Rules::parse_draft(&source).map_err(Refusal::from)?;
+        let (database, name) = (context.services().store.database(), required_text("name", name)?);
+        let id = runs::start_backtest(database, &name, source.into(), &context.caller().person).await?;
+        started(context, Kind::Backtest, id).await.map(Backtest)
+    }
+
+    /// Deletes a stored backtest. False if there is none.
+    #[graphql(guard = "Needs([Analyse])")]
+    async fn delete_backtest(&self, context: &Context<'_>, id: ID) -> Answered<bool> {
+        Ok(runs::delete_backtest(context.pool(), id.parse().unwrap_or_default()).await?)
+    }
+
+    /// Starts building one projection again, or all. The old tables serve until the new ones take over.
+    #[graphql(guard = "Needs([Analyse])", complexity = "50_000 + child_complexity")]
+    async fn start_rebuild(&self, context: &Context<'_>, projection: Option<String>) -> Answered<Rebuild> {
+        let (database, models) = (context.services().store.database(), rebuild::named(projection.as_deref())?);
+        let id = runs::start_rebuild(database, models, &context.caller().person).await?;
+        started(context, Kind::Rebuild, id).await.map(Rebuild::from)
+    }
+}
+
+async fn find(context: &Context<'_>, kind: Kind, id: i64) -> Answered<Option<Run>> {
+    Ok(runs::list(kind, Some(id)).all(context.pool()).await?.pop())
+}
+
+async fn started(context: &Context<'_>, kind: Kind, id: i64) -> Answered<Run> {
+    find(context, kind, id).await?.ok_or_else(|| Failure::new("FAILED", "the run was deleted at once"))
+}
+
+/// A read model.
+#[derive(SimpleObject)]
+struct Projection {
+    /// For `startRebuild`.
+    name: String,
+    /// When it was last built. All but `restated` have been kept current since.
+    built_at: Timestamp,
+    /// The log's position then.
+    position: i64,
+    /// The version of the rules then.
+    rule_version: u32,
+}
+
+/// Projections being built again.
+#[derive(SimpleObject)]
+struct Rebuild {
+    /// Opaque.
+    id: ID,
+    /// Their names.
+    projections: String,
+    /// Where it stands.
+    status: RunStatus,
+    /// From 0 to 1.
+    progress: f64,
+    /// Who started it.
+    started_by: String,
+    /// When.
+    started_at: Timestamp,
+    /// Null until it has finished or failed.
+    ended_at: Option<Timestamp>,
+    /// Why it failed.
+    error: Option<String>,
+}
+
+impl From<Run> for Rebuild {
+    fn from(Run { id, name, status, started_by, started_at, ended_at, progress, error, .. }: Run) -> Self {
+        Self {
+            id: id.into(),
+            projections: name,
+            status: status.into(),
+            progress,
+            started_by,
+            started_at,
+            ended_at,
+            error,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "runs::Status")]
+enum RunStatus {
+    Running,
+    Finished,
+    Failed,
+    /// Its instance stopped. Nothing was harmed; start it again.
+    Interrupted,
+}
+
+#[derive(SimpleObject)]
+struct Report {
+    /// Their names.
+    columns: Vec<String>,
+    /// A list of rows, each a list of values in the order of the columns.
+    rows: Json<Vec<Vec<serde_json::Value>>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "reports::ReportName")]
+enum ReportName {
+    ExceptionsByWeek,
+    TimeToSolve,
+    ProviderScorecard,
+    ApprovalCycleTime,
+    SlowestRoles,
+}

@@ -1,0 +1,158 @@
+use std::collections::BTreeMap;
+
+use jiff::{Timestamp, civil::Date};
+use serde::{Deserialize, Serialize};
+
+use crate::{Id, values::vocabulary, work_items::Priority};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub work_items: u64,
+    pub facts: u64,
+    pub exceptions: BTreeMap<Id, TypeReport>,
+    /// Each exception that is added, removed or moved.
+    pub differences: Vec<Difference>,
+    pub approvals: Approvals,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct TypeReport {
+    #[serde(flatten)]
+    pub counts: Counts,
+    /// Work items without a facility or provider are under the empty name.
+    pub by: BTreeMap<Dimension, BTreeMap<String, Counts>>,
+}
+
+vocabulary!(
+    #[serde(rename_all = "lowercase")]
+    Dimension { Week, Priority, Facility, Provider }
+);
+vocabulary!(
+    #[serde(rename_all = "lowercase")]
+    #[strum(serialize_all = "lowercase")]
+    Effect { Added, Removed, Moved }
+);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Counts {
+    pub baseline: u64,
+    pub scenario: u64,
+    pub added: u64,
+    pub removed: u64,
+    pub moved: u64,
+    /// Of `baseline` and `scenario`, those that are open at the end.
+    pub baseline_open: u64,
+    pub scenario_open: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Difference {
+    pub effect: Effect,
+    #[serde(flatten)]
+    pub case: Case,
+}
+
+/// One breach, as either rule book sees it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Case {
+    pub work_item_id: Id,
+    #[serde(rename = "type")]
+    pub kind: Id,
+    pub baseline_due_at: Option<Timestamp>,
+    pub scenario_due_at: Option<Timestamp>,
+    /// The Monday, in the rule book's zone, of the first of those times.
+    pub week: Date,
+    pub priority: Priority,
+    pub facility_id: Option<Id>,
+    pub service_provider_id: Option<Id>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Approvals {
+    pub rerouted: Vec<Rerouting>,
+    pub roles: BTreeMap<Id, Load>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rerouting {
+    pub subject: String,
+    pub baseline: String,
+    pub scenario: String,
+}
+
+/// The steps planned for a role. A denial would have ended some articles sooner.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Load {
+    pub baseline: u64,
+    pub scenario: u64,
+}
+
+impl Counts {
+    pub fn differ(&self) -> bool {
+        self.added + self.removed + self.moved > 0
+    }
+
+    fn add(&mut self, other: Self) {
+        self.baseline += other.baseline;
+        self.scenario += other.scenario;
+        self.added += other.added;
+        self.removed += other.removed;
+        self.moved += other.moved;
+        self.baseline_open += other.baseline_open;
+        self.scenario_open += other.scenario_open;
+    }
+}
+
+impl Report {
+    pub(super) fn count(&mut self, case: Case, [baseline_open, scenario_open]: [bool; 2]) {
+        let effect = match (case.baseline_due_at, case.scenario_due_at) {
+            (None, _) => Some(Effect::Added),
+            (_, None) => Some(Effect::Removed),
+            (old, new) => (old != new).then_some(Effect::Moved),
+        };
+        let is = |wanted| u64::from(effect == Some(wanted));
+        let one = Counts {
+            baseline: 1 - is(Effect::Added),
+            scenario: 1 - is(Effect::Removed),
+            added: is(Effect::Added),
+            removed: is(Effect::Removed),
+            moved: is(Effect::Moved),
+            baseline_open: baseline_open.into(),
+            scenario_open: scenario_open.into(),
+        };
+        let name = |id: &Option<Id>| id.as_deref().unwrap_or_default().to_owned();
+        let of_type = self.exceptions.entry(case.kind.clone()).or_default();
+        of_type.counts.add(one);
+        for (dimension, group) in [
+            (Dimension::Week, case.week.to_string()),
+            (Dimension::Priority, case.priority.to_string()),
+            (Dimension::Facility, name(&case.facility_id)),
+            (Dimension::Provider, name(&case.service_provider_id)),
+        ] {
+            of_type.by.entry(dimension).or_default().entry(group).or_default().add(one);
+        }
+        self.differences.extend(effect.map(|effect| Difference { effect, case }));
+    }
+
+    /// Takes in the report on other subjects.
+    pub fn merge(&mut self, other: Self) {
+        (self.work_items, self.facts) = (self.work_items + other.work_items, self.facts + other.facts);
+        for (kind, theirs) in other.exceptions {
+            let ours = self.exceptions.entry(kind).or_default();
+            ours.counts.add(theirs.counts);
+            for (dimension, groups) in theirs.by {
+                let known = ours.by.entry(dimension).or_default();
+                groups.into_iter().for_each(|(group, counts)| known.entry(group).or_default().add(counts));
+            }
+        }
+        self.differences.extend(other.differences);
+        self.approvals.rerouted.extend(other.approvals.rerouted);
+        for (role, load) in other.approvals.roles {
+            let ours = self.approvals.roles.entry(role).or_default();
+            (ours.baseline, ours.scenario) = (ours.baseline + load.baseline, ours.scenario + load.scenario);
+        }
+    }
+}

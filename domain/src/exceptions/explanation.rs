@@ -1,0 +1,108 @@
+//! Why a rule raised no exception for a work item.
+
+use jiff::Timestamp;
+
+use super::{TicketException, assessment::Episode, judging::last_change};
+use crate::{
+    Id, Refusal,
+    engine::{Dossier, Subject},
+    rules::{ItemFields, RuleBook, Rules},
+    work_items::WorkItem,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    WasRaised,
+    NoSuchRule,
+    RuleInactive,
+    NotCreated,
+    ConditionNeverHeld,
+    AnsweredInTime,
+    NotDueYet,
+    OnHold,
+    AwaitingBacklog,
+    BeforeTheRule,
+}
+
+#[derive(Debug)]
+pub struct WhyNot {
+    pub verdict: Verdict,
+    pub sentence: String,
+    pub periods: Vec<Period>,
+    /// The fields that the rule reads, with their latest values.
+    pub fields: Vec<(&'static str, Option<String>)>,
+}
+
+/// A stretch of time in which the condition held.
+#[derive(Debug)]
+pub struct Period {
+    pub from: Timestamp,
+    pub until: Option<Timestamp>,
+    pub due_at: Option<Timestamp>,
+}
+
+pub fn why_not(id: &Id, mut dossier: Dossier, book: &RuleBook, rule: &Id, now: Timestamp) -> Result<WhyNot, Refusal> {
+    let rules = Rules::parse(&book.source)?;
+    let (name, item) =
+        (rules.exception_type(rule), dossier.only::<WorkItem>().cloned().ok_or(Refusal::WorkItemNotFound(id.clone()))?);
+    dossier.assess(&Subject::WorkItem(id.clone()), &rules, book.version);
+    let (rule, changed_at) = (rules.exception(&name), last_change(book, &name).at);
+    let episodes: Vec<_> = dossier.assessment.episodes.iter().filter(|episode| episode.rule == name).collect();
+    let raised = dossier.all::<TicketException>().rfind(|(_, exception)| exception.raised.kind == name);
+    // An earlier exception does not explain a period that began after it.
+    let raised = raised
+        .filter(|(_, one)| episodes.last().is_none_or(|last| one.is_open() || one.raised.began_at >= last.start.at));
+    let (verdict, sentence) = match (raised, rule, episodes.last()) {
+        (Some((id, exception)), ..) => {
+            let solved =
+                exception.solution.as_ref().map(|how| format!(" It was solved at {:.0}: {}.", how.at, how.solved_by()));
+            (
+                Verdict::WasRaised,
+                format!("It was raised, as {id}, due at {:.0}.{}", exception.raised.due_at, solved.unwrap_or_default()),
+            )
+        }
+        (_, None, _) => (Verdict::NoSuchRule, format!("Version {} of the rules has no rule {name}.", book.version)),
+        (_, Some(rule), _) if !rule.active => {
+            (Verdict::RuleInactive, format!("The rule is switched off since {changed_at:.0}."))
+        }
+        _ if item.state().created_at.is_none() => {
+            (Verdict::NotCreated, "The work item's creation has not arrived.".into())
+        }
+        (_, Some(rule), None) => {
+            (Verdict::ConditionNeverHeld, format!("Its condition never held: {}", rule.condition_text()))
+        }
+        (.., Some(last)) => explain(last, changed_at, now),
+    };
+    let period = |episode: &&Episode| Period {
+        from: episode.start.at,
+        until: episode.end.map(|end| end.at),
+        due_at: episode.due_at,
+    };
+    let fields = ItemFields::of(id, item.state()).shown(rule.map_or(0, |rule| rule.reads()));
+    Ok(WhyNot { verdict, sentence, periods: episodes.iter().map(period).collect(), fields })
+}
+
+fn explain(episode: &Episode, rule_changed_at: Timestamp, now: Timestamp) -> (Verdict, String) {
+    let from = episode.start.at;
+    match (episode.breach(), episode.end, episode.due_at) {
+        (Some(_), Some(end), _) if end.recorded_at < rule_changed_at => (
+            Verdict::BeforeTheRule,
+            format!("It was over at {:.0}, before the rule took its present form at {rule_changed_at:.0}.", end.at),
+        ),
+        (Some(due), ..) if due <= now => {
+            (Verdict::AwaitingBacklog, format!("It fell due at {due:.0}, but the queues have not been read that far."))
+        }
+        (Some(due), ..) => {
+            (Verdict::NotDueYet, format!("Its condition has held since {from:.0}, and it falls due at {due:.0}."))
+        }
+        (None, None, _) => {
+            (Verdict::OnHold, format!("Its condition has held since {from:.0}, but the work item is on hold."))
+        }
+        (None, Some(end), due) => {
+            let limit = due.map_or("while its clock stood still".into(), |due| {
+                format!("and it would have fallen due at {due:.0}")
+            });
+            (Verdict::AnsweredInTime, format!("Its condition held from {from:.0} to {:.0}, {limit}.", end.at))
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Tries a draft of the rules on the whole log. It only reads.
+
+use docket_domain::{
+    Refusal, Text,
+    backtest::{Backtest, Report},
+    rules::Rules,
+};
+use docket_store::{
+    Database,
+    history::{self, Basis, History, Meter},
+};
+use futures::TryStreamExt;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::ProjectionError;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Findings {
+    pub position: i64,
+    pub until: Timestamp,
+    /// Of the baseline.
+    pub rule_version: u32,
+    /// What the draft changes, in words.
+    pub changes: Vec<String>,
+    #[serde(flatten)]
+    pub report: Report,
+}
+
+pub async fn run(database: &Database, draft: &Text, meter: &Meter) -> Result<Findings, ProjectionError> {
+    let Basis { position, at: until, rules } = Basis::now(database).await?;
+    let prepared = || {
+        Ok((
+            Rules::parse_draft(draft)?.changes_from(&Rules::parse(&rules.source)?),
+            Backtest::new(&rules.source, draft, until)?,
+        ))
+    };
+    let (changes, backtest) = prepared().map_err(Refusal::InvalidRules)?;
+    let report = backtest.empty_report();
+    let work = move |histories: Vec<History>| {
+        let (mut backtest, mut report) = (backtest.clone(), Report::default());
+        for History { subject, events } in &histories {
+            backtest.add(&mut report, subject, events.iter().map(|(_, event)| event))?;
+        }
+        Ok::<_, ProjectionError>(report)
+    };
+    let merge = async |mut whole: Report, part| {
+        whole.merge(part);
+        Ok(whole)
+    };
+    let report = history::scan(database, position, meter, work).try_fold(report, merge).await?;
+    Ok(Findings { position, until, rule_version: rules.version, changes, report })
+}

@@ -1,0 +1,62 @@
+//! History as today's rules would have judged it.
+
+use std::sync::Arc;
+
+use docket_domain::{
+    Refusal,
+    engine::Simulation,
+    exceptions::{Ticket, TicketException},
+};
+use docket_store::{
+    Rows,
+    history::{Basis, History},
+};
+
+use crate::{
+    ProjectionError,
+    exceptions::{CHANGING, Restatement, Row},
+};
+
+pub(crate) const TABLE: &str = "restated_exceptions";
+
+pub(crate) struct Restated {
+    simulation: Simulation,
+    label: Restatement,
+}
+
+impl Restated {
+    pub fn new(Basis { position, at, rules }: &Basis) -> Result<Self, Refusal> {
+        let label = Restatement { rule_version: rules.version, position: *position, at: *at };
+        Ok(Self { simulation: Simulation::new(&rules.source, *at, true)?, label })
+    }
+
+    pub fn rows(&self, histories: &[History]) -> Result<Rows, ProjectionError> {
+        let (mut simulation, mut items) = (self.simulation.clone(), vec![]);
+        for History { subject, events } in histories {
+            if let (facts @ [_, ..], Some((first, _))) =
+                (&Simulation::facts_among(events.iter().map(|(_, event)| event))[..], events.first())
+            {
+                let simulated = simulation.run(subject, facts)?;
+                let exceptions: Vec<_> =
+                    simulated.exceptions().map(|(id, one)| (id.clone(), as_if_on_time(one))).collect();
+                items.push((*first, simulated, exceptions));
+            }
+        }
+        let rows = items.iter().flat_map(|(first, simulated, exceptions)| {
+            exceptions.iter().map(move |(id, state)| {
+                // No event has its place, so they are listed by work item.
+                let mut row = Row::of(id, state, simulated.dossier(), (first << 20) + i64::from(id.number));
+                row.document.restatement = Some(self.label);
+                row
+            })
+        });
+        Ok(Rows::of(TABLE, &CHANGING, rows.collect())?)
+    }
+}
+
+fn as_if_on_time(simulated: &TicketException) -> Arc<TicketException> {
+    let mut exception = simulated.clone();
+    (exception.ticket, exception.raised.recorded_at, exception.raised.previous) =
+        (Ticket::Unwanted, simulated.raised.began_at, None);
+    exception.into()
+}

@@ -1,0 +1,37 @@
+//! The rule book's versions, straight from the log.
+
+use docket_domain::{Refusal, Text};
+use docket_store::Listing;
+use jiff::Timestamp;
+use serde::Deserialize;
+use sqlx::PgPool;
+
+use crate::ProjectionError;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RuleVersion {
+    pub version: u32,
+    pub source: Text,
+    pub reason: Option<Text>,
+    pub working_copy: Option<Text>,
+    pub at: Timestamp,
+    pub by: String,
+}
+
+/// Oldest first.
+pub fn after(version: u32) -> Listing<RuleVersion> {
+    let document = "(payload -> 'Published')::jsonb || jsonb_build_object('by', metadata -> 'actor')";
+    Listing::new("events", document, "sequence").filter("subject = 'rules' AND sequence > $?", Some(i64::from(version)))
+}
+
+pub async fn find(pool: &PgPool, version: u32) -> Result<RuleVersion, ProjectionError> {
+    let found = after(0).filter("sequence = $?", Some(i64::from(version))).all(pool).await?.pop();
+    Ok(found.ok_or_else(|| Refusal::invalid(format!("there is no version {version} of the rules")))?)
+}
+
+/// A unified diff of two named texts. Line ends make no difference.
+pub fn diff((old_name, old): (&str, &str), (new_name, new): (&str, &str)) -> String {
+    let [old, new] = [old, new].map(|text| text.replace("\r\n", "\n"));
+    similar::TextDiff::from_lines(&old, &new).unified_diff().header(old_name, new_name).to_string()
+}

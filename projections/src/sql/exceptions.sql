@@ -1,0 +1,21 @@
+CREATE TABLE exceptions (
+    id                  text COLLATE "C" PRIMARY KEY,
+    position            bigint NOT NULL UNIQUE,
+    work_item_id        text COLLATE "C",
+    type                text NOT NULL,
+    open                boolean NOT NULL,
+    due_at              timestamptz NOT NULL,
+    solved_at           timestamptz,
+    -- False once it is retracted.
+    stands              boolean NOT NULL,
+    priority            smallint NOT NULL,
+    facility_id         text,
+    service_provider_id text,
+    claimed_by          text,
+    snoozed_until       timestamptz,
+    -- All that a search looks through, in lower case.
+    words               text NOT NULL,
+    document            json NOT NULL
+);
+CREATE INDEX exceptions_by_work_item ON exceptions (work_item_id);
+CREATE INDEX open_exceptions ON exceptions (position) WHERE open;

@@ -1,0 +1,17 @@
+CREATE TABLE calls (
+    id       integer PRIMARY KEY,
+    position bigint NOT NULL UNIQUE,
+    document json NOT NULL
+);
+
+CREATE TABLE proposals (
+    id          integer PRIMARY KEY,
+    position    bigint NOT NULL UNIQUE,
+    call_id     integer,
+    status      text NOT NULL,
+    people      text[] NOT NULL,
+    allocations json NOT NULL,
+    document    json NOT NULL
+);
+CREATE INDEX proposals_by_call ON proposals (call_id);
+CREATE INDEX proposals_by_person ON proposals USING gin (people) WITH (fastupdate = off);

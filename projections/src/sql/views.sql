@@ -1,0 +1,76 @@
+-- Replaced rather than dropped, so that grants on them, and views built on them, outlast a rebuild.
+
+-- One proposal's spare time does not make up for another's excess.
+CREATE OR REPLACE VIEW allocations AS
+SELECT call_id, instrument_id, count(*) AS proposals,
+       coalesce(sum(allocated_seconds), 0) AS allocated_seconds, sum(booked_seconds) AS booked_seconds,
+       sum(greatest(booked_seconds - allocated_seconds, 0)) AS overbooked_seconds,
+       coalesce(array_agg(id ORDER BY id) FILTER (WHERE booked_seconds > allocated_seconds), '{}') AS overbooked_proposals
+FROM proposals,
+     json_to_recordset(allocations) AS share (instrument_id integer, allocated_seconds bigint, booked_seconds bigint)
+GROUP BY call_id, instrument_id;
+
+CREATE OR REPLACE VIEW exceptions_by_week AS
+SELECT date_trunc('week', due_at AT TIME ZONE 'UTC')::date AS week, type,
+       count(*) AS raised, count(*) FILTER (WHERE open) AS still_open
+FROM exceptions
+WHERE stands
+GROUP BY 1, 2
+ORDER BY 1, 2;
+
+CREATE OR REPLACE VIEW time_to_solve AS
+SELECT type, count(*) AS solved,
+       round(percentile_cont(0.5) WITHIN GROUP (ORDER BY minutes)) AS median_minutes,
+       round(percentile_cont(0.9) WITHIN GROUP (ORDER BY minutes)) AS p90_minutes
+FROM exceptions, LATERAL (SELECT extract(epoch FROM solved_at - due_at) / 60 AS minutes) AS open_for
+WHERE stands AND NOT open
+GROUP BY type
+ORDER BY median_minutes DESC, type;
+
+CREATE OR REPLACE VIEW provider_scorecard AS
+SELECT provider, work_items, completed, coalesce(raised, 0) AS exceptions, coalesce(still_open, 0) AS still_open,
+       round(100.0 * coalesce(raised, 0) / work_items) AS exceptions_per_100_items, median_minutes_to_solve
+FROM (
+    SELECT document -> 'details' ->> 'serviceProviderId' AS provider, count(*) AS work_items,
+           count(*) FILTER (WHERE document ->> 'status' = 'Completed') AS completed
+    FROM work_items
+    GROUP BY 1
+) AS items
+LEFT JOIN (
+    SELECT service_provider_id AS provider, count(*) AS raised, count(*) FILTER (WHERE open) AS still_open,
+           round(percentile_cont(0.5) WITHIN GROUP (ORDER BY extract(epoch FROM solved_at - due_at) / 60))
+               AS median_minutes_to_solve
+    FROM exceptions
+    WHERE stands
+    GROUP BY 1
+) AS breaches USING (provider)
+WHERE provider IS NOT NULL
+ORDER BY exceptions_per_100_items DESC, provider;
+
+CREATE OR REPLACE VIEW approval_cycle_time AS
+SELECT document -> 'state' -> 'plan' ->> 'rule' AS rule, count(*) AS finished,
+       count(*) FILTER (WHERE status = 'Authorized') AS authorized,
+       count(*) FILTER (WHERE status = 'Denied') AS denied,
+       count(*) FILTER (WHERE status = 'Expired') AS expired,
+       round(percentile_cont(0.5) WITHIN GROUP (ORDER BY minutes)) AS median_minutes,
+       round(percentile_cont(0.9) WITHIN GROUP (ORDER BY minutes)) AS p90_minutes
+FROM articles, LATERAL (
+    SELECT extract(epoch FROM (document -> 'state' -> 'ending' ->> 'at')::timestamptz
+                            - (document -> 'state' ->> 'submitted_at')::timestamptz) / 60 AS minutes
+) AS took
+WHERE status IN ('Authorized', 'Denied', 'Expired')
+GROUP BY 1
+ORDER BY median_minutes DESC, 1;
+
+-- A step counts for the role that had it last.
+CREATE OR REPLACE VIEW slowest_roles AS
+SELECT step -> 'staff' ->> 'role' AS role, count(*) AS steps,
+       count(*) FILTER (WHERE (step ->> 'timed_out')::boolean) AS timed_out,
+       round(percentile_cont(0.5) WITHIN GROUP (ORDER BY minutes)) AS median_minutes,
+       round(percentile_cont(0.9) WITHIN GROUP (ORDER BY minutes)) AS p90_minutes
+FROM articles, json_array_elements(document -> 'steps') AS step, LATERAL (
+    SELECT extract(epoch FROM (step ->> 'finished_at')::timestamptz - (step ->> 'activated_at')::timestamptz) / 60 AS minutes
+) AS took
+WHERE step ->> 'status' IN ('Authorized', 'Denied', 'Expired')
+GROUP BY 1
+ORDER BY median_minutes DESC, 1;

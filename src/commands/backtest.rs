@@ -1,0 +1,137 @@
+use std::{io::Write, path::PathBuf};
+
+use clap::Args;
+use docket_domain::{
+    Id, Vocabulary,
+    backtest::{Counts, Dimension},
+};
+use docket_projections::backtest::{self, Findings};
+use serde_json::{Value, json};
+
+use super::{
+    output::{Format, print_rows, with_progress},
+    rules::Draft,
+};
+use crate::config;
+
+#[derive(Args)]
+pub struct Command {
+    /// A whole rule book, as `rules show` prints it
+    file: PathBuf,
+    /// Count by week, priority, facility or provider
+    #[arg(long, value_parser = Dimension::from_name, group = "table")]
+    by: Option<Dimension>,
+    /// List each exception that is added, removed or moved
+    #[arg(long, group = "table")]
+    items: bool,
+    /// List what would have taken another route to approval
+    #[arg(long, group = "table")]
+    routes: bool,
+    /// Count each role's steps
+    #[arg(long, group = "table")]
+    roles: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+const COUNTS: [&str; 5] = ["baseline", "scenario", "added", "removed", "moved"];
+
+impl Command {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let (draft, database) = (Draft::read(&self.file)?, config::database().await?);
+        let findings =
+            with_progress("simulating", async |meter| backtest::run(&database, &draft.source, meter).await).await?;
+        Ok(self.print(&findings)?)
+    }
+
+    fn print(&self, findings: &Findings) -> std::io::Result<()> {
+        let (report, format, mut out) = (&findings.report, self.format, std::io::stdout());
+        if let Some(dimension) = self.by {
+            // Rules that the draft leaves alone would drown the others.
+            let shown = report
+                .exceptions
+                .iter()
+                .filter(|(_, one)| one.counts.differ() || format.csv || format.json || report.differences.is_empty());
+            let groups = shown.flat_map(|(kind, one)| {
+                one.by
+                    .get(&dimension)
+                    .into_iter()
+                    .flatten()
+                    .map(move |(group, counts)| counted(vec![json!(kind), json!(group)], counts))
+            });
+            return print_rows(
+                format,
+                &[&["type", &dimension.to_string().to_lowercase()], &COUNTS[..]].concat(),
+                groups,
+            );
+        }
+        if self.items {
+            let rows = report.differences.iter().map(|one| {
+                let case = &one.case;
+                json!([
+                    case.work_item_id,
+                    case.kind,
+                    one.effect,
+                    case.baseline_due_at,
+                    case.scenario_due_at,
+                    case.priority,
+                    case.facility_id,
+                    case.service_provider_id
+                ])
+            });
+            return print_rows(
+                format,
+                &["work_item", "type", "effect", "baseline_due", "scenario_due", "priority", "facility", "provider"],
+                rows,
+            );
+        }
+        if self.routes {
+            let rows = report.approvals.rerouted.iter().map(|one| json!([one.subject, one.baseline, one.scenario]));
+            return print_rows(format, &["subject", "baseline", "scenario"], rows);
+        }
+        if self.roles {
+            return print_roles(format, findings);
+        }
+        if format.json {
+            let mut buffered = std::io::BufWriter::new(out);
+            serde_json::to_writer_pretty(&mut buffered, findings)?;
+            return writeln!(buffered).and_then(|()| buffered.flush());
+        }
+        let types = |wanted: fn(&Counts) -> bool| {
+            let shown = report.exceptions.iter().filter(move |(_, one)| wanted(&one.counts));
+            shown.map(|(kind, one): (&Id, _)| counted(vec![json!(kind)], &one.counts))
+        };
+        let columns = [&["type"], &COUNTS[..]].concat();
+        if format.csv {
+            return print_rows(format, &columns, types(|_| true));
+        }
+        let Findings { rule_version, position, changes, .. } = findings;
+        let changes = if changes.is_empty() { "judges as they do".into() } else { changes.join(", ") };
+        writeln!(out, "{} facts of {} work items, up to position {position}.", report.facts, report.work_items)?;
+        writeln!(out, "The baseline is version {rule_version} of the rules. The draft {changes}.\n")?;
+        print_rows(
+            format,
+            &columns,
+            types(Counts::differ).chain(types(|counts| !counts.differ() && counts.baseline > 0)),
+        )?;
+        if !report.approvals.roles.is_empty() {
+            writeln!(
+                out,
+                "\n{} would have taken another route to approval. Steps for each role:\n",
+                report.approvals.rerouted.len()
+            )?;
+            print_roles(format, findings)?;
+        }
+        Ok(())
+    }
+}
+
+fn counted(mut cells: Vec<Value>, counts: &Counts) -> Value {
+    cells.extend([counts.baseline, counts.scenario, counts.added, counts.removed, counts.moved].map(Value::from));
+    cells.into()
+}
+
+fn print_roles(format: Format, findings: &Findings) -> std::io::Result<()> {
+    let rows = findings.report.approvals.roles.iter().map(|(role, load)| json!([role, load.baseline, load.scenario]));
+    print_rows(format, &["role", "baseline", "scenario"], rows)
+}

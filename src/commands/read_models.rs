@@ -1,0 +1,39 @@
+use clap::Args;
+use docket_domain::Vocabulary;
+use docket_projections::{rebuild, reports::ReportName};
+
+use super::output::{Format, print_rows, with_progress};
+use crate::config;
+
+#[derive(Args)]
+pub struct Rebuild {
+    /// work_items, exceptions, articles, directory, proposals, jobs or restated [default: all]
+    projection: Option<String>,
+}
+
+impl Rebuild {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let (models, database) = (rebuild::named(self.projection.as_deref())?, config::database().await?);
+        let position =
+            with_progress("rebuilding", async |meter| rebuild::rebuild(&database, &models, meter).await).await?;
+        let names: Vec<_> = models.iter().map(|model| model.name).collect();
+        println!("rebuilt {} up to position {position}", names.join(", "));
+        Ok(())
+    }
+}
+
+#[derive(Args)]
+pub struct Report {
+    /// exceptions_by_week, time_to_solve, provider_scorecard, approval_cycle_time or slowest_roles
+    #[arg(value_parser = ReportName::from_name)]
+    name: ReportName,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Report {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let table = self.name.read(config::database().await?.pool()).await?;
+        Ok(print_rows(self.format, &table.columns, table.rows.into_iter().map(Into::into))?)
+    }
+}

@@ -1,0 +1,198 @@
+//! Ninety days in the life of an invented company, taken in through the real write path.
+
+pub(super) mod handler;
+mod people;
+mod research;
+mod work_items;
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, anyhow};
+use docket_contracts::Properties;
+use docket_domain::{
+    Id,
+    approvals::{ApprovalInput, ArticleRequest, NotificationOutcome},
+    engine::{Effect, Input},
+    exceptions::{ExceptionInput, TicketAction, TicketOrder},
+    jobs::{JobCommand, JobInput, Order, Origin, Outcome, Persistence},
+    rules::{DEFAULT_RULES, Publish},
+};
+use docket_ingest::Intake;
+use docket_store::{Database, Entry, Store, now};
+use jiff::{SignedDuration, Timestamp};
+use rand::{Rng, SeedableRng, rngs::StdRng, seq::IndexedRandom};
+use serde_json::{Value, json};
+
+use crate::{config::Config, service::write_path};
+
+/// The person whose token `docket dev` prints.
+pub const VISITOR: &str = "demo";
+const DAYS: i64 = 90;
+/// People look at what waits for them once in this time, which is also one transaction.
+const SHIFT: SignedDuration = SignedDuration::from_hours(8);
+
+const APPROVAL_RULES: &str = r#"
+[[approvals]]
+name = "major spend"
+object_type = 1
+when = "article.amount > 4000"
+steps = [
+  { role = "facility-manager", timeout = "3d" },
+  { role = "director", timeout = "2d", on_timeout = "escalate", fallback_role = "finance" },
+]
+
+[[approvals]]
+name = "large spend"
+object_type = 1
+when = "article.amount > 1500"
+steps = [{ role = "facility-manager", timeout = "3d" }]
+
+[[approvals]]
+name = "safety review"
+object_type = 2
+when = "article.is_hazardous"
+steps = [{ role = "safety-officer", timeout = "7d" }]
+"#;
+
+const JOBS: [(&str, &str); 4] = [
+    ("intt_gsb_queue", "gsb-create-dp"),
+    ("intt_gsb_queue", "gsb-sync-speed"),
+    ("intt_kci_queue", "create-kci"),
+    ("intt_ctt_queue", "tmf-update-ctt-list"),
+];
+
+/// What is still to happen, in order.
+struct Script {
+    entries: BTreeMap<(Timestamp, usize), Entry>,
+    written: usize,
+    random: StdRng,
+    intake: std::sync::Arc<Intake>,
+    start: Timestamp,
+    end: Timestamp,
+}
+
+impl Script {
+    fn add(&mut self, at: Timestamp, entry: Entry) {
+        self.written += 1;
+        self.entries.extend((at < self.end).then_some(((at, self.written), entry)));
+    }
+
+    fn request(&mut self, at: Timestamp, by: &str, input: Input) {
+        self.add(at, Entry::Request { input: input.into(), actor: by.into(), preview: false });
+    }
+
+    fn message(&mut self, at: Timestamp, queue: &str, properties: Properties, body: Value) {
+        if let Some(entry) = self.intake.entry_for(queue, &properties, format!("{body:#}").into_bytes(), at) {
+            self.add(at, entry);
+        }
+    }
+
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        *choices.choose(&mut self.random).unwrap_or(&choices[0])
+    }
+
+    fn chance(&mut self, share: f64) -> bool {
+        self.random.random_bool(share)
+    }
+
+    /// Mostly near `usual` minutes, and now and then several times that.
+    fn about(&mut self, usual: i64) -> SignedDuration {
+        let spread: f64 = (0..3).map(|_| self.random.random_range(-0.7..0.7)).sum();
+        SignedDuration::from_secs((usual as f64 * 60.0 * spread.exp()) as i64)
+    }
+
+    fn job(&mut self, at: Timestamp, (queue, pattern): (&'static str, &'static str), data: Value) -> Input {
+        let id: Id =
+            uuid::Builder::from_random_bytes(self.random.random()).into_uuid().to_string().parse().unwrap_or_default();
+        let (queue, pattern, data) =
+            (Id::fixed(queue), Id::fixed(pattern), json!({ "at": at, "order": data["order"], "fail": data["fail"] }));
+        let order = Order { id: id.clone(), queue, pattern, data: data.to_string().into(), ..Order::default() };
+        Input::Job(JobInput { id, command: JobCommand::Receive(order, Origin::Person) })
+    }
+}
+
+/// Fills a new log. `with_jobs` leaves two jobs for the running instance, whose handlers must then be the demo's.
+pub async fn seed(database: Database, with_jobs: bool) -> anyhow::Result<()> {
+    // The demo speaks the default formats, whatever the configuration maps.
+    let (store, intake, writer) = write_path(database, &Config::default());
+    tokio::spawn(writer);
+    let end = Timestamp::from_second(now().as_second())?;
+    let start = end - SignedDuration::from_hours(24 * DAYS);
+    let mut script =
+        Script { entries: BTreeMap::new(), written: 0, random: StdRng::seed_from_u64(DAYS as u64), intake, start, end };
+
+    let (source, reason) =
+        (format!("{DEFAULT_RULES}{APPROVAL_RULES}").into(), Some("The demo's approval rules".into()));
+    script.request(start, "docket", Input::PublishRules(Publish { source, reason, ..Publish::default() }));
+    play(&store, &mut script, start).await?;
+    people::hire(&mut script);
+    work_items::write(&mut script);
+    research::write(&mut script);
+    for order in 0..4 * DAYS {
+        let (at, kind) = (start + SignedDuration::from_hours(6 * order) + script.about(60), script.pick(&JOBS));
+        let job = script.job(at, kind, json!({ "order": 52_000 + order }));
+        script.request(at, "order-service", job);
+    }
+    for until in std::iter::successors(Some(start), |time| (*time < end).then(|| end.min(*time + SHIFT))) {
+        play(&store, &mut script, until).await?;
+        people::look_at_their_lists(&store, &mut script, until).await?;
+        research::move_on(&store, &mut script, until).await?;
+    }
+
+    for (kind, data) in [
+        (JOBS[0], json!({ "order": 53_001 })),
+        (JOBS[3], json!({ "order": 53_002, "fail": "the ticket system is in maintenance" })),
+    ] {
+        if with_jobs {
+            store.request(script.job(end, kind, data), "order-service").await?;
+        }
+    }
+    Ok(())
+}
+
+async fn play(store: &Store, script: &mut Script, until: Timestamp) -> anyhow::Result<()> {
+    let later = script.entries.split_off(&(until, usize::MAX));
+    let due = std::mem::replace(&mut script.entries, later).into_iter();
+    let entries = due
+        .flat_map(|((at, _), entry)| [Entry::Rehearse(at, stand_in), entry])
+        .chain([Entry::Rehearse(until, stand_in)]);
+    // As in life, people are refused when a timeout or a colleague was quicker.
+    let results = store.in_turn(entries.collect()).await.context("the writer has stopped")?;
+    let failure = results.into_iter().filter_map(Result::err).find(|why| *why == docket_store::Rejection::Unavailable);
+    failure.map_or(Ok(()), |why| Err(anyhow!(why)))
+}
+
+/// What the outside world would have answered. Tickets get no ids, which a configured Zendesk would take for its own.
+fn stand_in(effect: &Effect) -> Vec<Input> {
+    match effect {
+        Effect::Ticket(TicketOrder { exception, action: TicketAction::Create { .. }, .. }) => {
+            vec![Input::Exception(ExceptionInput::TicketCreated { id: exception.clone(), ticket_id: None })]
+        }
+        Effect::Notify(sent) => {
+            let (id, references) = (sent.article.id, sent.article.references.clone());
+            let outcome = NotificationOutcome {
+                article_id: id,
+                step: sent.step,
+                person: sent.person.clone(),
+                channel: Some(sent.channel),
+                delivered: true,
+                reason: None,
+            };
+            vec![Input::Approval(ApprovalInput::Article {
+                id,
+                request: ArticleRequest::Notified { references, outcome, by_docket: true },
+            })]
+        }
+        Effect::CallHandler(call) => {
+            let outcome = match call.job.starts_with('0') && call.not_before.is_none() {
+                true => Outcome::Failed("the vendor answered 503".into()),
+                false => Outcome::Succeeded(Some(json!({ "done": call.pattern }).to_string().into())),
+            };
+            let end = JobCommand::End { outcome, persistence: Persistence { attempts: 3, ..Persistence::default() } };
+            [JobCommand::Start { token: call.job.clone() }, end]
+                .map(|command| Input::Job(JobInput { id: call.job.clone(), command }))
+                .into()
+        }
+        _ => vec![],
+    }
+}

@@ -1,0 +1,83 @@
+//! The demo's approvers and dispatchers.
+
+use docket_domain::{
+    Id,
+    approvals::{ApprovalInput, ArticleRequest, ArticleStatus, Contact, Decision, Membership, RoleCommand, StepStatus},
+    engine::Input,
+    exceptions::ExceptionInput,
+};
+use docket_projections::{
+    approvals::{self, ArticleFilter},
+    exceptions::{self, ExceptionFilter},
+};
+use docket_store::Store;
+use jiff::{SignedDuration, Timestamp};
+
+use super::{SHIFT, Script, VISITOR};
+
+const ROLES: [(&str, &str); 7] = [
+    ("facility-manager", VISITOR),
+    ("facility-manager", "manager-north"),
+    ("facility-manager", "manager-south"),
+    ("director", "director-operations"),
+    ("finance", "controller"),
+    ("safety-officer", "safety-lead"),
+    ("user-officer", "user-office"),
+];
+const DISPATCHERS: [&str; 2] = ["dispatch-early", "dispatch-late"];
+const NOTES: [&str; 3] = [
+    "Called the provider, who will ring back.",
+    "Left a message with the site.",
+    "The provider is short of staff this week.",
+];
+
+pub(super) fn hire(script: &mut Script) {
+    let role = |role, command| Input::Approval(ApprovalInput::Role { role: Id::fixed(role), command, announce: true });
+    let member = |person| Membership { person: Id::fixed(person), facility: None };
+    for (name, person) in ROLES {
+        let change = Contact { email: Some(format!("{person}@example.com").into()), ..Contact::default() };
+        script.request(
+            script.start,
+            "admin",
+            Input::Approval(ApprovalInput::ChangeContact { person: Id::fixed(person), change }),
+        );
+        script.request(script.start, "admin", role(name, RoleCommand::Add(member(person))));
+    }
+    let halfway = script.start + script.end.duration_since(script.start) / 2;
+    script.request(halfway, "admin", role("facility-manager", RoleCommand::Remove(member("manager-south"))));
+}
+
+/// Plans what they do in the next shift. The last day's work is left for the visitor.
+pub(super) async fn look_at_their_lists(store: &Store, script: &mut Script, now: Timestamp) -> anyhow::Result<()> {
+    if script.end.duration_since(now) < SHIFT * 3 {
+        return Ok(());
+    }
+    let pending = ArticleFilter { status: Some(ArticleStatus::Pending), ..ArticleFilter::default() };
+    for article in approvals::articles(pending).all(store.pool()).await? {
+        for (step, state) in (1..).zip(&article.steps).filter(|(_, step)| step.status == StepStatus::Pending) {
+            let (assignees, diligence) = (Vec::from_iter(state.assignees()), if step == 1 { 0.6 } else { 0.25 });
+            if script.chance(diligence) {
+                let (by, at) = (script.pick(&assignees).clone(), now + script.about(120));
+                let (decision, comment) = match script.chance(0.9) {
+                    true => (Decision::Authorize, None),
+                    false => (Decision::Deny, Some("Please get a second quote first.".into())),
+                };
+                let request = ArticleRequest::FinishStep { step, by: by.clone(), decision, comment };
+                script.request(at, &by, Input::Approval(ApprovalInput::Article { id: article.id, request }));
+            }
+        }
+    }
+    let open = ExceptionFilter { open: Some(true), ..ExceptionFilter::default() };
+    for exception in exceptions::list(open, Default::default()).all(store.pool()).await? {
+        let (id, at, age) = (exception.id, now + script.about(45), now.duration_since(exception.state.raised.due_at));
+        let by = exception.state.claimed_by.clone().unwrap_or_else(|| Id::fixed(script.pick(&DISPATCHERS)));
+        let mut act = |input| script.request(at, &by, Input::Exception(input));
+        if age > SignedDuration::from_hours(60) {
+            act(ExceptionInput::Solve { id, by: by.clone(), reason: "Settled by phone.".into() });
+        } else if exception.state.claimed_by.is_none() {
+            act(ExceptionInput::Claim { id: id.clone(), by: by.clone(), take_over: false });
+            act(ExceptionInput::Note { id, by: by.clone(), text: NOTES[age.as_secs() as usize % NOTES.len()].into() });
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,88 @@
+use docket_domain::{
+    Id, Text,
+    engine::{Deadline, Event, Subject},
+};
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::{Listing, StoreError, log::Metadata};
+
+const EVENTS: &str = "(SELECT *, encode(hash, 'hex') AS hash_hex FROM events) AS event";
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct LoggedEvent {
+    pub position: i64,
+    pub aggregate_type: String,
+    pub aggregate_id: String,
+    pub sequence: i64,
+    pub event_type: String,
+    pub event_version: String,
+    pub subject: String,
+    pub occurred_at: Timestamp,
+    pub recorded_at: Timestamp,
+    pub payload: Box<RawValue>,
+    pub metadata: Metadata,
+    pub hash_hex: String,
+}
+
+impl LoggedEvent {
+    pub fn decode(&self) -> Result<Event, StoreError> {
+        Event::decode(&self.aggregate_type, &self.aggregate_id, &self.event_version, self.payload.get())
+            .map_err(|cause| StoreError::Event { position: self.position, cause })
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct EventFilter {
+    pub position: Option<i64>,
+    pub subject: Option<Text>,
+    pub work_item_id: Option<Id>,
+    pub aggregate_type: Option<Text>,
+    pub aggregate_id: Option<Text>,
+    pub event_type: Option<Text>,
+    pub actor: Option<Text>,
+    pub occurred_from: Option<Timestamp>,
+    pub occurred_before: Option<Timestamp>,
+    pub recorded_from: Option<Timestamp>,
+    pub recorded_before: Option<Timestamp>,
+}
+
+fn name_of(item: Id) -> Text {
+    Subject::WorkItem(item).to_string().into()
+}
+
+pub fn events(filter: EventFilter) -> Listing<LoggedEvent> {
+    Listing::new(EVENTS, "to_json(event)", "position")
+        .filter("position = $?", filter.position)
+        .filter("subject = $?", filter.subject)
+        .filter("subject = $?", filter.work_item_id.map(name_of))
+        .filter("aggregate_type = $?", filter.aggregate_type)
+        .filter("aggregate_id = $?", filter.aggregate_id)
+        .filter("event_type = $?", filter.event_type)
+        .filter("metadata ->> 'actor' = $?", filter.actor)
+        .filter("occurred_at >= $?", filter.occurred_from)
+        .filter("occurred_at < $?", filter.occurred_before)
+        .filter("recorded_at >= $?", filter.recorded_from)
+        .filter("recorded_at < $?", filter.recorded_before)
+}
+
+/// Something that has happened, or will unless it is answered first.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TimelineEntry {
+    Event(Box<LoggedEvent>),
+    Deadline(Deadline),
+}
+
+/// All about a work item, in the order in which it occurred.
+pub fn timeline(item: Id) -> Listing<TimelineEntry> {
+    let entries = "(SELECT subject, occurred_at AS at, position AS key, json_build_object('event', event) AS document
+                    FROM (SELECT *, encode(hash, 'hex') AS hash_hex FROM events) AS event
+                    UNION ALL
+                    SELECT subject, (entry ->> 'dueAt')::timestamptz, abs(hashtextextended(entry::text, 0) / 2), json_build_object('deadline', entry)
+                    FROM deadlines, json_array_elements(entries) AS entry) AS entry";
+    Listing::new(entries, "document", "key")
+        .sorted_by("(extract(epoch FROM at) * 1000000)::bigint", false)
+        .filter("subject = $?", Some(name_of(item)))
+}

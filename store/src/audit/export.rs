@@ -1,0 +1,154 @@
+//! Format 1 of an export: one JSON object a line, as `docs/storage.md` describes it.
+
+use std::io::{BufRead, Write};
+
+use futures::TryStreamExt;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use sqlx::Row;
+use uuid::Uuid;
+
+use super::{
+    AuditError, Checkpoint, SNAPSHOT, checkpoint,
+    verify::{LINK, link_of},
+};
+use crate::{Database, StoreError, chain::Link, history::Meter};
+
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) enum Line {
+    Docket(Header),
+    Event(Box<Link>),
+    Message(Box<RawValue>),
+    DeadLetter(Box<RawValue>),
+    Delivery(Box<RawValue>),
+    /// `lines` counts those before it, so that a file that lost some is noticed.
+    End {
+        lines: u64,
+    },
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Header {
+    format: u32,
+    pub log_id: Uuid,
+    pub head: Checkpoint,
+    /// The rule version under which everything was being judged again.
+    pub rejudging: Option<u32>,
+}
+
+const ORIGINAL: &str = r#"received_at AS "receivedAt", queue, exchange, routing_key AS "routingKey", properties::text,
+                          translate(encode(body, 'base64'), E'\n', '') AS body"#;
+
+const ITS_MESSAGE: &str =
+    "CASE WHEN metadata ->> 'digest' IS NOT NULL THEN substr(metadata ->> 'cause', length('message:') + 1)::uuid END";
+
+/// One consistent state, streamed.
+pub async fn export(database: &Database, mut out: impl Write, meter: &Meter) -> Result<(), AuditError> {
+    let mut snapshot = database.own_connection(SNAPSHOT).await?;
+    let head = checkpoint(&mut snapshot).await?;
+    let state = sqlx::query_as("SELECT (SELECT rule_version::integer FROM rejudging), count(*) FROM inbox");
+    let (rejudging, messages): (Option<i32>, i64) = state.fetch_one(&mut snapshot).await?;
+    meter.start(head.position + messages);
+    let mut write = |line: Line| {
+        let text = serde_json::to_string(&line).map_err(StoreError::from)?;
+        meter.advance(1);
+        Ok::<_, AuditError>(writeln!(out, "{text}").map(|()| 1)?)
+    };
+    let mut lines = write(Line::Docket(Header {
+        format: FORMAT,
+        log_id: database.log_id(),
+        head,
+        rejudging: rejudging.map(i32::unsigned_abs),
+    }))?;
+    // A message stands before its events, so that a verifier need remember only one.
+    let message = format!(r#"id, possible_repeat AS "possibleRepeat", {ORIGINAL} FROM inbox"#);
+    let query = format!(
+        "SELECT {LINK}, (SELECT to_json(line)::text FROM (SELECT {message} WHERE id = {ITS_MESSAGE}) AS line) FROM events ORDER BY position"
+    );
+    let (mut rows, mut last_message) = (sqlx::query(&query).fetch(&mut snapshot), None);
+    while let Some(row) = rows.try_next().await? {
+        if let Some(message) =
+            row.try_get::<Option<String>, _>(13)?.filter(|message| Some(message) != last_message.as_ref())
+        {
+            lines += write(Line::Message(
+                RawValue::from_string(last_message.insert(message).clone()).map_err(StoreError::from)?,
+            ))?;
+        }
+        lines += write(Line::Event(link_of(&row)?.into()))?;
+    }
+    drop(rows);
+    let tables: [(fn(_) -> _, _); 3] = [
+        (Line::Message, format!("{message} WHERE NOT EXISTS (SELECT FROM events WHERE {ITS_MESSAGE} = inbox.id)")),
+        (
+            Line::DeadLetter,
+            format!(r#"id, encode(fingerprint, 'hex') AS fingerprint, status, reason, closed_at AS "closedAt", closed_by AS "closedBy", {ORIGINAL} FROM dead_letters ORDER BY id"#),
+        ),
+        (Line::Delivery, r#"id, created_at AS "createdAt", destination, queue, pattern, thread, effect, follows FROM outbox ORDER BY number"#.into()),
+    ];
+    for (line, columns) in tables {
+        let query = format!("SELECT to_json(line)::text FROM (SELECT {columns}) AS line");
+        let mut rows = sqlx::query_scalar(&query).fetch(&mut snapshot);
+        while let Some(row) = rows.try_next().await? {
+            lines += write(line(RawValue::from_string(row).map_err(StoreError::from)?))?;
+        }
+    }
+    write(Line::End { lines })?;
+    Ok(out.flush()?)
+}
+
+pub(super) struct Reader<R> {
+    input: R,
+    text: String,
+    /// Blank lines count only for the line number.
+    line: u64,
+    read: u64,
+}
+
+impl<R: BufRead> Reader<R> {
+    pub fn open(input: R) -> Result<(Self, Header), AuditError> {
+        let mut reader = Self { input, text: String::new(), line: 0, read: 0 };
+        match reader.next() {
+            Ok(Line::Docket(header)) if header.format == FORMAT => Ok((reader, header)),
+            Ok(Line::Docket(Header { format, .. })) => reader.mistake(format!("format {format} needs a later Docket")),
+            Err(error @ AuditError::Io(_)) => Err(error),
+            _ => reader.mistake("this is not a Docket export"),
+        }
+    }
+
+    pub fn next(&mut self) -> Result<Line, AuditError> {
+        let Some(line) = self.next_or_none()? else {
+            return self.mistake("the export breaks off before its last line");
+        };
+        match line {
+            Line::End { lines } if lines + 1 != self.read => {
+                self.mistake(format!("the export should have {lines} lines before its last, but has {}", self.read - 1))
+            }
+            Line::End { .. } if self.next_or_none()?.is_some() => self.mistake("this follows the export's last line"),
+            line => Ok(line),
+        }
+    }
+
+    fn next_or_none(&mut self) -> Result<Option<Line>, AuditError> {
+        loop {
+            self.text.clear();
+            self.line += 1;
+            match self.input.read_line(&mut self.text) {
+                Ok(0) => return Ok(None),
+                Ok(_) if self.text.trim().is_empty() => continue,
+                Ok(_) => self.read += 1,
+                Err(error) => return self.mistake(error),
+            }
+            return serde_json::from_str(self.text.trim_start_matches('\u{FEFF}'))
+                .map(Some)
+                .or_else(|error| self.mistake(error));
+        }
+    }
+
+    fn mistake<T>(&self, cause: impl ToString) -> Result<T, AuditError> {
+        Err(AuditError::Export { line: self.line, cause: cause.to_string() })
+    }
+}

@@ -1,0 +1,130 @@
+//! Folds every aggregate as postgres-es reads it, and compares the read models with the result.
+//!
+//! Its `replay_all` reports success when its connection is cut, so each aggregate is asked for by itself, and what was
+//! read is counted.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use cqrs_es::persist::{PersistedEventRepository, PersistenceError, SerializedEvent};
+use docket_domain::engine::{AggregateVisitor, Event};
+use futures::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture};
+use postgres_es::PostgresEventRepository;
+use sqlx::{Executor, postgres::PgPoolOptions};
+
+use super::{AuditError, SNAPSHOT, checkpoint};
+use crate::{
+    Database, Progress, Projection, StoreError,
+    history::{History, Meter},
+};
+
+const READERS: usize = 4;
+const MAX_NAMED: usize = 100;
+/// The aggregates of the next subjects, each with the position of its first event.
+const AGGREGATES: &str = "
+    SELECT subject, aggregate_type, aggregate_id, min(position) FROM events
+    WHERE subject > $1 AND subject <= (SELECT max(subject) FROM (SELECT subject FROM events WHERE subject > $1 ORDER BY subject LIMIT 4000) AS next)
+    GROUP BY 1, 2, 3 ORDER BY 1, 4";
+
+#[derive(Debug, Default)]
+pub struct Replay {
+    pub events: i64,
+    pub aggregates: i64,
+    pub disagreements: usize,
+    /// The first of them, in words.
+    pub examples: Vec<String>,
+}
+
+struct Load<'a>(&'a PostgresEventRepository, &'a str);
+
+impl<'a> AggregateVisitor for Load<'a> {
+    type Output = BoxFuture<'a, Result<Vec<SerializedEvent>, PersistenceError>>;
+
+    fn visit<A: cqrs_es::Aggregate + 'static>(self) -> Self::Output {
+        self.0.get_events::<A>(self.1).boxed()
+    }
+}
+
+/// It sees one state throughout, so Docket may run meanwhile.
+pub async fn replay(database: &Database, projection: &dyn Projection, meter: &Meter) -> Result<Replay, AuditError> {
+    let mut snapshot = database.own_connection(SNAPSHOT).await?;
+    let name: String = sqlx::query_scalar("SELECT pg_export_snapshot()").fetch_one(&mut snapshot).await?;
+    let join: Arc<str> = format!("{SNAPSHOT}; SET TRANSACTION SNAPSHOT '{name}'").into();
+    let pool = PgPoolOptions::new().max_connections(READERS as u32).test_before_acquire(false).after_connect(
+        move |connection, _| {
+            let join = join.clone();
+            Box::pin(async move { connection.execute(&*join).await.map(drop) })
+        },
+    );
+    let repository = PostgresEventRepository::new(pool.connect_lazy_with(database.options()));
+    let head = checkpoint(&mut snapshot).await?.position;
+    meter.start(head);
+
+    let (mut replay, mut after, mut present) = (Replay::default(), String::new(), BTreeMap::<_, i64>::new());
+    loop {
+        let aggregates: Vec<(String, String, String, i64)> =
+            sqlx::query_as(AGGREGATES).bind(&after).fetch_all(&mut snapshot).await?;
+        let loads: Vec<_> = aggregates.iter().map(|(_, kind, id, first)| load(&repository, kind, id, *first)).collect();
+        let mut streams = futures::stream::iter(loads).buffered(READERS).try_collect::<Vec<_>>().await?.into_iter();
+        let mut histories = vec![];
+        for of_subject in aggregates.chunk_by(|one, next| one.0 == next.0) {
+            let events: Vec<_> = streams.by_ref().take(of_subject.len()).flatten().collect();
+            (replay.events, replay.aggregates) =
+                (replay.events + events.len() as i64, replay.aggregates + of_subject.len() as i64);
+            meter.advance(events.len());
+            histories.push(History { subject: of_subject[0].0.parse().map_err(StoreError::from)?, events });
+        }
+        let dossiers: Vec<_> = histories.iter().map(History::fold).collect();
+        for rows in projection.rows(&Progress::whole(&histories, &dossiers))? {
+            let wrong = rows.disagreements(&mut snapshot).await?;
+            *present.entry(rows.table).or_default() +=
+                (rows.count - wrong.iter().filter(|(_, exists)| !exists).count()) as i64;
+            for (id, exists) in wrong {
+                replay.note(
+                    1,
+                    format!("{} {id} {}", rows.table, if exists { "differs from the log" } else { "is missing" }),
+                );
+            }
+        }
+        let Some((last, ..)) = aggregates.last() else { break };
+        after.clone_from(last);
+    }
+    if replay.events != head {
+        return Err(StoreError::Incomplete { read: replay.events, head }.into());
+    }
+    for (table, accounted_for) in present {
+        let rows: i64 = sqlx::query_scalar(&format!("SELECT count(*) FROM {table}")).fetch_one(&mut snapshot).await?;
+        if let extra @ 1.. = rows - accounted_for {
+            replay.note(extra as usize, format!("{table} has rows that the log does not account for: {extra}"));
+        }
+    }
+    Ok(replay)
+}
+
+/// Read models need only the position of an aggregate's first event, so all of its events get that.
+async fn load(
+    repository: &PostgresEventRepository,
+    kind: &str,
+    id: &str,
+    position: i64,
+) -> Result<Vec<(i64, Event)>, AuditError> {
+    let failure = |cause: String| AuditError::Replay { aggregate: format!("{kind} {id}"), cause };
+    let stored = Event::with_aggregate(kind, Load(repository, id)).map_err(|cause| failure(cause.to_string()))?;
+    let stored = stored.await.map_err(|cause| failure(cause.to_string()))?;
+    let event = |(sequence, stored): (usize, SerializedEvent)| match Event::decode(
+        kind,
+        id,
+        &stored.event_version,
+        &stored.payload.to_string(),
+    ) {
+        _ if stored.sequence != sequence => Err(failure(format!("its event {sequence} is missing"))),
+        event => Ok((position, event.map_err(|cause| failure(format!("its event {sequence}: {cause}")))?)),
+    };
+    (1..).zip(stored).map(event).collect()
+}
+
+impl Replay {
+    fn note(&mut self, count: usize, words: String) {
+        self.disagreements += count;
+        self.examples.extend(Some(words).filter(|_| self.examples.len() < MAX_NAMED));
+    }
+}

@@ -1,0 +1,102 @@
+use std::io::BufRead;
+
+use docket_domain::engine::Event;
+use serde_json::value::RawValue;
+use sqlx::{Connection, Executor, PgConnection};
+
+use super::{
+    AuditError, Checkpoint,
+    export::{Line, Reader},
+    verify::{Checker, check_messages},
+};
+use crate::{
+    Database, StoreError, deadlines,
+    history::Meter,
+    log::{Appended, Head},
+};
+
+const BATCH_BYTES: usize = 2 << 20;
+const INSERTS: [&str; 3] = [
+    include_str!("../sql/restore_messages.sql"),
+    include_str!("../sql/restore_dead_letters.sql"),
+    include_str!("../sql/restore_deliveries.sql"),
+];
+
+#[derive(Default)]
+struct Batch {
+    events: Appended,
+    /// In the order of [`INSERTS`].
+    rows: [Vec<Box<RawValue>>; 3],
+    bytes: usize,
+}
+
+/// Takes in an export whole or not at all, checking it on the way. What is derived from the log is marked as missing.
+pub async fn restore(database: &Database, export: impl BufRead, meter: &Meter) -> Result<Checkpoint, AuditError> {
+    let (mut reader, header) = Reader::open(export)?;
+    let mut connection = database.own_connection("SET jit = off").await?;
+    let mut transaction = connection.begin().await?;
+    let mut head = Head::lock(&mut transaction).await?;
+    let unwanted = [
+        ("events", "events"),
+        ("inbox", "messages"),
+        ("dead_letters", "dead letters"),
+        (
+            "pg_locks WHERE locktype = 'advisory' AND database = (SELECT oid FROM pg_database WHERE datname = current_database())",
+            "a running Docket",
+        ),
+    ];
+    for (rows, name) in unwanted {
+        if sqlx::query_scalar(&format!("SELECT EXISTS (SELECT FROM {rows})")).fetch_one(&mut *transaction).await? {
+            return Err(AuditError::NotEmpty(name));
+        }
+    }
+    let (mut checker, mut batch) = (Checker::new(header.head, &[]), Batch::default());
+    meter.start(header.head.position);
+    loop {
+        let (table, row) = match reader.next()? {
+            Line::Event(link) => {
+                checker.take(&link)?;
+                let readable =
+                    Event::decode(&link.aggregate_type, &link.aggregate_id, &link.event_version, &link.payload);
+                readable.map_err(|cause| StoreError::Event { position: link.position, cause })?;
+                (head.position, head.hash, head.recorded_at) = (link.position, link.hash, link.recorded_at);
+                batch.bytes += 400 + link.payload.len();
+                batch.events.links.push(*link);
+                meter.advance(1);
+                (0, None)
+            }
+            Line::Message(row) => (0, Some(row)),
+            Line::DeadLetter(row) => (1, Some(row)),
+            Line::Delivery(row) => (2, Some(row)),
+            Line::Docket(_) => continue,
+            Line::End { .. } => break,
+        };
+        batch.rows[table].extend(row.inspect(|row| batch.bytes += row.get().len()));
+        if batch.bytes > BATCH_BYTES {
+            std::mem::take(&mut batch).write(&mut transaction, &head).await?;
+        }
+    }
+    batch.write(&mut transaction, &head).await?;
+    let restored = checker.finish()?;
+    transaction.execute("ANALYZE events, inbox").await?;
+    check_messages(&mut transaction).await?;
+    sqlx::query("UPDATE log_head SET log_id = $1").bind(header.log_id).execute(&mut *transaction).await?;
+    let loose_ends = "DELETE FROM derived; DELETE FROM watermarks;
+                      SELECT setval(pg_get_serial_sequence('dead_letters', 'id'), max(id)) FROM dead_letters";
+    transaction.execute(loose_ends).await?;
+    if let Some(version) = header.rejudging {
+        deadlines::start_rejudging(&mut transaction, version).await?;
+    }
+    transaction.commit().await?;
+    Ok(restored)
+}
+
+impl Batch {
+    async fn write(self, connection: &mut PgConnection, head: &Head) -> Result<(), StoreError> {
+        self.events.write(connection, head).await?;
+        for (insert, rows) in std::iter::zip(INSERTS, self.rows).filter(|(_, rows)| !rows.is_empty()) {
+            sqlx::query(insert).bind(serde_json::to_string(&rows)?).execute(&mut *connection).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,216 @@
+//! Walks the hash chain, in the database or in an export.
+
+use std::{fmt, io::BufRead, str::FromStr};
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use futures::TryStreamExt;
+use serde::{Deserialize, Serialize};
+use sqlx::{PgConnection, PgExecutor, Row, postgres::PgRow};
+
+use super::{
+    AuditError, SNAPSHOT,
+    export::{Line, Reader},
+};
+use crate::{
+    Database, StoreError,
+    chain::{Hash, Link, digest_of},
+    history::Meter,
+    log::Metadata,
+};
+
+const ALTERED_MESSAGE: &str = "the message that it came from was changed or removed";
+
+/// A position and its hash, written `position:hash`. Kept elsewhere, it vouches for all events up to there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub position: i64,
+    #[serde(with = "hex")]
+    pub hash: Hash,
+}
+
+impl fmt::Display for Checkpoint {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}:{}", self.position, hex::encode(self.hash))
+    }
+}
+
+impl FromStr for Checkpoint {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, &'static str> {
+        let parts = text.trim().split_once(':');
+        let read = |(position, hash): (&str, &str)| {
+            Some(Self {
+                position: position.parse::<u64>().ok()?.try_into().ok()?,
+                hash: hex::FromHex::from_hex(hash).ok()?,
+            })
+        };
+        parts
+            .and_then(read)
+            .ok_or("a checkpoint is a position, a colon and 64 hex digits, as docket audit checkpoint prints it")
+    }
+}
+
+pub async fn checkpoint(executor: impl PgExecutor<'_>) -> Result<Checkpoint, StoreError> {
+    let (position, hash) = sqlx::query_as("SELECT position, hash FROM log_head").fetch_one(executor).await?;
+    Ok(Checkpoint { position, hash })
+}
+
+pub(super) struct Checker<'c> {
+    /// What the log itself says is its end.
+    head: Checkpoint,
+    checkpoints: &'c [Checkpoint],
+    last: Checkpoint,
+    before_last: Hash,
+}
+
+fn breach<T>(position: i64, what: impl Into<String>) -> Result<T, AuditError> {
+    Err(AuditError::Breach { position, what: what.into() })
+}
+
+impl<'c> Checker<'c> {
+    pub fn new(head: Checkpoint, checkpoints: &'c [Checkpoint]) -> Self {
+        Self { head, checkpoints, last: Checkpoint::default(), before_last: Hash::default() }
+    }
+
+    pub fn take(&mut self, link: &Link) -> Result<(), AuditError> {
+        let (position, expected) = (link.position, self.last.position + 1);
+        if position > expected {
+            return breach(expected, format!("the event was removed or moved; the next is {position}"));
+        }
+        if position < expected {
+            return breach(position, "an event was inserted or moved here");
+        }
+        if link.hash_after(&self.last.hash) != link.hash {
+            // A forger may have given an inserted event the right hash, but not the one that it pushed on.
+            return match (Link { position: position - 1, ..link.clone() }).hash_after(&self.before_last) == link.hash {
+                true => breach(position - 1, "the event was inserted"),
+                false => breach(position, "the event was changed, or is not the one that followed the one before it"),
+            };
+        }
+        if position > self.head.position {
+            return breach(position, "the event was added past the log's head");
+        }
+        (self.before_last, self.last) = (self.last.hash, Checkpoint { position, hash: link.hash });
+        match self.checkpoints.iter().any(|kept| kept.position == position && kept.hash != link.hash) {
+            true => breach(position, "it differs from the checkpoint, so the chain was rewritten here or earlier"),
+            false => Ok(()),
+        }
+    }
+
+    pub fn finish(self) -> Result<Checkpoint, AuditError> {
+        let vouched_for = self.checkpoints.iter().map(|kept| kept.position).fold(self.head.position, i64::max);
+        if vouched_for > self.last.position {
+            return breach(self.last.position + 1, format!("the events from here to {vouched_for} were cut off"));
+        }
+        if self.last != self.head {
+            breach(self.last.position, "it differs from the log's head")
+        } else {
+            Ok(self.last)
+        }
+    }
+
+    fn unreadable<T>(&self, cause: impl fmt::Display) -> Result<T, AuditError> {
+        breach(self.last.position + 1, format!("the event cannot be read: {cause}"))
+    }
+}
+
+pub(super) const LINK: &str = "position, aggregate_type, aggregate_id, sequence, event_type, event_version, subject,
+    occurred_at, recorded_at, metadata::text, payload::text, salt, hash";
+
+/// From a row that begins with the columns of [`LINK`].
+pub(super) fn link_of(row: &PgRow) -> sqlx::Result<Link> {
+    let time = |column: usize| row.try_get(column).map(jiff_sqlx::Timestamp::to_jiff);
+    Ok(Link {
+        position: row.try_get(0)?,
+        aggregate_type: row.try_get(1)?,
+        aggregate_id: row.try_get(2)?,
+        sequence: row.try_get(3)?,
+        event_type: row.try_get(4)?,
+        event_version: row.try_get(5)?,
+        subject: row.try_get(6)?,
+        occurred_at: time(7)?,
+        recorded_at: time(8)?,
+        metadata: row.try_get(9)?,
+        payload: row.try_get(10)?,
+        salt: row.try_get(11)?,
+        hash: row.try_get(12)?,
+    })
+}
+
+/// Checks the chain, and the messages against their digests in it. Returns the head.
+pub async fn verify_database(
+    database: &Database,
+    checkpoints: &[Checkpoint],
+    meter: &Meter,
+) -> Result<Checkpoint, AuditError> {
+    let chain = async {
+        let mut snapshot = database.own_connection(SNAPSHOT).await?;
+        let mut checker = Checker::new(checkpoint(&mut snapshot).await?, checkpoints);
+        meter.start(checker.head.position);
+        let query = format!("SELECT {LINK} FROM events ORDER BY position");
+        let mut rows = sqlx::query(&query).fetch(&mut snapshot);
+        while let Some(row) = rows.try_next().await? {
+            link_of(&row).map_or_else(|cause| checker.unreadable(cause), Ok).and_then(|link| checker.take(&link))?;
+            meter.advance(1);
+        }
+        checker.finish()
+    };
+    let messages = async { check_messages(&mut database.own_connection(SNAPSHOT).await?).await };
+    match tokio::join!(chain, messages) {
+        (Err(AuditError::Breach { position: later, .. }), Err(first @ AuditError::Breach { position, .. }))
+            if position < later =>
+        {
+            Err(first)
+        }
+        (head, messages) => head.and_then(|head| messages.map(|()| head)),
+    }
+}
+
+pub(super) async fn check_messages(connection: &mut PgConnection) -> Result<(), AuditError> {
+    let first: Option<i64> =
+        sqlx::query_scalar(include_str!("../sql/altered_messages.sql")).fetch_one(connection).await?;
+    first.map_or(Ok(()), |position| breach(position, ALTERED_MESSAGE))
+}
+
+/// Needs no database. `meter` counts events.
+pub fn verify_export(
+    export: impl BufRead,
+    checkpoints: &[Checkpoint],
+    meter: &Meter,
+) -> Result<Checkpoint, AuditError> {
+    let (mut reader, header) = Reader::open(export)?;
+    let mut checker = Checker::new(header.head, checkpoints);
+    let mut last_message = None;
+    meter.start(header.head.position);
+    loop {
+        match reader.next() {
+            Ok(Line::Message(line)) => last_message = cause_and_digest(line.get()),
+            Ok(Line::Event(link)) => {
+                checker.take(&link)?;
+                let metadata: Metadata = serde_json::from_str(&link.metadata).map_err(StoreError::from)?;
+                if metadata.digest.is_some_and(|digest| Some((metadata.cause, digest)) != last_message) {
+                    return breach(link.position, ALTERED_MESSAGE);
+                }
+                meter.advance(1);
+            }
+            Ok(Line::End { .. }) => return checker.finish(),
+            Ok(_) => {}
+            Err(error @ AuditError::Export { .. }) if checker.last.position < header.head.position => {
+                return breach(checker.last.position + 1, format!("the event is missing or cannot be read: {error}"));
+            }
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+/// As the events that came from an exported message name it.
+fn cause_and_digest(line: &str) -> Option<(String, String)> {
+    #[derive(Deserialize)]
+    struct Message {
+        id: String,
+        body: String,
+    }
+    let Message { id, body } = serde_json::from_str(line).ok()?;
+    Some((format!("message:{id}"), digest_of(&STANDARD.decode(body).ok()?)))
+}

@@ -1,0 +1,181 @@
+//! Reads the log subject by subject: a few, or all of them on every core.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicI64, Ordering},
+};
+
+use docket_domain::{
+    engine::{Dossier, Event, Subject},
+    rules::{DEFAULT_RULES, RuleBook},
+};
+use futures::Stream;
+use jiff::Timestamp;
+use jiff_sqlx::ToSqlx;
+use sqlx::{PgConnection, PgExecutor, Row, postgres::PgRow};
+use tokio::{sync::mpsc, task::JoinHandle};
+
+use crate::{Database, StoreError, now};
+
+const CHUNK: usize = 4000;
+const SELECT: &str = "SELECT position, subject, aggregate_type, aggregate_id, event_version, payload::text FROM events";
+/// The index gives the order; sorting the whole log for each chunk would not do.
+const SCAN_SETTINGS: &str =
+    "SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_sort = off; SET jit = off";
+
+/// A subject's events, with their positions.
+pub struct History {
+    pub subject: Subject,
+    pub events: Vec<(i64, Event)>,
+}
+
+impl History {
+    pub fn fold(&self) -> Dossier {
+        let mut dossier = Dossier::default();
+        for (_, event) in &self.events {
+            dossier.apply(event);
+        }
+        dossier
+    }
+}
+
+/// `rows` are in the order of subject and position.
+fn histories(rows: &[PgRow]) -> Result<Vec<History>, StoreError> {
+    let event = |row: &PgRow| {
+        let position = row.try_get(0)?;
+        let event = Event::decode(row.try_get(2)?, row.try_get(3)?, row.try_get(4)?, row.try_get(5)?);
+        Ok((position, event.map_err(|cause| StoreError::Event { position, cause })?))
+    };
+    let history = |rows: &[PgRow]| {
+        Ok(History {
+            subject: subject_of(&rows[0]).parse()?,
+            events: rows.iter().map(event).collect::<Result<_, StoreError>>()?,
+        })
+    };
+    rows.chunk_by(|one, next| subject_of(one) == subject_of(next)).map(history).collect()
+}
+
+fn subject_of(row: &PgRow) -> &str {
+    row.try_get_unchecked(1).unwrap_or_default()
+}
+
+/// Of those subjects that have any events recorded by `as_of`.
+pub async fn of_subjects(
+    executor: impl PgExecutor<'_>,
+    subjects: &[Subject],
+    as_of: Option<Timestamp>,
+) -> Result<Vec<History>, StoreError> {
+    let query = format!(
+        "{SELECT} WHERE subject = ANY($1) AND ($2::timestamptz IS NULL OR recorded_at <= $2) ORDER BY subject, position"
+    );
+    let names: Vec<_> = subjects.iter().map(Subject::to_string).collect();
+    histories(&sqlx::query(&query).bind(names).bind(as_of.map(ToSqlx::to_sqlx)).fetch_all(executor).await?)
+}
+
+/// A subject's state, straight from the log.
+pub async fn dossier(
+    executor: impl PgExecutor<'_>,
+    subject: Subject,
+    as_of: Option<Timestamp>,
+) -> Result<Dossier, StoreError> {
+    Ok(of_subjects(executor, &[subject], as_of).await?.first().map(History::fold).unwrap_or_default())
+}
+
+/// An empty log has the defaults, which its first input will record as version 1.
+pub async fn rules(executor: impl PgExecutor<'_>, as_of: Option<Timestamp>) -> Result<RuleBook, StoreError> {
+    let recorded = dossier(executor, Subject::Rules, as_of).await?.only::<RuleBook>().map(|book| (**book).clone());
+    Ok(recorded.unwrap_or_else(|| RuleBook { version: 1, source: DEFAULT_RULES.into(), ..RuleBook::default() }))
+}
+
+/// One fixed position and time, and the rules then in force.
+#[derive(Clone, Debug)]
+pub struct Basis {
+    pub position: i64,
+    pub at: Timestamp,
+    pub rules: RuleBook,
+}
+
+impl Basis {
+    pub async fn now(database: &Database) -> Result<Self, StoreError> {
+        let mut snapshot = database.pool().begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ").await?;
+        let head = sqlx::query_as("SELECT position, recorded_at FROM log_head").fetch_one(&mut *snapshot).await?;
+        let (position, recorded_at): (i64, jiff_sqlx::Timestamp) = head;
+        Ok(Self { position, at: now().max(recorded_at.to_jiff()), rules: rules(&mut *snapshot, None).await? })
+    }
+}
+
+/// How far a long job has come, for whoever watches it.
+#[derive(Clone, Default)]
+pub struct Meter(Arc<[AtomicI64; 2]>);
+
+impl Meter {
+    pub fn start(&self, total: i64) {
+        self.0[0].store(0, Ordering::Relaxed);
+        self.0[1].store(total, Ordering::Relaxed);
+    }
+
+    pub fn advance(&self, done: usize) {
+        self.0[0].fetch_add(done as i64, Ordering::Relaxed);
+    }
+
+    /// From 0 to 1.
+    pub fn fraction(&self) -> f64 {
+        let [done, total] = self.0.each_ref().map(|number| number.load(Ordering::Relaxed) as f64);
+        (done / total.max(1.0)).min(1.0)
+    }
+}
+
+/// Gives every subject's history up to `position` to `work`, a chunk at a time and on all cores, and yields the results
+/// in order. It fails unless it has read exactly that many events.
+pub fn scan<T, E>(
+    database: &Database,
+    position: i64,
+    meter: &Meter,
+    work: impl Fn(Vec<History>) -> Result<T, E> + Send + Sync + 'static,
+) -> impl Stream<Item = Result<T, E>> + Send + 'static
+where
+    T: Send + 'static,
+    E: From<StoreError> + Send + 'static,
+{
+    let (sender, receiver) =
+        mpsc::channel::<JoinHandle<Result<T, E>>>(std::thread::available_parallelism().map_or(2, usize::from));
+    let (database, meter, work) = (database.clone(), meter.clone(), Arc::new(work));
+    tokio::spawn(async move {
+        let read = async {
+            let (mut connection, mut after, mut read) =
+                (database.own_connection(SCAN_SETTINGS).await?, String::new(), 0);
+            meter.start(position);
+            loop {
+                let rows = chunk_after(&mut connection, &after, position).await?;
+                let Some(last) = rows.last() else { break };
+                (after, read) = (subject_of(last).into(), read + rows.len() as i64);
+                meter.advance(rows.len());
+                let work = work.clone();
+                if sender.send(tokio::task::spawn_blocking(move || work(histories(&rows)?))).await.is_err() {
+                    return Ok(());
+                }
+            }
+            if read == position { Ok(()) } else { Err(StoreError::Incomplete { read, head: position }) }
+        };
+        if let Err(error) = read.await {
+            sender.send(tokio::spawn(async { Err(error.into()) })).await.ok();
+        }
+    });
+    futures::stream::unfold(receiver, async |mut receiver| {
+        let result = receiver.recv().await?.await.unwrap_or_else(|failure| Err(StoreError::from(failure).into()));
+        Some((result, receiver))
+    })
+}
+
+/// It holds whole subjects only.
+async fn chunk_after(connection: &mut PgConnection, subject: &str, position: i64) -> Result<Vec<PgRow>, StoreError> {
+    let query = format!("{SELECT} WHERE subject > $1 AND position <= $2 ORDER BY subject, position LIMIT {CHUNK}");
+    let mut rows = sqlx::query(&query).bind(subject).bind(position).fetch_all(&mut *connection).await?;
+    if let Some(last) = rows.get(CHUNK - 1) {
+        let rest =
+            format!("{SELECT} WHERE subject = $1 AND position > $2 AND position <= $3 ORDER BY subject, position");
+        let rest = sqlx::query(&rest).bind(subject_of(last).to_owned()).bind(last.try_get::<i64, _>(0)?).bind(position);
+        rows.extend(rest.fetch_all(connection).await?);
+    }
+    Ok(rows)
+}

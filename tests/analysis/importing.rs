@@ -1,0 +1,51 @@
+use crate::support::*;
+
+fn archive(messages: &[Message]) -> String {
+    let line = |message: &Message| json!({ "exchange": message.exchange, "properties": {}, "body": String::from_utf8(message.body()).unwrap() });
+    messages.iter().map(|message| format!("{}\r\n", line(message))).collect()
+}
+
+#[tokio::test]
+async fn imported_history_is_judged_like_live_history_and_sends_nothing_until_a_live_message_comes() {
+    let (app, live) = tokio::join!(App::start(), App::start());
+    let history = random_history(5, 30);
+    live.live_through(&history).await;
+    let file = app.file("archive.ndjson", format!("\u{FEFF}{}", archive(&history)));
+    for _ in 0..2 {
+        assert_eq!(app.run(&["import", &file]).await, format!("read {} messages\n", history.len()));
+        app.delivered().await;
+        let breaches = "SELECT work_item_id, type, due_at, solved_at FROM exceptions WHERE stands";
+        assert_eq!(app.rows(breaches).await, live.rows(breaches).await);
+    }
+
+    app.require_approval("{ role = 'manager', timeout = '1h', on_timeout = 'deny' }", &[("manager", "ana")]).await;
+    app.delivered().await;
+    let (sent, old) = (
+        "SELECT last_value FROM outbox_number_seq",
+        new_work_item("old", json!({ "amount": 2000, "serviceProviderId": 1 })).sent_at(minutes_ago(300)),
+    );
+    let before = app.rows(sent).await;
+    app.run(&["import", &app.file("more.ndjson", archive(&[old]))]).await;
+    app.delivered().await;
+    assert_eq!((app.rows(sent).await, app.count("events WHERE event_type LIKE 'ExceptionTicket%'").await), (before, 0));
+    app.deliver(status("old", "Assigned")).await;
+    becomes(json!([{ "ticketState": "NOT_CONFIGURED" }]), || app.exceptions("old", "missing_eta", "ticketState")).await;
+    assert_eq!(app.articles("old", "status").await, json!([{ "status": "PENDING" }]));
+}
+
+#[tokio::test]
+async fn captured_messages_of_every_system_import_and_a_broken_line_is_named() {
+    let site = Site::new().await;
+    let sample =
+        |name| std::fs::read_to_string(format!("{}/tests/samples/{name}.json", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let lines = ["useroffice2022-proposal-submitted", "nestjs-emit"]
+        .map(|name| sample(name).parse::<Value>().unwrap().to_string())
+        .join("\n");
+    let said = site.fail(&["import", &site.file("broken.ndjson", format!("{lines}\n{{\"body\": oops}}"))]).await;
+    assert!(said.contains("line 3") && said.contains("the 2 messages before"), "{said}");
+    site.run(&["import", &site.file("mended.ndjson", lines)]).await;
+    assert_eq!(
+        (site.count("proposals").await, site.count("jobs WHERE status = 'Imported'").await, site.count("outbox").await),
+        (1, 1, 0)
+    );
+}

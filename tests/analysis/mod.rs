@@ -1,0 +1,10 @@
+mod backtests;
+mod importing;
+mod publishing;
+mod rebuilds;
+
+use docket_domain::rules::DEFAULT_RULES;
+
+fn eta_within(limit: &str) -> String {
+    DEFAULT_RULES.replacen(r#"after = "2h""#, &format!(r#"after = "{limit}""#), 1)
+}

@@ -1,0 +1,66 @@
+use docket_domain::rules::DEFAULT_RULES;
+
+use super::eta_within;
+use crate::support::*;
+
+#[tokio::test]
+async fn publishing_previews_judges_again_and_can_be_undone() {
+    let app = App::start().await;
+    app.deliver(new_work_item("1", json!({ "serviceProviderId": 1 })).sent_at(minutes_ago(100))).await;
+    let shown = app.run(&["rules", "show"]).await;
+    // As Notepad saves it.
+    let file =
+        app.file("draft.toml", format!("\u{FEFF}{}", shown.replacen(r#""2h""#, r#""90m""#, 1).replace('\n', "\r\n")));
+    let preview = "changes missing_eta\nmissing_eta: 1 open now instead of 0; 1 in all of history instead of 0\n";
+    assert_eq!(app.run(&["rules", "publish", &file, "--dry-run"]).await, format!("{preview}nothing was published\n"));
+    assert_eq!(
+        app.run(&["rules", "publish", &file, "--reason", "Quicker"]).await,
+        format!("{preview}published version 2\n")
+    );
+    assert_eq!(app.run(&["rules", "publish", &file]).await, "version 2 is already this\n");
+    becomes(json!([{ "status": "OPEN", "ticketState": "NOT_NEEDED" }]), || {
+        app.exceptions("1", "missing_eta", "status ticketState")
+    })
+    .await;
+
+    let diff = app.run(&["rules", "diff", "1", "2"]).await;
+    assert_eq!(
+        diff.lines().filter(|line| line.starts_with(['-', '+'])).collect::<Vec<_>>(),
+        ["--- version 1", "+++ version 2", r#"-after = "2h""#, r#"+after = "90m""#]
+    );
+    app.run(&["rules", "revert", "1"]).await;
+    becomes(json!([{ "resolution": "WITHDRAWN" }]), || app.exceptions("1", "missing_eta", "resolution")).await;
+    assert_eq!(
+        app.admin.nodes("ruleVersions(first: 2)", "version reason").await,
+        json!([{ "version": 3, "reason": "Back to version 1" }, { "version": 2, "reason": "Quicker" }])
+    );
+    assert_eq!(app.admin.ask("{ rules { source } }").await["source"], DEFAULT_RULES);
+}
+
+#[tokio::test]
+async fn two_analysts_cannot_overwrite_each_other_unknowingly() {
+    let app = App::start().await;
+    let shown = app.run(&["rules", "show"]).await;
+    let edited = |name, limit: &str| app.file(name, shown.replacen(r#""2h""#, &format!("'{limit}'"), 1));
+    app.run(&["rules", "publish", &edited("first.toml", "90m")]).await;
+    app.run(&["rules", "publish", &edited("first.toml", "80m")]).await;
+    assert!(app.fail(&["rules", "publish", &edited("second.toml", "3h")]).await.contains("published version 3"));
+    app.run(&["rules", "publish", &edited("second.toml", "3h"), "--replaces", "3"]).await;
+
+    let publish = |replaces| {
+        format!(
+            "mutation {{ publishRules(input: {{source: {}, replaces: {replaces}}}) {{ version }} }}",
+            json!(eta_within("2 hours"))
+        )
+    };
+    assert_eq!(app.admin.refusal(&publish(3)).await, "RULES_CHANGED");
+    assert_eq!(app.admin.ask(&publish(4)).await["version"], 5);
+    assert!(
+        app.fail(&["rules", "publish", &app.file("unmarked.toml", DEFAULT_RULES)])
+            .await
+            .contains("admin published version 5")
+    );
+    let preview =
+        app.admin.ask(r#"{ previewRules(source: "\n[exceptions.x]\nwhile = 1") { replaces mistake { line } } }"#).await;
+    assert_eq!(preview, json!({ "replaces": 5, "mistake": { "line": 3 } }));
+}

@@ -1,0 +1,128 @@
+//! A superuser alters the log. Docket finds where, in the database and in an export, and so does the Python script.
+
+use sqlx::Connection;
+
+use crate::{log::approved_work_item, support::*};
+
+const UNGUARD: &str = "ALTER TABLE events DISABLE TRIGGER ALL; ALTER TABLE inbox DISABLE TRIGGER ALL;
+    CREATE TABLE true_events AS TABLE events; CREATE TABLE true_inbox AS TABLE inbox; CREATE TABLE true_head AS TABLE log_head";
+const UNDO: &str = "TRUNCATE events, inbox, log_head;
+    INSERT INTO events TABLE true_events; INSERT INTO inbox TABLE true_inbox; INSERT INTO log_head TABLE true_head";
+const MOVE_HEAD: &str =
+    "UPDATE log_head SET (position, hash) = (SELECT position, hash FROM events ORDER BY 1 DESC LIMIT 1)";
+/// The documented format, as a forger would use it.
+const REHASH: &str = "DO $$ DECLARE previous bytea = decode(repeat('00', 32), 'hex'); at bigint; BEGIN
+    FOR at IN SELECT position FROM events ORDER BY 1 LOOP
+        UPDATE events SET hash = sha256(previous || int8send(position) || int8send(sequence)
+            || int8send((extract(epoch FROM occurred_at) * 1000000)::bigint) || int8send((extract(epoch FROM recorded_at) * 1000000)::bigint)
+            || (SELECT string_agg(int8send(octet_length(part)) || convert_to(part, 'UTF8'), '' ORDER BY place)
+                FROM unnest(ARRAY[aggregate_type, aggregate_id, event_type, event_version, subject, metadata::text]) WITH ORDINALITY AS parts (part, place))
+            || sha256(salt || convert_to(payload::text, 'UTF8')))
+        WHERE position = at RETURNING hash INTO previous;
+    END LOOP; END $$";
+
+/// The first bad position, by each of the three verifiers.
+async fn verdicts(site: &Site, checkpoint: Option<&str>) -> [Option<i64>; 3] {
+    let export = site.file("export.ndjson", site.run(&["audit", "export"]).await);
+    let kept: Vec<_> = checkpoint.into_iter().flat_map(|kept| ["--checkpoint", kept]).collect();
+    let mut without_database = site.command(&[&["audit", "verify", "--file", &export], &kept[..]].concat());
+    let mut script = tokio::process::Command::new("python3");
+    script.args([concat!(env!("CARGO_MANIFEST_DIR"), "/docs/verify_export.py"), &export]).args(checkpoint);
+    let (a, b, c) = tokio::join!(
+        site.command(&[&["audit", "verify"], &kept[..]].concat()).output(),
+        without_database.env_remove("DATABASE_URL").output(),
+        script.output()
+    );
+    [a, b, c].map(Result::unwrap).map(|output| {
+        let said = String::from_utf8(output.stderr).unwrap();
+        let named = || said.split_once("position ").expect(&said).1.split_once(':').unwrap().0.parse().unwrap();
+        (!output.status.success()).then(named)
+    })
+}
+
+#[tokio::test]
+async fn each_kind_of_tampering_is_caught_at_its_position() {
+    let mut app = approved_work_item().await;
+    app.stop().await;
+    let (checkpoint, head) = (app.run(&["audit", "checkpoint"]).await, app.count("events").await);
+    let checkpoint = Some(checkpoint.trim());
+    assert_eq!(verdicts(&app, checkpoint).await, [None; 3]);
+    app.sql(UNGUARD).await;
+
+    let change = "UPDATE events SET payload = replace(payload::text, '2000', '200')::json WHERE position = 4";
+    let insert = "UPDATE events SET position = -position - 1 WHERE position >= 6; UPDATE events SET position = -position WHERE position < 0;
+        INSERT INTO events SELECT 6, 99, occurred_at, recorded_at, aggregate_type, aggregate_id, event_type, event_version, subject, payload, metadata, salt, hash FROM events WHERE position = 3";
+    let swap = "UPDATE events SET position = position - 11 WHERE position IN (5, 6); UPDATE events SET position = -position WHERE position < 0";
+    for (statements, position) in [
+        (change, 4),
+        ("UPDATE events SET metadata = replace(metadata::text, 'cli:', 'x:')::json WHERE position = 2", 2),
+        ("UPDATE events SET occurred_at = occurred_at - interval '1 microsecond' WHERE position = 7", 7),
+        ("DELETE FROM events WHERE position = 5", 5),
+        (insert, 6),
+        (swap, 5),
+        ("DELETE FROM events WHERE position > 8", 9),
+        ("UPDATE inbox SET body = body || ' '::bytea", 4),
+        ("DELETE FROM inbox", 4),
+    ] {
+        app.sql(statements).await;
+        assert_eq!(verdicts(&app, None).await, [Some(position); 3], "{statements}");
+        app.sql(UNDO).await;
+    }
+
+    // These leave a chain that is whole in itself.
+    for (statements, position) in [
+        (format!("DELETE FROM events WHERE position > 8; {MOVE_HEAD}"), 9),
+        (format!("{change}; {REHASH}; {MOVE_HEAD}"), head),
+    ] {
+        app.sql(&statements).await;
+        assert_eq!(verdicts(&app, None).await, [None; 3], "{statements}");
+        assert_eq!(verdicts(&app, checkpoint).await, [Some(position); 3], "{statements}");
+        app.sql(UNDO).await;
+    }
+    app.sql(change).await;
+    app.start_again().await;
+    assert_eq!(app.admin.ask("{ verification { intact position } }").await, json!({ "intact": false, "position": 4 }));
+}
+
+#[tokio::test]
+async fn replay_names_what_disagrees_and_never_skips_or_stops_short() {
+    let mut app = approved_work_item().await;
+    assert!(app.run(&["audit", "replay"]).await.starts_with("the read models agree with"));
+    app.stop().await;
+    app.sql("UPDATE articles SET status = 'Denied'; DELETE FROM roles; INSERT INTO people VALUES ('ghost', 999, '{}')")
+        .await;
+    let said = String::from_utf8(app.command(&["audit", "replay"]).output().await.unwrap().stdout).unwrap();
+    for words in [
+        "articles 1000000000 differs",
+        "roles manager is missing",
+        "people has rows that the log does not account for: 1",
+    ] {
+        assert!(said.contains(words), "{said}");
+    }
+    app.run(&["rebuild"]).await;
+    app.run(&["audit", "replay"]).await;
+
+    // Its connections are cut while it waits for a lock.
+    let mut blocker = sqlx::PgConnection::connect(&app.database_url).await.unwrap();
+    sqlx::raw_sql("BEGIN; LOCK events").execute(&mut blocker).await.unwrap();
+    let cut = async {
+        becomes(true, async || app.count(WAITING_FOR_A_LOCK).await > 0).await;
+        app.sql(&format!("SELECT pg_terminate_backend(pid) FROM {WAITING_FOR_A_LOCK}")).await;
+        blocker.close().await.unwrap();
+    };
+    tokio::join!(app.fail(&["audit", "replay"]), cut);
+
+    app.sql(UNGUARD).await;
+    for (statements, complaint) in [
+        ("DELETE FROM events WHERE aggregate_type = 'Role'", "but the log's head is at"),
+        ("UPDATE events SET event_version = '7' WHERE position = 4", "event version 7 is unknown"),
+        ("UPDATE events SET payload = '{}' WHERE position = 4", "its payload cannot be read"),
+    ] {
+        app.sql(statements).await;
+        for command in [&["audit", "replay"][..], &["rebuild"]] {
+            let said = app.fail(command).await;
+            assert!(said.contains(complaint), "{command:?} after {statements}: {said}");
+        }
+        app.sql(UNDO).await;
+    }
+}
