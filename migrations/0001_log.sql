@@ -35,6 +35,11 @@ CREATE INDEX events_by_subject ON events (subject, position);
 
 CREATE INDEX events_by_time ON events USING brin (recorded_at);
 
+-- Most events are facts from the bus. They are easy to find without these, and so do not pay for them.
+CREATE INDEX events_by_type ON events (event_type, position) WHERE aggregate_type <> 'WorkItem';
+CREATE INDEX events_by_aggregate_type ON events (aggregate_type, position) WHERE aggregate_type <> 'WorkItem';
+CREATE INDEX events_by_person ON events ((metadata ->> 'actor'), position) WHERE metadata::text ^@ '{"cause":"request:';
+
 CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     RAISE EXCEPTION '% is append-only: % is refused', TG_TABLE_NAME, TG_OP;
@@ -124,6 +129,9 @@ CREATE TABLE outbox (
 );
 CREATE INDEX outbox_by_destination ON outbox (destination, queue, number);
 CREATE INDEX outbox_by_thread ON outbox (thread, destination, number);
+
+-- Messages that the broker took, but had no queue for. They can be sent again for a while.
+CREATE TABLE unrouted (LIKE outbox, PRIMARY KEY (number));
 
 CREATE TABLE tokens (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

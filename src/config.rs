@@ -2,7 +2,7 @@
 
 use std::{env, net::SocketAddr, path::PathBuf};
 
-use docket_api::auth::OidcSettings;
+use docket_api::{HttpSettings, auth::OidcSettings};
 use docket_contracts::{
     Bus, Secret,
     masstransit::{Mapping, MappingError},
@@ -30,6 +30,10 @@ pub enum ConfigError {
     BrokerUrl(&'static str, BrokerError),
     #[error("DOCKET_LISTEN is not an address like 127.0.0.1:8080")]
     Listen,
+    #[error("DOCKET_LOG is not a filter like warn or debug")]
+    LogFilter,
+    #[error("DOCKET_LOG_FORMAT is neither text nor json")]
+    LogFormat,
     #[error("cannot read {0} (DOCKET_CONFIG): {1}")]
     Unreadable(PathBuf, std::io::Error),
     #[error("{path}, line {line}: {cause}")]
@@ -50,6 +54,7 @@ pub struct Config {
     pub zendesk: Option<ZendeskSettings>,
     pub smtp: Option<SmtpSettings>,
     pub oidc: Option<OidcSettings>,
+    pub http: HttpSettings,
 }
 
 #[derive(Default, Deserialize)]
@@ -76,7 +81,7 @@ impl Default for DeliverySettings {
     }
 }
 
-fn variable(name: &str) -> Option<String> {
+pub fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 

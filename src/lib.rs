@@ -3,4 +3,5 @@
 pub mod commands;
 mod config;
 pub mod dev;
+mod logging;
 mod service;

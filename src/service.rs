@@ -5,10 +5,12 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 use anyhow::anyhow;
 use docket_api::{JobDesk, Services, auth::Oidc};
 use docket_contracts::Bus;
-use docket_delivery::{BusCourier, Courier, EmailCourier, NotConfigured, Runner, SettingsError, ZendeskCourier};
+use docket_delivery::{
+    BusCourier, Courier, EmailCourier, Inward, NotConfigured, Runner, SettingsError, ZendeskCourier,
+};
 use docket_domain::engine::Destination;
 use docket_ingest::{Buses, Consumer, Intake, listen_for_flushes};
-use docket_store::{Database, Leases, Readiness, Store, deadlines};
+use docket_store::{Database, Leases, Readiness, Store, deadlines, housekeeping};
 use strum::VariantArray;
 use tokio::{
     net::TcpListener,
@@ -54,11 +56,21 @@ pub fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
 }
 
 impl Service {
-    pub async fn start(config: Config, database: Database, buses: Buses, listen: SocketAddr) -> anyhow::Result<Self> {
+    pub async fn start(
+        mut config: Config,
+        database: Database,
+        buses: Buses,
+        listen: SocketAddr,
+    ) -> anyhow::Result<Self> {
         check_brokers(&buses, &database).await?;
         let listener = TcpListener::bind(listen)
             .await
             .map_err(|error| anyhow!("cannot listen on {listen} (DOCKET_LISTEN): {error}"))?;
+        let address = listener.local_addr()?;
+        config.http.public_url = config
+            .http
+            .public_url
+            .or(format!("http://{address}").parse().ok().filter(|_| !address.ip().is_unspecified()));
         let (store, intake, writer) = write_path(database.clone(), &config);
         let (shutdown, readiness, mut leases) = (CancellationToken::new(), Readiness::default(), Leases::default());
         let (mut finishing, mut background) = (JoinSet::new(), JoinSet::new());
@@ -88,6 +100,7 @@ impl Service {
         }
         background.spawn(writer);
         background.spawn(deadlines::fire(store.clone(), leases.want("deadlines")));
+        background.spawn(housekeeping::run(store.clone(), leases.want("housekeeping")));
         background.spawn(leases.run(database, readiness.clone()));
 
         let router = docket_api::router(Services {
@@ -101,8 +114,9 @@ impl Service {
             readiness: readiness.clone(),
             oidc: config.oidc.map(Oidc::new).transpose()?,
             webhook_secret: config.zendesk.and_then(|zendesk| zendesk.webhook_secret),
-        });
-        let address = listener.local_addr()?;
+            http: config.http,
+        })?;
+
         let server = axum::serve(listener, router).with_graceful_shutdown(shutdown.clone().cancelled_owned());
         finishing.spawn(async { drop(server.await) });
         tracing::info!("listening on http://{address}");
@@ -157,6 +171,7 @@ fn courier(
     };
     Ok(Some(match (to, &config.zendesk, &config.smtp) {
         (Destination::JobHandlers, ..) => return Ok(None),
+        (Destination::Docket, ..) => Box::new(Inward),
         _ if !config.delivery.enabled => Box::new(NotConfigured("delivery is switched off")),
         (Destination::Announcements, ..) => on_bus(Bus::Compliance),
         (Destination::UserOffice, ..) => on_bus(Bus::UserOffice),
@@ -165,7 +180,9 @@ fn courier(
         (Destination::SmsAndPush, ..) => on_bus(config.delivery.notification_bus),
         (Destination::Zendesk, Some(zendesk), _) => Box::new(ZendeskCourier::new(zendesk, store.clone())?),
         (Destination::Zendesk, None, _) => Box::new(NotConfigured("Zendesk is not configured")),
-        (Destination::Email, _, Some(smtp)) => Box::new(EmailCourier::new(smtp)?),
+        (Destination::Email, _, Some(smtp)) => {
+            Box::new(EmailCourier::new(smtp, config.http.public_url.as_ref().map(AsRef::as_ref))?)
+        }
         (Destination::Email, _, None) => Box::new(NotConfigured("SMTP is not configured")),
     }))
 }

@@ -2,6 +2,7 @@
 
 use crate::support::*;
 
+const ROOTS: [&str; 3] = ["Query", "Mutation", "Subscription"];
 /// Each root field, a call of it, and the scopes that let it through.
 const ROOT_FIELDS: &[(&str, &str, &str)] = &[
     ("query", r#"workItem(id: "1") { id }"#, "read"),
@@ -33,6 +34,7 @@ const ROOT_FIELDS: &[(&str, &str, &str)] = &[
     ("query", r#"timeline(workItem: "1") { totalCount }"#, "audit"),
     ("query", "why(position: 1) { ruleVersion }", "audit"),
     ("query", r#"whyNot(workItem: "1", rule: "r") { reason }"#, "audit read"),
+    ("query", "position", "read audit"),
     ("query", "checkpoint", "audit"),
     ("query", "verification { intact }", "audit"),
     ("query", r#"backtest(id: "1") { id }"#, "analyse"),
@@ -41,7 +43,10 @@ const ROOT_FIELDS: &[(&str, &str, &str)] = &[
     ("query", "rebuilds { totalCount }", "analyse"),
     ("query", "report(name: SLOWEST_ROLES) { rows }", "read analyse"),
     ("query", "deadLetters { totalCount }", "audit"),
+    ("query", r#"deadLetter(id: "1") { id }"#, "audit"),
     ("query", "deliveries { totalCount }", "admin"),
+    ("query", "unroutedDeliveries { totalCount }", "admin"),
+    ("query", "status { instances }", "admin"),
     ("query", r#"diagnostic(id: "1") { id }"#, "read admin"),
     ("mutation", r#"raiseException(input: {workItemId: "1", type: "t"}) { id }"#, "dispatch"),
     ("mutation", r#"claimException(id: "1") { id }"#, "dispatch"),
@@ -84,8 +89,14 @@ const ROOT_FIELDS: &[(&str, &str, &str)] = &[
     ("mutation", r#"discardDeadLetter(id: "1") { id }"#, "admin"),
     ("mutation", r#"retryDelivery(id: "1")"#, "admin"),
     ("mutation", r#"discardDelivery(id: "1")"#, "admin"),
+    ("mutation", "resendUnrouted", "admin"),
     ("mutation", r#"sendDiagnostic(message: "m") { id }"#, "admin"),
     ("mutation", "flushCaches", "admin"),
+];
+pub const SUBSCRIPTIONS: [(&str, &str); 3] = [
+    ("events(after: 0) { position }", "audit"),
+    ("exceptionChanges(after: 0) { position }", "read"),
+    ("myPendingSteps { totalCount }", "read approve"),
 ];
 
 #[tokio::test]
@@ -99,6 +110,9 @@ async fn every_root_field_lets_through_only_its_scopes() {
         ROOT_FIELDS.iter().map(|(_, call, _)| call.split(['(', ' ']).next().unwrap()).collect::<Vec<_>>()
     );
 
+    for (operation, call, _) in ROOT_FIELDS {
+        assert_eq!(app.instance.client("").refusal(&format!("{operation} {{ {call} }}")).await, "UNAUTHENTICATED");
+    }
     for scope in ALL_SCOPES.split(',') {
         let caller = app.person("someone", scope).await;
         for (operation, call, allowed) in ROOT_FIELDS {
@@ -190,4 +204,72 @@ async fn lists_page_through_everything_once_and_load_what_they_refer_to_in_bulk(
     assert_eq!(seen, items);
     let statements = proxy.statements_mentioning("paged-") - before;
     assert!((3..90).contains(&statements), "{statements} statements for 90 rows with 4 relations each");
+}
+
+/// Every other field is reached only through a root field, so it is as closed as the ways to its type.
+#[tokio::test]
+async fn no_way_through_the_schema_leads_a_scope_to_a_type_that_is_not_its_business() {
+    let app = App::start().await;
+    let named = "name ofType { name ofType { name ofType { name } } }";
+    let schema = app
+        .admin
+        .ask(&format!("{{ __schema {{ types {{ name fields {{ name description type {{ {named} }} }} }} }} }}"))
+        .await;
+    let mut fields = vec![];
+    for kind in
+        schema["types"].as_array().unwrap().iter().filter(|kind| !kind["name"].as_str().unwrap().starts_with("__"))
+    {
+        for field in kind["fields"].as_array().into_iter().flatten() {
+            let target = std::iter::successors(Some(&field["type"]), |wrapper| wrapper.get("ofType"))
+                .find_map(|one| one["name"].as_str());
+            assert!(field["description"].is_string(), "{}.{} has no description", kind["name"], field["name"]);
+            fields.push([kind["name"].as_str(), field["name"].as_str(), target].map(Option::unwrap));
+        }
+    }
+    let mut reached = std::collections::BTreeMap::<_, Vec<_>>::new();
+    for scope in ALL_SCOPES.split(',') {
+        let calls = ROOT_FIELDS.iter().map(|(_, call, allowed)| (*call, *allowed)).chain(SUBSCRIPTIONS);
+        let is_open = |name: &str| {
+            calls.clone().any(|(call, allowed)| call.split(['(', ' ']).next() == Some(name) && allowed.contains(scope))
+        };
+        let mut ahead: Vec<_> = fields.iter().filter(|[kind, name, _]| ROOTS.contains(kind) && is_open(name)).collect();
+        while let Some([.., target]) = ahead.pop() {
+            let scopes = reached.entry(*target).or_default();
+            if !scopes.contains(&scope) {
+                scopes.push(scope);
+                ahead.extend(
+                    fields.iter().filter(|[kind, name, _]| kind == target && (*name != "workItem" || scope == "read")),
+                );
+            }
+        }
+    }
+    assert_eq!(fields.iter().find(|[kind, ..]| !ROOTS.contains(kind) && !reached.contains_key(kind)), None);
+    for (kind, scopes) in [
+        ("Event", "audit"),
+        ("Message", "audit"),
+        ("DeadLetter", "audit admin"),
+        ("Delivery", "admin"),
+        ("WorkItem", "read"),
+        ("Exception", "read dispatch"),
+        ("Job", "read admin"),
+        ("Findings", "analyse"),
+        ("Proposal", "read submit admin"),
+    ] {
+        assert_eq!(reached[kind].join(" "), scopes, "{kind}");
+    }
+
+    // The fields that ask for more than the way to them did.
+    app.require_approval("{ role = 'manager' }", &[("manager", "ana")]).await;
+    app.deliver(new_work_item("1", json!({ "amount": 2000 }))).await;
+    app.deliver(Message::bytes(EXCEPTIONS_QUEUE, "?")).await;
+    let ana = app.person("ana", "approve,dispatch,admin").await;
+    for query in [
+        "{ myPendingSteps { nodes { article { workItem { id } } } } }",
+        r#"mutation { raiseException(input: {workItemId: "1", type: "t"}) { workItem { id } } }"#,
+        r#"mutation { discardDeadLetter(id: "1") { body } }"#,
+        r#"mutation { discardDeadLetter(id: "1") { bodyBase64 } }"#,
+        r#"mutation { discardDeadLetter(id: "1") { properties } }"#,
+    ] {
+        assert_eq!(ana.refusal(query).await, "FORBIDDEN", "{query}");
+    }
 }

@@ -1,13 +1,6 @@
 //! The commands, and what they say when something is wrong.
 
-use std::process::Stdio;
-
 use docket_domain::rules::DEFAULT_RULES;
-use nix::{
-    sys::signal::{Signal, kill},
-    unistd::Pid,
-};
-use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::support::*;
 
@@ -107,50 +100,38 @@ async fn a_rule_file_with_a_mistake_is_refused_with_its_line() {
     assert_eq!(site.run(&["rules", "show"]).await, draft);
 }
 
-#[tokio::test]
-async fn docket_dev_answers_the_query_it_prints_and_leaves_nothing_behind() {
-    let mut dev = tokio::process::Command::new(env!("CARGO_BIN_EXE_docket"));
-    let mut dev = dev
-        .arg("dev")
-        .env("DOCKET_LISTEN", "127.0.0.1:0")
-        .env_remove("DOCKET_CONFIG")
-        .stdout(Stdio::piped())
-        .kill_on_drop(true)
-        .spawn()
+#[cfg(target_os = "linux")]
+#[test]
+fn the_package_has_the_program_its_unit_its_configuration_and_completions() {
+    use std::process::Command;
+    let folder = tempfile::tempdir().unwrap();
+    let (program, root) = (folder.path().join("docket"), folder.path().join("root"));
+    assert!(Command::new("cp").arg(env!("CARGO_BIN_EXE_docket")).arg(&program).status().unwrap().success());
+    let built = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/packaging/build-deb"))
+        .arg(program)
+        .env("DPKG_DEB_COMPRESSOR_TYPE", "none")
+        .output()
         .unwrap();
-    let (mut lines, mut printed) = (BufReader::new(dev.stdout.take().unwrap()).lines(), String::new());
-    while !printed.contains("in a browser") {
-        printed += &(lines.next_line().await.unwrap().unwrap() + "\n");
-    }
-    let exported = |name: &str| printed.split_once(&format!("export {name}=")).unwrap().1.lines().next().unwrap();
-    let body: Value = serde_json::from_str(printed.split('\'').nth(1).unwrap()).unwrap();
-    let client = Client::new(exported("DOCKET_URL").trim_end_matches("/graphql"), exported("DOCKET_TOKEN"));
-    let open = client.ask(body["query"].as_str().unwrap()).await;
+    assert!(built.status.success(), "{built:?}");
     assert!(
-        open["nodes"]
-            .as_array()
+        Command::new("dpkg-deb")
+            .args(["-x", String::from_utf8(built.stdout).unwrap().trim()])
+            .arg(&root)
+            .status()
             .unwrap()
-            .contains(&json!({ "workItemId": "1005", "type": "missing_eta", "subject": "No ETA for 1005" }))
+            .success()
     );
-    assert!(client.total("myPendingSteps").await >= 2);
-    let long_ago = format!(r#"events(filter: {{recordedBefore: "{}"}})"#, minutes_ago(80 * 24 * 60));
-    for (list, at_least) in [
-        ("workItems", 500),
-        ("exceptions", 200),
-        ("articles(filter: {status: AUTHORIZED})", 30),
-        ("allocations", 2),
-        ("jobs", 300),
-        (&long_ago, 500),
-    ] {
-        assert!(client.total(list).await >= at_least, "{list}");
-    }
-    becomes(true, async || client.total("jobs(filter: {status: FAILED})").await > 0).await;
-    assert_eq!(client.ask("{ jobQueues { name } }").await.as_array().unwrap().len(), 10);
+    let read = |path| std::fs::read_to_string(root.join(path)).unwrap();
+    assert!(read("usr/lib/systemd/system/docket.service").contains("ExecStart=/usr/bin/docket serve"));
+    assert!(read("usr/share/bash-completion/completions/docket").contains("backtest"));
 
-    kill(Pid::from_raw(dev.id().unwrap() as i32), Signal::SIGINT).unwrap();
-    assert!(dev.wait().await.unwrap().success());
-    for name in ["DATABASE_URL", "AMQP_URL"] {
-        let port = url::Url::parse(exported(name)).unwrap().port().unwrap();
-        assert!(tokio::net::TcpStream::connect(("127.0.0.1", port)).await.is_err(), "{name} still answers");
-    }
+    // With every example switched on, it gets as far as asking for the broker.
+    std::fs::write(root.join("all.toml"), read("etc/docket/docket.toml").replace("\n#", "\n")).unwrap();
+    let served = Command::new(root.join("usr/bin/docket"))
+        .arg("serve")
+        .env_clear()
+        .env("DOCKET_CONFIG", root.join("all.toml"))
+        .output()
+        .unwrap();
+    assert_eq!(String::from_utf8(served.stderr).unwrap(), "docket: AMQP_URL is not set\n");
 }

@@ -5,8 +5,10 @@ mod access;
 mod analysis;
 mod approvals;
 mod audit;
+mod client_apps;
 mod command_line;
-mod durability;
+mod console;
+
 mod exceptions;
 mod ingest;
 mod jobs;
@@ -16,3 +18,4 @@ mod oidc;
 mod proposals;
 mod spine;
 mod support;
+mod survival;

@@ -1,11 +1,14 @@
-//! What Docket serves over HTTP: GraphQL, health, metrics and Zendesk's webhook.
+//! What Docket serves over HTTP: GraphQL, the console, health, metrics and Zendesk's webhook.
 
 pub mod auth;
+mod console;
 mod graphql;
+mod http;
 mod job_desk;
 mod routes;
 mod webhook;
+mod websocket;
 
 pub use graphql::schema_text;
 pub use job_desk::{DeskError, JobDesk, QueueSummary, Selection, pattern_name, typed_pattern};
-pub use routes::{Services, router};
+pub use routes::{HttpSettings, Services, router};

@@ -1,31 +1,64 @@
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use async_graphql::http::GraphiQLSource;
 use axum::{
-    Json, Router,
-    body::Body,
-    extract::State,
+    Router,
+    extract::{FromRef, Request, State},
     http::{
-        HeaderMap, StatusCode,
-        header::{AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE},
+        HeaderValue, Method, StatusCode,
+        header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE},
     },
-    response::{Html, IntoResponse, Response},
+    response::{IntoResponse, Response},
     routing::{get, post},
 };
 use docket_contracts::Secret;
 use docket_ingest::Intake;
 use docket_store::{Readiness, Store};
-use serde_json::json;
+use serde::Deserialize;
+use tower_http::{
+    cors::{AllowOrigin, CorsLayer},
+    request_id::{MakeRequestUuid, PropagateRequestIdLayer, SetRequestIdLayer},
+    trace::TraceLayer,
+};
+use url::Url;
 
 use crate::{
     JobDesk,
-    auth::{AuthError, Oidc, authenticate},
-    graphql::{self, DocketSchema},
-    webhook,
+    auth::{self, AuthError, Caller, Oidc},
+    console,
+    graphql::Api,
+    http, webhook,
 };
 
-const MAX_BODY_BYTES: usize = 1024 * 1024;
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+/// The configuration's `[http]`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HttpSettings {
+    /// Where people reach the console.
+    pub public_url: Option<Url>,
+    /// Of the web apps that may call `/graphql`.
+    allowed_origins: Vec<Origin>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+struct Origin(String);
+
+impl TryFrom<String> for Origin {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, &'static str> {
+        let origin = Url::parse(&text)
+            .ok()
+            .filter(|url| url.path() == "/")
+            .map(|url| url.origin())
+            .filter(url::Origin::is_tuple);
+        origin
+            .map(|origin| origin.ascii_serialization())
+            .or((text == "*").then_some(text))
+            .map(Self)
+            .ok_or("an origin is like https://app.example.com, or *")
+    }
+}
 
 pub struct Services {
     pub store: Store,
@@ -34,66 +67,46 @@ pub struct Services {
     pub readiness: Readiness,
     pub oidc: Option<Oidc>,
     pub webhook_secret: Option<Secret>,
+    pub http: HttpSettings,
 }
 
-pub fn router(services: Services) -> Router {
-    let services = Arc::new(services);
-    let schema = graphql::schema(&services);
-    // The page holds no data; its queries need a token like any other.
-    let graphiql = Html(GraphiQLSource::build().endpoint("/graphql").title("Docket").finish());
-    Router::new()
-        .route("/graphql", get(graphiql).post(execute).with_state((services.clone(), schema)))
+impl Services {
+    pub(crate) async fn authenticate(&self, token: Option<&str>) -> Result<Caller, AuthError> {
+        auth::authenticate(token.ok_or(AuthError::Missing)?, &self.store, self.oidc.as_ref()).await
+    }
+}
+
+impl FromRef<Api> for Arc<Services> {
+    fn from_ref(api: &Api) -> Self {
+        api.services.clone()
+    }
+}
+
+pub fn router(services: Services) -> Result<Router, minijinja::Error> {
+    let origins = services.http.allowed_origins.clone();
+    let is_allowed =
+        move |asking: &HeaderValue, _: &_| origins.iter().any(|Origin(allowed)| allowed == "*" || asking == allowed);
+    let cors = CorsLayer::new()
+        .allow_origin(AllowOrigin::predicate(is_allowed))
+        .allow_methods([Method::GET, Method::POST])
+        .allow_headers([ACCEPT, AUTHORIZATION, CONTENT_TYPE]);
+    // Without the URL, which holds what people asked for.
+    let span = |request: &Request| {
+        tracing::info_span!("http", request_id = request.headers().get("x-request-id").and_then(|id| id.to_str().ok()))
+    };
+    let api = Api::new(services.into());
+    let router = Router::new()
+        .route("/graphql", get(http::get).post(http::post).layer(cors))
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(readiness))
         .route("/metrics", get(metrics))
         .route("/zendesk/webhook", post(webhook::receive))
-        .with_state(services)
-}
-
-fn failure(status: StatusCode, code: &str, message: impl ToString) -> Response {
-    (status, Json(json!({ "errors": [{ "message": message.to_string(), "extensions": { "code": code } }] })))
-        .into_response()
-}
-
-async fn execute(
-    State((services, schema)): State<(Arc<Services>, DocketSchema)>,
-    headers: HeaderMap,
-    body: Body,
-) -> Response {
-    let authorization = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let caller = match authenticate(authorization, &services.store, services.oidc.as_ref()).await {
-        Ok(caller) => caller,
-        Err(error @ AuthError::Unavailable) => return failure(StatusCode::SERVICE_UNAVAILABLE, "UNAVAILABLE", error),
-        Err(error) => {
-            return ([(WWW_AUTHENTICATE, "Bearer")], failure(StatusCode::UNAUTHORIZED, "UNAUTHENTICATED", error))
-                .into_response();
-        }
-    };
-    let Ok(body) = axum::body::to_bytes(body, MAX_BODY_BYTES).await else {
-        return failure(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            "TOO_LARGE",
-            format!("a request can have at most {MAX_BODY_BYTES} bytes"),
-        );
-    };
-    let request: async_graphql::Request = match serde_json::from_slice(&body) {
-        Ok(request) => request,
-        Err(error) => {
-            return failure(
-                StatusCode::BAD_REQUEST,
-                "BAD_REQUEST",
-                format!("expected JSON like {{\"query\": \"...\"}}: {error}"),
-            );
-        }
-    };
-    match tokio::time::timeout(REQUEST_TIMEOUT, graphql::execute(&schema, request, caller)).await {
-        Ok(response) => Json(response).into_response(),
-        Err(_) => failure(
-            StatusCode::SERVICE_UNAVAILABLE,
-            "TIMEOUT",
-            format!("the request took more than {REQUEST_TIMEOUT:?}"),
-        ),
-    }
+        .with_state(api.clone())
+        .merge(console::router(api)?)
+        .layer(TraceLayer::new_for_http().make_span_with(span).on_failure(()))
+        .layer(PropagateRequestIdLayer::x_request_id())
+        .layer(SetRequestIdLayer::x_request_id(MakeRequestUuid));
+    Ok(router)
 }
 
 async fn readiness(State(services): State<Arc<Services>>) -> (StatusCode, String) {

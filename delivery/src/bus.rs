@@ -6,7 +6,10 @@ use std::{
 };
 
 use docket_contracts::{Bus, Declaration, Publication, masstransit::Encoder, nestjs};
-use docket_domain::engine::{Destination, Effect};
+use docket_domain::{
+    engine::{Destination, Effect},
+    jobs::JobMessage,
+};
 use docket_ingest::{Broker, BrokerError, Buses, Wiring, to_amqp};
 use docket_store::{now, outbox::Delivery};
 use lapin::{Channel, Confirmation, options::BasicPublishOptions, types::ShortString};
@@ -83,19 +86,25 @@ impl Courier for BusCourier {
                     None => return Attempt::Park("the job's queue has no delay_queue".into()),
                 }
             }
-            Effect::Ticket(_) | Effect::CallHandler(_) => return Attempt::misrouted(),
+            Effect::Ticket(_) | Effect::CallHandler(_) | Effect::Restaff(_) => return Attempt::misrouted(),
         };
         let wanted = publication.to.virtual_host.as_deref();
         let publisher =
             self.others.iter().find(|other| Some(other.broker.virtual_host()) == wanted).unwrap_or(&self.home);
         let retry =
             |error: String| Attempt::back_off(error, delivery, Duration::from_millis(500), Duration::from_secs(5));
-        match (publisher.publish(&publication, notification.is_some()).await, notification) {
+        // A reply is of use only to a caller that still waits, and the broker returns even those that reach one.
+        let mandatory = !matches!(delivery.effect, Effect::SendForJob(JobMessage::Reply(..)));
+        let route = |exchange: &str, key: &str| if exchange.is_empty() { key } else { exchange }.to_owned();
+        match (publisher.publish(&publication, mandatory).await, notification) {
             (Ok(Confirmation::Ack(None)), Some(notification)) => Attempt::notified(notification, Ok(())),
             (Ok(Confirmation::Ack(Some(_))), Some(notification)) => {
                 Attempt::notified(notification, Err(format!("no queue is bound to {}", publication.to.exchange)))
             }
-            (Ok(Confirmation::Ack(_)), None) => Attempt::Done(None),
+            (Ok(Confirmation::Ack(returned)), None) => Attempt::Published {
+                route: route(&publication.to.exchange, &publication.to.routing_key),
+                returned: returned.map(|message| route(message.exchange.as_str(), message.routing_key.as_str())),
+            },
             (Ok(_), _) => retry("the broker did not confirm the message".into()),
             (Err(Failure::Undeclarable(error)), Some(notification)) => {
                 Attempt::notified(notification, Err(error.to_string()))

@@ -10,6 +10,7 @@ use docket_domain::{
 use docket_store::{
     Entry, Lease, Store, StoreError, now,
     outbox::{self, Delivery},
+    unrouted,
 };
 use futures::StreamExt;
 use tokio_util::sync::CancellationToken;
@@ -28,6 +29,11 @@ pub trait Courier: Send + Sync {
 pub enum Attempt {
     /// With what the domain must be told.
     Done(Option<Input>),
+    /// The broker has it. `returned` is a route that leads nowhere, which may be that of another in the same round.
+    Published {
+        route: String,
+        returned: Option<String>,
+    },
     Retry {
         error: String,
         after: Duration,
@@ -85,6 +91,21 @@ impl Courier for NotConfigured {
     }
 }
 
+/// Hands Docket's own work back to it, a piece at a time.
+pub struct Inward;
+
+#[async_trait::async_trait]
+impl Courier for Inward {
+    fn capacity(&self) -> (usize, i64) {
+        (1, 1)
+    }
+
+    async fn attempt(&self, delivery: &Delivery) -> Attempt {
+        let Effect::Restaff(restaffing) = &delivery.effect else { return Attempt::misrouted() };
+        Attempt::Done(Some(Input::Restaff(restaffing.clone())))
+    }
+}
+
 /// Serves the destination while this instance holds its lease. On shutdown it ends the attempts it has begun.
 pub async fn deliver(
     store: Store,
@@ -121,25 +142,35 @@ async fn round(
     let attempts: Vec<_> = futures::stream::iter(attempts).buffer_unordered(at_once).collect().await;
     let tried = attempts.len();
 
+    let nowhere: Vec<_> = attempts
+        .iter()
+        .filter_map(
+            |(attempt, _)| if let Attempt::Published { returned, .. } = attempt { returned.clone() } else { None },
+        )
+        .collect();
+    let mut unrouted = (vec![], vec![]);
     let (mut delivered, mut reported, mut results) = (vec![], vec![], vec![]);
     for (attempt, Delivery { number, id, follows, thread, .. }) in attempts {
+        let correlation_id = format!("delivery:{id}");
         match attempt {
-            Attempt::Done(None) => delivered.push(number),
+            Attempt::Published { route, .. } if nowhere.contains(&route) => unrouted.extend([(number, route)]),
+            Attempt::Done(None) | Attempt::Published { .. } => delivered.push(number),
             Attempt::Done(Some(result)) => {
                 reported.push(number);
                 results.push(Entry::Delivered { number, id, follows, result: result.into() });
             }
             Attempt::Retry { error, after } => {
-                tracing::warn!(%destination, thread, ?after, "a delivery will be tried again: {error}");
+                tracing::warn!(correlation_id, %destination, thread, ?after, "a delivery will be tried again: {error}");
                 outbox::put_off(store.pool(), number, error.into(), now().checked_add(after).ok()).await?;
             }
             Attempt::Park(error) => {
-                tracing::error!(%destination, thread, "a delivery is parked: {error}");
+                tracing::error!(correlation_id, %destination, thread, "a delivery is parked: {error}");
                 outbox::put_off(store.pool(), number, error.into(), None).await?;
             }
         }
     }
     outbox::remove(store.pool(), delivered).await?;
+    unrouted::keep(store.pool(), unrouted.0, unrouted.1).await?;
     for (number, result) in std::iter::zip(reported, store.in_turn(results).await.unwrap_or_default()) {
         if let Err(rejection) = result {
             tracing::error!(%destination, "a delivery's result cannot be recorded: {rejection}");

@@ -50,10 +50,11 @@ pub struct EmailCourier {
     transport: AsyncSmtpTransport<Tokio1Executor>,
     from: Mailbox,
     attempts: u32,
+    console: Option<String>,
 }
 
 impl EmailCourier {
-    pub fn new(settings: &SmtpSettings) -> Result<Self, SettingsError> {
+    pub fn new(settings: &SmtpSettings, console: Option<&str>) -> Result<Self, SettingsError> {
         let mut trust = TlsParameters::builder(settings.host.clone());
         if let Some(path) = &settings.ca_file {
             trust = trust.add_root_certificate(Certificate::from_pem(&std::fs::read(path)?)?);
@@ -73,7 +74,12 @@ impl EmailCourier {
             (None, None) => server,
             _ => return Err(SettingsError::SmtpCredentials),
         };
-        Ok(Self { transport: server.build(), from: settings.from.parse()?, attempts: settings.attempts.unwrap_or(10) })
+        Ok(Self {
+            transport: server.build(),
+            from: settings.from.parse()?,
+            attempts: settings.attempts.unwrap_or(10),
+            console: console.map(|url| url.trim_end_matches('/').into()),
+        })
     }
 
     /// Plain text only, so that nothing in it can be taken for markup.
@@ -81,13 +87,16 @@ impl EmailCourier {
         let address = notification.address.trim().parse().map_err(|_| "the email address is not valid")?;
         let one_line =
             |name: &str| name.chars().map(|c| if c.is_control() { ' ' } else { c }).take(MAX_NAME_CHARS).collect();
+        let console = self.console.as_ref().filter(|_| notification.step.is_some());
+        let link = console
+            .map(|url| format!("\n\nAuthorize or deny it at {url}/approvals#article-{}\n", notification.article.id));
         Message::builder()
             .message_id(Some(format!("<{}@{}>", delivery.id, self.from.email.domain())))
             .from(self.from.clone())
             .to(Mailbox::new(notification.name.as_deref().map(one_line), address))
             .subject(&*notification.title)
             .header(ContentType::TEXT_PLAIN)
-            .body(notification.body.to_string())
+            .body(format!("{}{}", notification.body, link.unwrap_or_default()))
             .map_err(|error| error.to_string())
     }
 }

@@ -7,7 +7,7 @@ mod jobs;
 mod zendesk;
 
 pub use bus::BusCourier;
-pub use courier::{Courier, NotConfigured, deliver};
+pub use courier::{Courier, Inward, NotConfigured, deliver};
 pub use email::{EmailCourier, SmtpSettings};
 pub use jobs::Runner;
 pub use zendesk::{ZendeskCourier, ZendeskSettings};

@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// The broker drops a frozen instance's consumers after two of these.
-const HEARTBEAT_SECONDS: u16 = 10;
+const HEARTBEAT_SECONDS: u16 = 6;
 
 #[derive(Debug, thiserror::Error)]
 pub enum BrokerError {
@@ -109,7 +109,7 @@ impl Broker {
                 Some(connection) => connection,
                 None => {
                     let properties = ConnectionProperties::default().with_connection_name("docket".into());
-                    let connected = Connection::connect_uri(self.uri.clone(), properties).await;
+                    let connected = crate::frames::connect(self.uri.clone(), properties).await;
                     connected.map_err(|cause| BrokerError::Connect { address: self.address(), cause })?
                 }
             };

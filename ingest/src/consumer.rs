@@ -2,7 +2,7 @@
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
-use docket_store::{Entry, Lease, Leases, Readiness, now};
+use docket_store::{Entry, Lease, Leases, Metrics, Readiness, now};
 use futures::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture, stream::FuturesOrdered};
 use jiff::Timestamp;
 use lapin::{
@@ -64,7 +64,16 @@ impl Consumer {
         loop {
             let is_ours = tokio::time::timeout(SLOW_PROBE, self.lease.acquired()).await.is_ok();
             match (is_ours, inspect(&channel, &self.source.queue).await?.consumer_count()) {
-                (true, 0) => return Ok(channel),
+                (true, 0) => {
+                    // Each delivery counts towards a quorum queue's limit, so none is asked for while commits would fail.
+                    let mut barrier = pin!(self.intake.store.in_turn(vec![Entry::Barrier]));
+                    if tokio::time::timeout(SLOW_PROBE, &mut barrier).await.is_err() {
+                        self.readiness.report(&self.source.queue, Err("PostgreSQL takes no writes".into()));
+                        barrier.await;
+                    } else {
+                        return Ok(channel);
+                    }
+                }
                 (true, _) => {
                     self.readiness.report(&self.source.queue, Err(BrokerError::Contested.to_string()));
                     tokio::time::sleep(RECONNECT_PAUSE).await;
@@ -80,9 +89,9 @@ impl Consumer {
         let consumer = channel.basic_consume(name, "docket".into(), Default::default(), FieldTable::default()).await?;
         self.readiness.report(&self.source.queue, Ok(()));
 
-        let queue = self.source.queue.clone();
+        let (queue, metrics) = (self.source.queue.clone(), self.intake.store.metrics().clone());
         let feeds_deadlines = !self.source.lanes.is_empty();
-        let mut probes = pin!(futures::stream::repeat(()).then(|()| probe(channel, &queue, feeds_deadlines)));
+        let mut probes = pin!(futures::stream::repeat(()).then(|()| probe(channel, &queue, feeds_deadlines, &metrics)));
         let mut arrivals = consumer.try_ready_chunks(CHUNK).map_err(|failed| failed.1);
         let mut in_flight = InFlight::new();
         loop {
@@ -131,13 +140,19 @@ async fn acknowledge(channel: &Channel, up_to: Option<u64>) -> Result<(), Broker
 }
 
 /// Waits a moment and looks at the queue. Gives a time if all that was in the queue by then has reached us.
-async fn probe(channel: &Channel, queue: &str, feeds_deadlines: bool) -> Result<Option<Timestamp>, BrokerError> {
+async fn probe(
+    channel: &Channel,
+    queue: &str,
+    feeds_deadlines: bool,
+    metrics: &Metrics,
+) -> Result<Option<Timestamp>, BrokerError> {
     // On the clock's beat, so that all queues' watermarks share a commit.
     let until_beat =
         Duration::from_millis((PROBE_MILLISECONDS - now().as_millisecond() % PROBE_MILLISECONDS).unsigned_abs());
     tokio::time::sleep(if feeds_deadlines { until_beat } else { SLOW_PROBE }).await;
     let asked_at = now();
     let state = inspect(channel, queue).await?;
+    metrics.queue_depth.get_or_create(&[("queue", queue.into())]).set(state.message_count().into());
     if state.consumer_count() > 1 {
         return Err(BrokerError::Contested);
     }

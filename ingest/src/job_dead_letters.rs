@@ -34,7 +34,7 @@ impl Intake {
             }
             let (Some(tag), Some(results)) = (last_tag, self.store.in_turn(entries).await) else { break };
             channel.basic_ack(tag, BasicAckOptions { multiple: true }).await?;
-            new += results.iter().flatten().filter(|receipt| receipt.answer == Answer::NewJob).count();
+            new += results.iter().flatten().filter(|answer| **answer == Answer::NewJob).count();
             left = left.saturating_sub(CHUNK);
         }
         channel.close(200, "done".into()).await?;

@@ -3,6 +3,7 @@
 mod broker;
 mod consumer;
 mod flush;
+mod frames;
 mod import;
 mod intake;
 mod job_dead_letters;

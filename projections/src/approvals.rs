@@ -9,8 +9,6 @@ use docket_domain::{
 use docket_store::{Listing, Progress, Rows, StoreError};
 use serde::{Deserialize, Serialize};
 
-use crate::Keyed;
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ArticleView {
     pub id: ArticleId,
@@ -113,19 +111,18 @@ pub struct Listed<A> {
 }
 
 pub(crate) fn directory_rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
-    let roles = Rows::of("roles", &["document"], listed::<Role>(progress))?;
-    Ok(vec![roles, Rows::of("people", &["document"], listed::<Person>(progress))?])
+    Ok(vec![listed::<Role>("roles", progress)?, listed::<Person>("people", progress)?])
 }
 
-fn listed<'a, A: Stored<Key = Id> + 'a>(progress: &Progress<'a>) -> Vec<Keyed<'a, Id, Listed<A>>> {
+fn listed<'a, A: Stored<Key = Id> + Serialize + 'a>(
+    table: &'static str,
+    progress: &Progress<'a>,
+) -> Result<Rows, StoreError> {
     let changed = progress.changed::<A>().into_iter();
-    changed
-        .map(|one| Keyed {
-            id: one.key,
-            position: one.position,
-            document: Listed { id: one.key.clone(), state: one.state.clone() },
-        })
-        .collect()
+    Rows::documents(
+        table,
+        changed.map(|one| (one.key, one.position, Listed { id: one.key.clone(), state: one.state.clone() })),
+    )
 }
 
 pub fn roles(id: Option<Id>) -> Listing<Listed<Role>> {

@@ -2,7 +2,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use docket_domain::{
     Id, Text,
-    engine::Dossier,
+    engine::{Dossier, Event},
     exceptions::{ExceptionId, TicketException},
     work_items::{Details, Priority, WorkItem},
 };
@@ -103,7 +103,9 @@ impl<'a> Row<'a> {
 pub(crate) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
     let mut rows = BTreeMap::new();
     // An exception is filed under its work item's present priority, facility and provider.
-    for item in progress.changed::<WorkItem>() {
+    for item in progress
+        .changed_by::<WorkItem>(|event| matches!(event, Event::WorkItem(_, dated) if dated.fact.bears_on_filing()))
+    {
         rows.extend(
             item.dossier.all::<TicketException>().map(|(id, state)| (id, (state, item.dossier, item.position))),
         );

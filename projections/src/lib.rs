@@ -14,7 +14,6 @@ pub mod work_items;
 
 use docket_domain::Refusal;
 use docket_store::{Progress, Projection, Rows, StoreError};
-use serde::Serialize;
 
 type Project = fn(&Progress<'_>) -> Result<Vec<Rows>, StoreError>;
 
@@ -69,14 +68,6 @@ impl Projection for Projections {
         let each: Result<Vec<_>, _> = self.0.iter().map(|project| project(progress)).collect();
         Ok(each?.into_iter().flatten().collect())
     }
-}
-
-/// The row of a table that is only looked up by id.
-#[derive(Serialize)]
-struct Keyed<'a, K, T> {
-    id: &'a K,
-    position: i64,
-    document: T,
 }
 
 #[derive(Debug, thiserror::Error)]

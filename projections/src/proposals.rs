@@ -7,8 +7,6 @@ use docket_domain::{
 use docket_store::{Listing, Progress, Rows, StoreError};
 use serde::{Deserialize, Serialize};
 
-use crate::Keyed;
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ProposalView {
     pub pk: ProposalPk,
@@ -19,6 +17,13 @@ pub struct ProposalView {
 pub struct CallView {
     pub id: CallId,
     pub details: CallDetails,
+}
+
+#[derive(Serialize)]
+struct CallRow {
+    id: CallId,
+    position: i64,
+    document: CallView,
 }
 
 #[derive(Serialize)]
@@ -35,7 +40,7 @@ struct Row<'a> {
 pub(crate) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
     let calls = progress.changed::<Call>().into_iter().filter_map(|call| {
         let document = CallView { id: *call.key, details: call.state.details.clone()? };
-        Some(Keyed { id: call.key, position: call.position, document })
+        Some(CallRow { id: *call.key, position: call.position, document })
     });
     let calls = Rows::of("calls", &["document"], calls.collect())?;
     let proposals = progress.changed::<Proposal>().into_iter().map(|proposal| Row {

@@ -10,8 +10,6 @@ use docket_store::{Listing, Progress, Rows, StoreError};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::Keyed;
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WorkItemView {
     pub id: Id,
@@ -50,13 +48,13 @@ pub(crate) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
     let rows =
         articles.chain(items).collect::<BTreeMap<_, _>>().into_iter().filter_map(|(subject, (dossier, position))| {
             let id = subject.work_item_id()?;
-            Some(Keyed { id, position, document: WorkItemView::of(id, dossier)? })
+            Some((id, position, WorkItemView::of(id, dossier)?))
         });
-    Ok(vec![Rows::of("work_items", &["document"], rows.collect())?])
+    Ok(vec![Rows::documents("work_items", rows)?])
 }
 
 pub fn list() -> Listing<WorkItemView> {
-    Listing::new("work_items", "document", "position")
+    Listing::new("work_items", "document", "position").only_growing()
 }
 
 pub fn with_ids(ids: &[Id]) -> Listing<WorkItemView> {

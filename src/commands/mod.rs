@@ -3,11 +3,13 @@
 mod audit;
 mod backtest;
 mod dead_letters;
+mod deliveries;
 mod history;
 mod jobs;
 mod output;
 mod read_models;
 mod rules;
+mod status;
 mod token;
 
 use std::{
@@ -20,7 +22,7 @@ use std::{
 };
 
 use anyhow::anyhow;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use docket_ingest::Intake;
 use docket_store::Store;
 use output::{print_table, printable, with_progress};
@@ -33,11 +35,12 @@ use crate::{
 
 const ENVIRONMENT: &str = "\
 Environment:
-  DATABASE_URL   postgres://user:password@host:5432/database
-  AMQP_URL       amqp://user:password@host:5672/vhost
-  DOCKET_LISTEN  Address to serve on [default: 127.0.0.1:8080]
-  DOCKET_CONFIG  Optional TOML file for buses, mappings, Zendesk, SMTP, OIDC and jobs
-  DOCKET_LOG     Log filter, such as warn or debug";
+  DATABASE_URL       postgres://user:password@host:5432/database
+  AMQP_URL           amqp://user:password@host:5672/vhost
+  DOCKET_LISTEN      Address to serve on [default: 127.0.0.1:8080]
+  DOCKET_CONFIG      Optional TOML file for buses, mappings, Zendesk, SMTP, OIDC and jobs
+  DOCKET_LOG         Log filter, such as warn or debug
+  DOCKET_LOG_FORMAT  text or json [default: text]";
 
 #[derive(Parser)]
 #[command(version, about, after_help = ENVIRONMENT)]
@@ -52,6 +55,12 @@ enum Command {
     Serve,
     /// Serve demo data on a private PostgreSQL and RabbitMQ, which are deleted on exit
     Dev,
+    /// Show how far the queues have been read, and what waits for an operator
+    Status {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Create, list and revoke bearer tokens
     #[command(subcommand)]
     Token(token::Command),
@@ -75,9 +84,14 @@ enum Command {
     /// List, show, retry and discard messages that could not be handled
     #[command(subcommand)]
     DeadLetters(dead_letters::Command),
+    /// List, retry and resend what Docket has to send
+    #[command(subcommand)]
+    Deliveries(deliveries::Command),
     /// Enqueue, list, show, replay and discard jobs
     #[command(subcommand)]
     Jobs(jobs::Command),
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
     /// Run a command with private servers, as `./dev test` does
     #[command(hide = true)]
     WithTestServers {
@@ -88,6 +102,7 @@ enum Command {
 
 impl Cli {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
+        crate::logging::start(matches!(self.command, Command::Serve))?;
         match self.command {
             Command::Serve => serve().await?,
             Command::Dev => dev::run().await?,
@@ -100,6 +115,11 @@ impl Cli {
             Command::Audit(command) => command.run().await?,
             Command::DeadLetters(command) => command.run().await?,
             Command::Jobs(command) => command.run().await?,
+            Command::Status { json } => status::run(json).await?,
+            Command::Deliveries(command) => command.run().await?,
+            Command::Completions { shell } => {
+                clap_complete::generate(shell, &mut Self::command(), "docket", &mut std::io::stdout())
+            }
             Command::WithTestServers { command } => return dev::with_test_servers(&command).await,
         }
         Ok(ExitCode::SUCCESS)

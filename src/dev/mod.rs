@@ -6,7 +6,10 @@ mod postgres;
 mod process;
 mod rabbitmq;
 
-use std::{ffi::OsString, fs::Permissions, io::Write, os::unix::fs::PermissionsExt, process::ExitCode, time::Duration};
+use std::{
+    ffi::OsString, fs::Permissions, io::Write, os::unix::fs::PermissionsExt, path::PathBuf, process::ExitCode,
+    time::Duration,
+};
 
 use anyhow::{Context, anyhow};
 use docket_api::auth::{Scope, tokens};
@@ -27,28 +30,41 @@ pub struct Servers {
     pub postgres: Postgres,
     pub rabbitmq: RabbitMq,
     /// Last, so that it is deleted after the servers have stopped.
-    _folder: TempDir,
+    pub folder: TempDir,
+}
+
+#[derive(Default)]
+pub struct Options {
+    pub management: bool,
+    pub tls: Option<Tls>,
+}
+
+/// PEM files for 127.0.0.1.
+pub struct Tls {
+    pub authority: PathBuf,
+    pub certificate: PathBuf,
+    pub key: PathBuf,
 }
 
 impl Servers {
-    pub async fn start(with_management: bool) -> anyhow::Result<Self> {
-        Self::start_with(with_management, async |_| Ok(())).await
+    pub async fn start(options: &Options) -> anyhow::Result<Self> {
+        Self::start_with(options, async |_| Ok(())).await
     }
 
     /// `prepare` gets the database's URL while the broker is still starting.
     async fn start_with(
-        with_management: bool,
+        options: &Options,
         prepare: impl AsyncFnOnce(&str) -> anyhow::Result<()>,
     ) -> anyhow::Result<Self> {
         // Others may pass through, because under root PostgreSQL runs as another user.
         let folder = tempfile::Builder::new().prefix("docket-").permissions(Permissions::from_mode(0o711)).tempdir()?;
         std::fs::set_permissions(&folder, Permissions::from_mode(0o711))?;
         let postgres = async {
-            let postgres = Postgres::start(folder.path()).await?;
+            let postgres = Postgres::start(folder.path(), options).await?;
             prepare(&postgres.url).await.map(|()| postgres)
         };
-        let (postgres, rabbitmq) = tokio::try_join!(postgres, RabbitMq::start(folder.path(), with_management))?;
-        Ok(Self { postgres, rabbitmq, _folder: folder })
+        let (postgres, rabbitmq) = tokio::try_join!(postgres, RabbitMq::start(folder.path(), options))?;
+        Ok(Self { postgres, rabbitmq, folder })
     }
 }
 
@@ -66,8 +82,9 @@ pub(crate) async fn run() -> anyhow::Result<()> {
         let database = config::with_read_models(config::log_at(url).await?).await?;
         demo::seed(database, has_demo_jobs).await
     };
+    let options = Options::default();
     let servers =
-        tokio::select! { servers = Servers::start_with(false, seed) => servers?, () = &mut stop => return Ok(()), };
+        tokio::select! { servers = Servers::start_with(&options, seed) => servers?, () = &mut stop => return Ok(()), };
     let (database_url, amqp_url) = (&servers.postgres.url, &servers.rabbitmq.url);
     let broker: Broker = amqp_url.parse()?;
     let buses = Buses::new(|_| anyhow::Ok(broker.clone()))?;
@@ -82,12 +99,12 @@ pub(crate) async fn run() -> anyhow::Result<()> {
         .map_err(|_| anyhow!(service.readiness.problems().join("; ")))?;
 
     let token = tokens::create(service.store.pool(), &demo::VISITOR.parse()?, Scope::VARIANTS, None).await?;
-    let (url, config_path) = (format!("http://{}/graphql", service.address), config_path.display());
+    let (url, config_path) = (format!("http://{}", service.address), config_path.display());
     println!(
         r#"
 Docket is running with demo data. Ctrl-C stops it and deletes the data.
 
-  export DOCKET_URL={url}
+  export DOCKET_URL={url}/graphql
   export DOCKET_TOKEN={token}
   export DATABASE_URL={database_url}
   export AMQP_URL={amqp_url}
@@ -98,7 +115,7 @@ Paste those lines into another terminal, and ask for the open exceptions:
   curl $DOCKET_URL -H "Authorization: Bearer $DOCKET_TOKEN" \
     -d '{{"query": "{{ exceptions(filter: {{status: OPEN}}) {{ nodes {{ workItemId type subject }} }} }}"}}'
 
-Or open {url} in a browser, and under Headers put {{"Authorization": "Bearer {token}"}}
+Or open the console in a browser: {url}/sign-in#{token}
 "#
     );
     service.run_until(stop).await
@@ -108,7 +125,7 @@ Or open {url} in a browser, and under Headers put {{"Authorization": "Bearer {to
 pub(crate) async fn with_test_servers(command: &[OsString]) -> anyhow::Result<ExitCode> {
     let (program, arguments) = command.split_first().context("no command was given")?;
     let run = async {
-        let servers = Servers::start(true).await?;
+        let servers = Servers::start(&Options { management: true, tls: None }).await?;
         let mut command = tokio::process::Command::new(program);
         command.args(arguments).kill_on_drop(true);
         command.env("DOCKET_TEST_POSTGRES", &servers.postgres.url).env("DOCKET_TEST_RABBITMQ", &servers.rabbitmq.url);

@@ -9,15 +9,18 @@ use nix::unistd::{User, geteuid};
 use sqlx::{Connection, PgConnection};
 use uuid::Uuid;
 
-use super::process::{Tethered, find_program, free_ports, private_folder};
+use super::{
+    Options,
+    process::{Tethered, find_program, free_ports, private_folder},
+};
 
 pub struct Postgres {
     pub url: String,
-    _server: Tethered,
+    server: Tethered,
 }
 
 impl Postgres {
-    pub async fn start(parent: &Path) -> anyhow::Result<Self> {
+    pub async fn start(parent: &Path, options: &Options) -> anyhow::Result<Self> {
         let initdb = find_program("initdb", debian_folders());
         let initdb = initdb
             .context("PostgreSQL is not installed: run ./dev up, or install the package postgresql")?
@@ -25,9 +28,13 @@ impl Postgres {
         let (folder, password, [port]) =
             (private_folder(parent, "postgres")?, Uuid::new_v4().simple().to_string(), free_ports()?);
         std::fs::write(folder.join("password"), &password)?;
+        if let Some(tls) = &options.tls {
+            std::fs::copy(&tls.certificate, folder.join("tls.crt"))?;
+            std::fs::copy(&tls.key, folder.join("tls.key"))?;
+        }
         let owner = unprivileged_user()?;
         if let Some(user) = &owner {
-            for path in [folder.clone(), folder.join("password")] {
+            for path in std::fs::read_dir(&folder)?.flatten().map(|entry| entry.path()).chain([folder.clone()]) {
                 chown(path, Some(user.uid.as_raw()), Some(user.gid.as_raw()))?;
             }
         }
@@ -54,10 +61,23 @@ impl Postgres {
         // SIGQUIT stops it at once, which is right for data that is about to be deleted.
         let mut command = as_owner(Tethered::command(initdb.with_file_name("postgres"), "QUIT"));
         command.args(["-D", "data", "-h", "127.0.0.1", "-k", "", "-p", &port.to_string()]);
-        let mut server = Tethered::spawn(&mut command, folder.join("log"))?;
-        let url = format!("postgres://docket:{password}@127.0.0.1:{port}/postgres");
-        server.wait_until("PostgreSQL", async || PgConnection::connect(&url).await.is_ok()).await?;
-        Ok(Self { url, _server: server })
+        let mut url = format!("postgres://docket:{password}@127.0.0.1:{port}/postgres");
+        if let Some(tls) = &options.tls {
+            command.args(["--ssl=on", "--ssl_cert_file=../tls.crt", "--ssl_key_file=../tls.key"]);
+            url += &format!("?sslmode=verify-full&sslrootcert={}", tls.authority.display());
+        }
+        Self { url, server: Tethered::spawn(command, folder.join("log"))? }.answering().await
+    }
+
+    /// As after a crash.
+    pub async fn restart(mut self) -> anyhow::Result<Self> {
+        self.server.restart().await?;
+        self.answering().await
+    }
+
+    async fn answering(mut self) -> anyhow::Result<Self> {
+        self.server.wait_until("PostgreSQL", async || PgConnection::connect(&self.url).await.is_ok()).await?;
+        Ok(self)
     }
 }
 

@@ -29,6 +29,7 @@ wait
 
 pub struct Tethered {
     shell: Child,
+    command: Command,
     log: PathBuf,
 }
 
@@ -41,9 +42,19 @@ impl Tethered {
         command
     }
 
-    pub fn spawn(command: &mut Command, log: PathBuf) -> std::io::Result<Self> {
+    pub fn spawn(mut command: Command, log: PathBuf) -> std::io::Result<Self> {
         let output = File::create(&log)?;
-        Ok(Self { shell: command.stdout(output.try_clone()?).stderr(output).spawn()?, log })
+        Ok(Self { shell: command.stdout(output.try_clone()?).stderr(output).spawn()?, command, log })
+    }
+
+    /// Stops the server, and starts it again on the same data.
+    pub async fn restart(&mut self) -> std::io::Result<()> {
+        drop(self.shell.stdin.take());
+        while self.shell.try_wait()?.is_none() {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        self.shell = self.command.spawn()?;
+        Ok(())
     }
 
     pub async fn wait_until<F: Future<Output = bool>>(
@@ -81,14 +92,12 @@ pub fn free_ports<const N: usize>() -> std::io::Result<[u16; N]> {
     Ok(ports)
 }
 
-/// The first of `folders`, and then of `PATH`, that has `program`.
+/// The first of `PATH`, and then of `folders`, that has `program`. Debian's `sbin` has only wrappers that run the system's servers.
 pub(super) fn find_program(program: &str, folders: impl IntoIterator<Item = PathBuf>) -> Option<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
-    folders
-        .into_iter()
-        .chain(std::env::split_paths(&path))
-        .map(|folder| folder.join(program))
-        .find(|file| file.is_file())
+    let on_path =
+        std::env::split_paths(&path).filter(|folder| !["/usr/sbin", "/sbin"].map(Path::new).contains(&&**folder));
+    on_path.chain(folders).map(|folder| folder.join(program)).find(|file| file.is_file())
 }
 
 /// A folder that only its owner can enter.

@@ -5,35 +5,47 @@ use docket_ingest::Broker;
 use tokio::net::TcpStream;
 use uuid::Uuid;
 
-use super::process::{Tethered, find_program, free_ports, private_folder};
+use super::{
+    Options,
+    process::{Tethered, find_program, free_ports, private_folder},
+};
 
 const NOT_INSTALLED: &str = "RabbitMQ is not installed: run ./dev up, or install the package rabbitmq-server";
 
 pub struct RabbitMq {
     pub url: String,
     pub management_url: Option<String>,
-    _server: Tethered,
+    pub tls_url: Option<String>,
+    server: Tethered,
     /// Erlang's name server. Left to itself, Erlang would start one that stays for good.
     _epmd: Tethered,
 }
 
 impl RabbitMq {
-    pub async fn start(parent: &Path, with_management: bool) -> anyhow::Result<Self> {
-        // Debian's /usr/sbin/rabbitmq-server is a wrapper that runs the system's server.
+    pub async fn start(parent: &Path, options: &Options) -> anyhow::Result<Self> {
+        let with_management = options.management;
+
         let program =
             find_program("rabbitmq-server", [PathBuf::from("/usr/lib/rabbitmq/bin")]).context(NOT_INSTALLED)?;
         let (folder, password) = (private_folder(parent, "rabbitmq")?, Uuid::new_v4().simple().to_string());
-        let [port, distribution_port, epmd_port, management_port] = free_ports()?;
+        let [port, distribution_port, epmd_port, management_port, tls_port] = free_ports()?;
 
         let mut command = Tethered::command(find_program("epmd", []).context(NOT_INSTALLED)?, "TERM");
         command.args(["-address", "127.0.0.1", "-port", &epmd_port.to_string()]);
-        let mut epmd = Tethered::spawn(&mut command, folder.join("epmd.log"))?;
+        let mut epmd = Tethered::spawn(command, folder.join("epmd.log"))?;
         epmd.wait_until("epmd", async || TcpStream::connect(("127.0.0.1", epmd_port)).await.is_ok()).await?;
 
         let mut settings =
             format!("listeners.tcp.1 = 127.0.0.1:{port}\ndefault_user = docket\ndefault_pass = p{password}\n");
         if with_management {
             settings += &format!("management.tcp.ip = 127.0.0.1\nmanagement.tcp.port = {management_port}\n");
+        }
+        if let Some(tls) = &options.tls {
+            let [authority, certificate, key] = [&tls.authority, &tls.certificate, &tls.key].map(|path| path.display());
+            settings += &format!("listeners.ssl.1 = 127.0.0.1:{tls_port}\nssl_options.cacertfile = {authority}\n");
+            settings += &format!(
+                "ssl_options.certfile = {certificate}\nssl_options.keyfile = {key}\nssl_options.verify = verify_none\n"
+            );
         }
         std::fs::write(folder.join("rabbitmq.conf"), settings)?;
         std::fs::write(folder.join("plugins"), if with_management { "[rabbitmq_management]." } else { "[]." })?;
@@ -61,15 +73,29 @@ impl RabbitMq {
             // Also for the short-lived nodes that RabbitMQ starts beside its own.
             ("ERL_FLAGS", "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}"),
         ]);
-        let mut server = Tethered::spawn(&mut command, folder.join("log"))?;
-
-        let url = format!("amqp://docket:p{password}@127.0.0.1:{port}/%2f");
-        let broker: Broker = url.parse()?;
+        let login = format!("docket:p{password}@127.0.0.1");
+        let mut started = Self {
+            url: format!("amqp://{login}:{port}/%2f"),
+            management_url: with_management.then(|| format!("http://{login}:{management_port}")),
+            tls_url: options.tls.as_ref().map(|_| format!("amqps://{login}:{tls_port}/%2f")),
+            server: Tethered::spawn(command, folder.join("log"))?,
+            _epmd: epmd,
+        };
         let management_answers =
             async || !with_management || TcpStream::connect(("127.0.0.1", management_port)).await.is_ok();
-        server.wait_until("RabbitMQ", async || broker.channel().await.is_ok() && management_answers().await).await?;
+        started.server.wait_until("RabbitMQ's management", management_answers).await?;
+        started.answering().await
+    }
+
+    pub async fn restart(mut self) -> anyhow::Result<Self> {
+        self.server.restart().await?;
+        self.answering().await
+    }
+
+    async fn answering(mut self) -> anyhow::Result<Self> {
+        let broker: Broker = self.url.parse()?;
+        self.server.wait_until("RabbitMQ", async || broker.channel().await.is_ok()).await?;
         broker.close().await;
-        let management_url = with_management.then(|| format!("http://docket:p{password}@127.0.0.1:{management_port}"));
-        Ok(Self { url, management_url, _server: server, _epmd: epmd })
+        Ok(self)
     }
 }

@@ -1,5 +1,7 @@
 //! Messages that could not be handled, kept byte for byte with the cause.
 
+use std::sync::Arc;
+
 use docket_domain::Text;
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -60,7 +62,7 @@ pub(crate) async fn close(
     Ok(())
 }
 
-pub(crate) async fn write(connection: &mut PgConnection, letters: &[(&Inbound, Text)]) -> Result<(), StoreError> {
+pub(crate) async fn write(connection: &mut PgConnection, letters: &[(Arc<Inbound>, Text)]) -> Result<(), StoreError> {
     for (message, reason) in letters {
         if let Some((id, _)) = message.retry {
             let query = sqlx::query("UPDATE dead_letters SET reason = $2 WHERE id = $1");

@@ -15,7 +15,7 @@ use strum::VariantArray;
 use crate::{Entry, Lease, Listing, Store, StoreError, log::parse_subjects, now, watermarks::Watermarks};
 
 const BATCH: i64 = 256;
-const TICK: Duration = Duration::from_millis(100);
+const TICK: Duration = Duration::from_millis(50);
 
 pub(crate) async fn write(connection: &mut PgConnection, changes: &[Change]) -> Result<(), StoreError> {
     let (mut subjects, mut lanes, mut times, mut entries) = (vec![], vec![], vec![], vec![]);
@@ -74,15 +74,19 @@ pub async fn fire(store: Store, mut lease: Lease) {
 /// Returns whether more may be due already.
 async fn fire_due(store: &Store) -> Result<bool, StoreError> {
     let horizons = Watermarks::read(store.pool(), store.feeds()).await?.horizons(now());
-    let query = "SELECT due.subject
-                 FROM unnest($1::text[], $2::timestamptz[]) AS horizon (lane, time),
-                      LATERAL (SELECT subject FROM deadlines WHERE lane = horizon.lane AND due_at <= horizon.time
+    let query = "SELECT due.subject, due.due_at FROM unnest($1::text[], $2::timestamptz[]) AS horizon (lane, time),
+                      LATERAL (SELECT subject, due_at FROM deadlines WHERE lane = horizon.lane AND due_at <= horizon.time
                                ORDER BY due_at LIMIT $3) AS due";
     let (lanes, times): (Vec<_>, Vec<_>) =
         Lane::VARIANTS.iter().map(|lane| (<&str>::from(lane), horizons.of(*lane).to_sqlx())).unzip();
-    let due = sqlx::query_scalar(query).bind(lanes).bind(times).bind(BATCH).fetch_all(store.pool()).await?;
+    let due: Vec<(String, jiff_sqlx::Timestamp)> =
+        sqlx::query_as(query).bind(lanes).bind(times).bind(BATCH).fetch_all(store.pool()).await?;
     let more = due.len() as i64 >= BATCH;
-    wake(store, due, "deadline".into()).await?;
+    let (subjects, times): (_, Vec<_>) = due.into_iter().unzip();
+    wake(store, subjects, "deadline".into()).await?;
+    for due_at in times {
+        store.metrics().deadline_lateness.observe(now().duration_since(due_at.to_jiff()).as_secs_f64());
+    }
     Ok(more)
 }
 

@@ -55,7 +55,7 @@ pub(crate) async fn already_handled(
     Ok(found.into_iter().collect())
 }
 
-pub(crate) async fn write(connection: &mut PgConnection, messages: &[&Inbound]) -> Result<(), StoreError> {
+pub(crate) async fn write(connection: &mut PgConnection, messages: &[Arc<Inbound>]) -> Result<(), StoreError> {
     if messages.is_empty() {
         return Ok(());
     }

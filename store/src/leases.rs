@@ -11,7 +11,11 @@ const ROUND: Duration = Duration::from_secs(1);
 /// Shorter than the server's timeout, so that a holder gives up before another can take over.
 const PATIENCE: Duration = Duration::from_secs(10);
 /// A frozen holder stops asking, and so loses its session and its locks.
-const SETTINGS: &str = "SET idle_session_timeout = '15s'";
+const SETTINGS: &str = "SET idle_session_timeout = '15s'; SET application_name = 'docket serve'";
+/// The server's own timeout misses a writer that froze in the middle of a statement or of reading its result.
+const END_FROZEN_WRITERS: &str = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND usename = current_user AND application_name = 'docket' AND state = 'active'
+      AND backend_xid IS NOT NULL AND wait_event_type = 'Client' AND state_change < now() - interval '15s'";
 
 #[derive(Default)]
 pub struct Leases(Vec<(String, watch::Sender<bool>)>);
@@ -64,6 +68,7 @@ impl Leases {
     async fn ask(&self, connection: &mut PgConnection) -> Result<(), StoreError> {
         let wanted: Vec<_> = self.0.iter().filter(|(_, held)| !*held.borrow()).map(|(name, _)| name.as_str()).collect();
         let query = "SELECT name FROM unnest($1::text[]) AS name WHERE pg_try_advisory_lock(hashtextextended('docket ' || name, 0))";
+        sqlx::query(END_FROZEN_WRITERS).execute(&mut *connection).await?;
         let won: Vec<String> = sqlx::query_scalar(query).bind(wanted).fetch_all(connection).await?;
         self.0
             .iter()

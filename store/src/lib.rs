@@ -8,6 +8,7 @@ pub mod dead_letters;
 pub mod deadlines;
 mod error;
 pub mod history;
+pub mod housekeeping;
 mod inbox;
 pub mod indexes;
 mod leases;
@@ -18,6 +19,8 @@ mod metrics;
 pub mod outbox;
 mod projection;
 mod readiness;
+pub mod status;
+pub mod unrouted;
 mod watermarks;
 mod writer;
 
@@ -30,7 +33,7 @@ pub use metrics::Metrics;
 pub use projection::{Changed, Progress, Projection, Rows};
 pub use readiness::Readiness;
 pub use watermarks::Feeds;
-pub use writer::{Entry, Preview, Receipt, Rejection, Store};
+pub use writer::{Entry, Preview, REQUEST_LOG, Rejection, Store};
 
 /// The present, as precisely as the database can keep it.
 pub fn now() -> jiff::Timestamp {

@@ -1,6 +1,13 @@
 //! Filtered lists, paged by key so that a page costs the same wherever it is.
 
-use std::{fmt, marker::PhantomData, num::ParseIntError, str::FromStr};
+use std::{
+    collections::BTreeMap,
+    fmt,
+    marker::PhantomData,
+    num::ParseIntError,
+    str::FromStr,
+    sync::{Mutex, PoisonError},
+};
 
 use docket_domain::{Id, Text};
 use futures::{Stream, StreamExt, TryStreamExt};
@@ -11,6 +18,10 @@ use sqlx::{PgPool, Postgres, QueryBuilder, types::Json};
 
 use crate::StoreError;
 
+const MAX_COUNTED: usize = 200;
+/// For listings that only grow: a position, and how many rows they have up to it.
+static COUNTED: Mutex<BTreeMap<String, (i64, i64)>> = Mutex::new(BTreeMap::new());
+
 /// A query whose rows are JSON documents. All SQL in it is fixed text; users' values are parameters.
 pub struct Listing<T> {
     source: &'static str,
@@ -18,6 +29,7 @@ pub struct Listing<T> {
     key: &'static str,
     sort: Option<&'static str>,
     descending: bool,
+    only_growing: bool,
     conditions: Vec<(&'static str, Parameter)>,
     rows: PhantomData<fn() -> T>,
 }
@@ -64,7 +76,16 @@ pub struct Page<T> {
 impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
     /// `key` is a unique bigint, and the order unless another is chosen.
     pub fn new(source: &'static str, document: &'static str, key: &'static str) -> Self {
-        Self { source, document, key, sort: None, descending: false, conditions: vec![], rows: PhantomData }
+        Self {
+            source,
+            document,
+            key,
+            sort: None,
+            descending: false,
+            only_growing: false,
+            conditions: vec![],
+            rows: PhantomData,
+        }
     }
 
     /// Adds `condition` if there is a value for its `$?`.
@@ -82,8 +103,33 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
         Self { descending: !self.descending, ..self }
     }
 
+    /// Promises that the key is a position in the log, and that a row, once listed, stays so. Each is then counted once.
+    pub fn only_growing(self) -> Self {
+        Self { only_growing: true, ..self }
+    }
+
     pub async fn count(&self, pool: &PgPool) -> Result<i64, StoreError> {
-        Ok(self.select("count(*)").build_query_scalar().fetch_one(pool).await?)
+        let mut query = self.select("count(*)");
+        if !self.only_growing {
+            return Ok(query.build_query_scalar().fetch_one(pool).await?);
+        }
+        let (log, head): (uuid::Uuid, i64) =
+            sqlx::query_as("SELECT log_id, position FROM log_head").fetch_one(pool).await?;
+        if self.source == crate::audit::EVENTS && self.conditions.is_empty() {
+            return Ok(head);
+        }
+        let name = format!("{log} {} {:?}", self.source, self.conditions);
+        let counts = || COUNTED.lock().unwrap_or_else(PoisonError::into_inner);
+        let (position, known) =
+            counts().get(&name).copied().filter(|(position, _)| *position <= head).unwrap_or_default();
+        query.push(format!(" AND {} BETWEEN {} AND {head}", self.key, position + 1));
+        let total = known + query.build_query_scalar::<i64>().fetch_one(pool).await?;
+        let mut counts = counts();
+        if counts.len() >= MAX_COUNTED {
+            counts.clear();
+        }
+        counts.insert(name, (head, total));
+        Ok(total)
     }
 
     /// The number of rows for each value of the text `group`, most first.

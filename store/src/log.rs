@@ -11,7 +11,7 @@ use crate::{
     chain::{Hash, Link},
 };
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Head {
     pub position: i64,
     pub hash: Hash,

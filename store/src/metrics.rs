@@ -9,7 +9,10 @@ use prometheus_client::{
 };
 use sqlx::PgPool;
 
-use crate::Readiness;
+use crate::{
+    Readiness,
+    status::{self, DestinationStatus, QueueStatus, Status, seconds_since},
+};
 
 /// What this instance has done since it started.
 #[derive(Clone)]
@@ -19,35 +22,10 @@ pub struct Metrics {
     pub(crate) duplicates: Counter,
     pub cache_flushes: Counter,
     pub(crate) commit_seconds: Histogram,
+    pub(crate) deadline_lateness: Histogram,
+    /// As the broker last told this instance.
+    pub queue_depth: Family<[(&'static str, String); 1], Gauge>,
 }
-
-/// Name, meaning, label, and the query for each label's value.
-const GAUGES: [(&str, &str, &str, &str); 4] = [
-    (
-        "watermark_timestamp_seconds",
-        "The time up to which a queue has been read",
-        "queue",
-        "SELECT queue, extract(epoch FROM read_until)::bigint FROM watermarks",
-    ),
-    (
-        "dead_letters",
-        "Dead letters that wait",
-        "queue",
-        "SELECT queue, count(*) FROM dead_letters WHERE status = 'Waiting' GROUP BY 1",
-    ),
-    (
-        "outbox_waiting",
-        "Effects not yet delivered",
-        "destination",
-        "SELECT destination, count(*) FROM outbox GROUP BY 1",
-    ),
-    (
-        "outbox_parked",
-        "Effects that wait for an operator",
-        "destination",
-        "SELECT destination, count(*) FROM outbox WHERE next_attempt_at IS NULL GROUP BY 1",
-    ),
-];
 
 impl Default for Metrics {
     fn default() -> Self {
@@ -57,6 +35,8 @@ impl Default for Metrics {
             duplicates: Counter::default(),
             cache_flushes: Counter::default(),
             commit_seconds: Histogram::new(exponential_buckets(0.001, 2.0, 14)),
+            deadline_lateness: Histogram::new(exponential_buckets(0.125, 2.0, 16)),
+            queue_depth: Family::default(),
         }
     }
 }
@@ -75,14 +55,53 @@ impl Metrics {
             "1 if connected and consuming or standing by",
             ConstGauge::new(i64::from(readiness.problems().is_empty())),
         );
-        for (name, meaning, label, query) in GAUGES {
-            let Ok(rows) = sqlx::query_as::<_, (String, i64)>(query).fetch_all(pool).await else { break };
-            let family = Family::<[(&str, String); 1], Gauge>::default();
-            for (labelled, value) in rows {
-                family.get_or_create(&[(label, labelled)]).set(value);
-            }
-            registry.register(name, meaning, family);
+        registry.register(
+            "deadline_lateness_seconds",
+            "How long after their time deadlines fired",
+            self.deadline_lateness.clone(),
+        );
+        registry.register("queue_depth", "Messages that wait in a queue", self.queue_depth.clone());
+        if let Ok(status) = status::read(pool).await {
+            register_status(&mut registry, &status);
         }
         registry
     }
+}
+
+fn register_status(registry: &mut Registry, status: &Status) {
+    let overdue = ConstGauge::new(status.oldest_due.map_or(0, seconds_since));
+    registry.register(
+        "deadline_overdue_seconds",
+        "The age of the oldest deadline that is due and has not fired",
+        overdue,
+    );
+    let mut gauge = |name, meaning, label: &'static str, values: Vec<(&String, Option<i64>)>| {
+        let family = Family::<[(&str, String); 1], Gauge>::default();
+        for (labelled, value) in values.into_iter().filter_map(|(labelled, value)| Some((labelled.clone(), value?))) {
+            family.get_or_create(&[(label, labelled)]).set(value);
+        }
+        registry.register(name, meaning, family);
+    };
+    let queues =
+        |value: fn(&QueueStatus) -> Option<i64>| status.queues.iter().map(|one| (&one.name, value(one))).collect();
+    gauge(
+        "watermark_timestamp_seconds",
+        "The time up to which a queue has been read",
+        "queue",
+        queues(|one| one.read_until.map(|time| time.as_second())),
+    );
+    gauge("queue_lag_seconds", "How long ago that is", "queue", queues(|one| one.read_until.map(seconds_since)));
+    gauge("dead_letters", "Dead letters that wait", "queue", queues(|one| Some(one.dead_letters)));
+    let destinations = |value: fn(&DestinationStatus) -> Option<i64>| {
+        status.destinations.iter().map(|one| (&one.name, value(one))).collect()
+    };
+    gauge("outbox_waiting", "Deliveries still to be made", "destination", destinations(|one| Some(one.waiting)));
+    gauge("outbox_parked", "Deliveries that wait for an operator", "destination", destinations(|one| Some(one.parked)));
+    gauge(
+        "outbox_age_seconds",
+        "The age of the oldest of either",
+        "destination",
+        destinations(|one| one.oldest.map(seconds_since)),
+    );
+    gauge("unrouted", "Messages for which no queue was bound", "destination", destinations(|one| Some(one.unrouted)));
 }

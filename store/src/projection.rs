@@ -1,8 +1,11 @@
 use std::{collections::BTreeMap, sync::Arc};
 
-use docket_domain::engine::{Dossier, Event, Stored, Subject};
+use docket_domain::{
+    Id,
+    engine::{Dossier, Event, Stored, Subject},
+};
 use serde::Serialize;
-use sqlx::PgConnection;
+use sqlx::{PgConnection, Postgres, QueryBuilder};
 
 use crate::{StoreError, history::History};
 
@@ -34,9 +37,14 @@ impl<'a> Progress<'a> {
 
     /// The aggregates of one type that the events changed, each once.
     pub fn changed<A: Stored + 'a>(&self) -> Vec<Changed<'a, A>> {
+        self.changed_by(|_| true)
+    }
+
+    /// The same for some of the events.
+    pub fn changed_by<A: Stored + 'a>(&self, matters: impl Fn(&Event) -> bool) -> Vec<Changed<'a, A>> {
         let mut first = BTreeMap::new();
         for (position, event, subject, dossier) in &self.0 {
-            if let Some(key) = A::key_of(event) {
+            if let Some(key) = A::key_of(event).filter(|_| matters(event)) {
                 first.entry(key).or_insert((*position, *subject, *dossier));
             }
         }
@@ -52,7 +60,13 @@ pub struct Rows {
     pub table: &'static str,
     pub count: usize,
     changing: &'static [&'static str],
-    json: String,
+    values: Values,
+}
+
+enum Values {
+    Json(String),
+    /// Ids, positions and documents. PostgreSQL takes these twice as fast.
+    Documents(Vec<String>, Vec<i64>, Vec<String>),
 }
 
 impl Rows {
@@ -62,31 +76,63 @@ impl Rows {
         changing: &'static [&'static str],
         rows: Vec<impl Serialize>,
     ) -> Result<Self, StoreError> {
-        Ok(Self { table, count: rows.len(), changing, json: serde_json::to_string(&rows)? })
+        Ok(Self { table, count: rows.len(), changing, values: Values::Json(serde_json::to_string(&rows)?) })
     }
 
-    fn given(&self) -> String {
-        format!("json_populate_recordset(NULL::{}, $1::json)", self.table)
+    /// For a table that has only a text `id`, a `position` and a `document`.
+    pub fn documents<'a>(
+        table: &'static str,
+        rows: impl Iterator<Item = (&'a Id, i64, impl Serialize)>,
+    ) -> Result<Self, StoreError> {
+        let rows =
+            rows.map(|(id, position, document)| Ok((id.to_string(), position, serde_json::to_string(&document)?)));
+        let (ids, positions, documents): (Vec<_>, _, _) = rows.collect::<Result<_, StoreError>>()?;
+        Ok(Self {
+            table,
+            count: ids.len(),
+            changing: &["document"],
+            values: Values::Documents(ids, positions, documents),
+        })
+    }
+
+    /// `before`, the rows as a table, and `after`.
+    fn query(&self, before: &str, after: &str) -> QueryBuilder<'_, Postgres> {
+        let mut query = QueryBuilder::new(before);
+        match &self.values {
+            Values::Json(json) => {
+                query.push(format!("json_populate_recordset(NULL::{}, ", self.table)).push_bind(json).push("::json)")
+            }
+            Values::Documents(ids, positions, documents) => {
+                query.push("(SELECT unnest(").push_bind(ids).push(") AS id, unnest(").push_bind(positions);
+                query.push(") AS position, unnest(").push_bind(documents).push(")::json AS document)")
+            }
+        };
+        query.push(after);
+        query
     }
 
     pub async fn write(&self, connection: &mut PgConnection) -> Result<(), StoreError> {
         if self.count > 0 {
             let updates: Vec<_> = self.changing.iter().map(|column| format!("{column} = excluded.{column}")).collect();
-            let (table, given, updates) = (self.table, self.given(), updates.join(", "));
-            let statement =
-                format!("INSERT INTO {table} SELECT * FROM {given} ON CONFLICT (id) DO UPDATE SET {updates}");
-            sqlx::query(&statement).bind(&self.json).execute(connection).await?;
+            let (insert, update) = (
+                format!("INSERT INTO {} SELECT * FROM ", self.table),
+                format!(" AS given ON CONFLICT (id) DO UPDATE SET {}", updates.join(", ")),
+            );
+            self.query(&insert, &update).build().execute(connection).await?;
         }
         Ok(())
     }
 
     /// The ids of the rows that the table does not have just so, each with whether it has them at all.
     pub(crate) async fn disagreements(&self, connection: &mut PgConnection) -> Result<Vec<(String, bool)>, StoreError> {
-        let (table, given) = (self.table, self.given());
-        let query = format!(
-            "SELECT given.id::text, stored.id IS NOT NULL FROM {given} AS given LEFT JOIN {table} AS stored USING (id)
-             WHERE to_jsonb(given) IS DISTINCT FROM to_jsonb(stored)"
+        let differing = format!(
+            " AS given LEFT JOIN {} AS stored USING (id) WHERE to_jsonb(given) IS DISTINCT FROM to_jsonb(stored)",
+            self.table
         );
-        Ok(sqlx::query_as(&query).bind(&self.json).fetch_all(connection).await?)
+        Ok(self
+            .query("SELECT given.id::text, stored.id IS NOT NULL FROM ", &differing)
+            .build_query_as()
+            .fetch_all(connection)
+            .await?)
     }
 }

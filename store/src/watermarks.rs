@@ -19,18 +19,24 @@ impl Feeds {
     }
 }
 
-pub(crate) struct Watermarks<'f> {
-    feeds: &'f Feeds,
+#[derive(Clone)]
+pub(crate) struct Watermarks {
+    feeds: Feeds,
     stored: HashMap<String, Timestamp>,
     moved: HashMap<Arc<str>, Timestamp>,
 }
 
-impl<'f> Watermarks<'f> {
-    pub async fn read(executor: impl PgExecutor<'_>, feeds: &'f Feeds) -> Result<Self, StoreError> {
+impl Watermarks {
+    pub async fn read(executor: impl PgExecutor<'_>, feeds: &Feeds) -> Result<Self, StoreError> {
         let rows: Vec<(String, jiff_sqlx::Timestamp)> =
             sqlx::query_as("SELECT queue, read_until FROM watermarks").fetch_all(executor).await?;
         let stored = rows.into_iter().map(|(queue, time)| (queue, time.to_jiff())).collect();
-        Ok(Self { feeds, stored, moved: HashMap::new() })
+        Ok(Self { feeds: feeds.clone(), stored, moved: HashMap::new() })
+    }
+
+    /// Takes in the moves of a batch that may not be committed yet.
+    pub fn follow(&mut self, earlier: &Self) {
+        self.stored.extend(earlier.moved.iter().map(|(queue, time)| (queue.to_string(), *time)));
     }
 
     /// It may move back: an old message shows that more of its time may be waiting behind it.

@@ -32,7 +32,7 @@ impl MailServer {
         command.current_dir(&folder).args(["-n", "-l", &format!("127.0.0.1:{port}")]);
         command.args(["--tlscert", "cert.pem", "--tlskey", "key.pem"].iter().filter(|_| with_tls));
         command.args(["-c", "aiosmtpd.handlers.Mailbox", "mail"]);
-        let mut server = Tethered::spawn(&mut command, folder.path().join("log")).unwrap();
+        let mut server = Tethered::spawn(command, folder.path().join("log")).unwrap();
         server
             .wait_until("aiosmtpd", async || tokio::net::TcpStream::connect(("127.0.0.1", port)).await.is_ok())
             .await

@@ -18,7 +18,8 @@ async fn the_log_is_filtered_and_a_timeline_tells_the_story() {
     assert_eq!(app.admin.total(r#"events(filter: {subject: "rules"})"#).await, 2);
     assert_eq!(app.admin.total(r#"events(filter: {recordedBefore: "2020-01-01T00:00:00Z"})"#).await, 0);
 
-    app.deliver(new_work_item("2", json!({ "serviceProviderId": 1, "amount": 5 }))).await; let coming = app.admin.nodes(r#"timeline(workItem: "2")"#, "sentence event { type }").await;
+    app.deliver(new_work_item("2", json!({ "serviceProviderId": 1, "amount": 5 }))).await;
+    let coming = app.admin.nodes(r#"timeline(workItem: "2")"#, "sentence event { type }").await;
     assert_eq!(coming[0]["event"]["type"], "WorkItemCreated");
     assert_eq!(
         coming[1],

@@ -3,7 +3,7 @@
 use base64::{Engine, engine::general_purpose::STANDARD};
 use hmac::{Hmac, Mac};
 
-use super::zendesk_stand_in::{FIRST_TICKET, Mishap, Zendesk};
+use crate::support::zendesk::{FIRST_TICKET, Mishap, Zendesk};
 use crate::support::*;
 
 const OAUTH: &str = "client_id = 'docket'\nclient_secret = 'oauth-secret'";

@@ -17,7 +17,7 @@ async fn a_client_proxy_emits_sends_and_gets_errors_it_understands() {
                '{"role": "math", "cmd": "sum"}' = { handler = 'URL/sum' }"#,
         )
         .await;
-    let mut nest = Node::start("nestjs", &app.bus, "");
+    let mut nest = Node::start("nestjs", &app.bus.url, "");
     for _ in 0..2 {
         nest.call(json!(["emit", "intt_kci_queue", "create-kci", { "ticketId": "T-1001" }])).await;
     }
@@ -49,7 +49,7 @@ async fn a_client_proxy_emits_sends_and_gets_errors_it_understands() {
 async fn the_delay_queue_leads_into_its_queue_for_nestjs_and_for_docket() {
     let vendor = Vendor::start().await;
     let app = vendor.app("[jobs.intt_tass_queue]\nhandler = 'URL'\ndelay = '1500ms'").await;
-    let mut nest = Node::start("nestjs", &app.bus, "");
+    let mut nest = Node::start("nestjs", &app.bus.url, "");
     let options = json!({ "deadLetterExchange": "", "deadLetterRoutingKey": "intt_tass_queue", "messageTtl": 1500 });
     let emitted = jiff::Timestamp::now();
     nest.call(json!(["emit", "intt_tass_tm_category_delay_queue", "from-nest", {}, options])).await;

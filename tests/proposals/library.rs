@@ -4,7 +4,7 @@ use super::*;
 
 async fn works_both_ways(version: &str, library_declares_first: bool) {
     let site = Site::new().await;
-    let mut library = Node::start("useroffice", &site.bus, version);
+    let mut library = Node::start("useroffice", &site.bus.url, version);
     let slot = |pk: &Value, id: u32| {
         like("2022-slot-added", "", 0, |body| (body["proposalPk"], body["id"]) = (pk.clone(), json!(id))).envelope
     };

@@ -115,7 +115,11 @@ impl Bus {
                 .error_for_status()
                 .unwrap();
         }
-        let url = server("DOCKET_TEST_RABBITMQ").replace("%2f", &name);
+        Self::at(server("DOCKET_TEST_RABBITMQ").replace("%2f", &name)).await
+    }
+
+    pub async fn at(url: String) -> Self {
+        let name = url.rsplit('/').next().unwrap().to_owned();
         let connection = Connection::connect(&url, Default::default()).await.unwrap();
         let channel = connection.create_channel().await.unwrap();
         channel.confirm_select(Default::default()).await.unwrap();

@@ -5,6 +5,7 @@ mod history;
 mod node;
 mod proxy;
 mod site;
+pub mod zendesk;
 
 use std::time::{Duration, Instant};
 

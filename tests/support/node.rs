@@ -5,7 +5,7 @@ use tokio::{
     process::{Child, ChildStdout, Command},
 };
 
-use super::{Bus, PATIENCE, Value};
+use super::{PATIENCE, Value};
 
 /// A script of `tests/clients`, which runs a real client library.
 pub struct Node {
@@ -14,9 +14,9 @@ pub struct Node {
 }
 
 impl Node {
-    pub fn start(script: &str, bus: &Bus, option: &str) -> Self {
+    pub fn start(script: &str, url: &str, option: &str) -> Self {
         let mut command = Command::new("node");
-        command.args([&format!("{}/tests/clients/{script}.js", env!("CARGO_MANIFEST_DIR")), &bus.url, option]);
+        command.args([&format!("{}/tests/clients/{script}.js", env!("CARGO_MANIFEST_DIR")), url, option]);
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
         Self { output: BufReader::new(process.stdout.take().unwrap()).lines(), process }
     }

@@ -25,8 +25,8 @@ impl Proxy {
             while let Ok((client, _)) = listener.accept().await {
                 let (mut state, record) = (state.clone(), record.clone());
                 tokio::spawn(async move {
-                    let mut server = TcpStream::connect(("127.0.0.1", port)).await.unwrap();
-                    [&client, &server].iter().for_each(|stream| stream.set_nodelay(true).unwrap());
+                    let Ok(mut server) = TcpStream::connect(("127.0.0.1", port)).await else { return };
+                    [&client, &server].iter().for_each(|stream| drop(stream.set_nodelay(true)));
                     let mut client = InspectReader::new(client, |bytes| record.lock().unwrap().extend(bytes));
                     tokio::select! {
                         biased;

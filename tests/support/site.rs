@@ -32,17 +32,16 @@ pub struct Site {
 
 impl Site {
     pub async fn new() -> Self {
-        let (admin_url, name) = (server("DOCKET_TEST_POSTGRES"), format!("test_{}", Uuid::new_v4().simple()));
-        PgConnection::connect(&admin_url).await.unwrap().execute(&*format!("CREATE DATABASE {name}")).await.unwrap();
-        let database_url = format!("{}/{name}", admin_url.trim_end_matches("/postgres"));
+        Self::on(&server("DOCKET_TEST_POSTGRES"), Bus::new().await).await
+    }
+
+    pub async fn on(admin_url: &str, bus: Bus) -> Self {
+        let (name, mut url) = (format!("test_{}", Uuid::new_v4().simple()), url::Url::parse(admin_url).unwrap());
+        PgConnection::connect(admin_url).await.unwrap().execute(&*format!("CREATE DATABASE {name}")).await.unwrap();
+        url.set_path(&name);
+        let database_url = url.to_string();
         let pool = PgPoolOptions::new().max_connections(3).connect_lazy(&database_url).unwrap();
-        let site = Self {
-            database_url,
-            pool,
-            bus: Bus::new().await,
-            environment: vec![],
-            folder: tempfile::tempdir().unwrap(),
-        };
+        let site = Self { database_url, pool, bus, environment: vec![], folder: tempfile::tempdir().unwrap() };
         site.configure("");
         site
     }
@@ -111,7 +110,7 @@ impl Site {
         let url = eventually(async || {
             let text = std::fs::read_to_string(&log).unwrap();
             let line = text.split_once("listening on ").and_then(|(_, rest)| rest.split_once('\n'));
-            line.map(|(url, _)| url.to_owned()).ok_or(text.clone())
+            line.map(|(rest, _)| rest.split('"').next().unwrap().to_owned()).ok_or(text.clone())
         });
         Instance { url: url.await, process, log }
     }
@@ -162,8 +161,12 @@ impl Instance {
         std::fs::read_to_string(&self.log).unwrap()
     }
 
-    pub async fn end(&mut self, signal: Signal) -> ExitStatus {
+    pub fn signal(&self, signal: Signal) {
         kill(Pid::from_raw(self.process.id().unwrap() as i32), signal).unwrap();
+    }
+
+    pub async fn end(&mut self, signal: Signal) -> ExitStatus {
+        self.signal(signal);
         self.process.wait().await.unwrap()
     }
 }
@@ -171,7 +174,11 @@ impl Instance {
 impl Drop for Instance {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!("--- Docket's log\n{}", self.log());
+            let log = self.log();
+            eprintln!(
+                "--- The end of Docket's log\n{}",
+                &log[log.floor_char_boundary(log.len().saturating_sub(4000))..]
+            );
         }
     }
 }

@@ -37,7 +37,7 @@ pub enum Scope {
     Admin,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Caller {
     pub person: Id,
     pub scopes: BTreeSet<Scope>,
@@ -55,15 +55,14 @@ pub enum AuthError {
     Unavailable,
 }
 
-pub(crate) async fn authenticate(
-    header: Option<&str>,
-    store: &Store,
-    oidc: Option<&Oidc>,
-) -> Result<Caller, AuthError> {
-    let bearer =
-        header.and_then(|header| header.split_once(' ')).filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    match (bearer.ok_or(AuthError::Missing)?.1.trim(), oidc) {
-        (token, Some(oidc)) if !token.starts_with(tokens::PREFIX) => oidc.verify(token, store.flush_signal()).await,
-        (token, _) => tokens::verify(store.pool(), token).await,
+/// The token in the value of an `Authorization` header.
+pub(crate) fn bearer(header: &str) -> Option<&str> {
+    header.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim())
+}
+
+pub(crate) async fn authenticate(token: &str, store: &Store, oidc: Option<&Oidc>) -> Result<Caller, AuthError> {
+    match oidc {
+        Some(oidc) if !token.starts_with(tokens::PREFIX) => oidc.verify(token, store.flush_signal()).await,
+        _ => tokens::verify(store.pool(), token).await,
     }
 }

@@ -13,13 +13,14 @@ mod paging;
 mod proposals;
 mod rules;
 mod scalars;
+mod subscriptions;
 mod work_items;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use async_graphql::{
-    EmptySubscription, MergedObject, Request, Response, Schema, SchemaBuilder, dataloader::DataLoader,
-};
+use async_graphql::{MergedObject, Request, Response, Schema, SchemaBuilder, ServerError, dataloader::DataLoader};
+use futures::{Stream, StreamExt};
+use subscriptions::Subscription;
 
 use crate::{Services, auth::Caller};
 
@@ -28,6 +29,8 @@ const MAX_DEPTH: usize = 20;
 /// Each field costs 1, times the size of the pages and lists that it is in.
 const MAX_COST: usize = 250_000;
 const MAX_DIRECTIVES: usize = 10;
+pub(crate) const MAX_REQUEST_BYTES: usize = 1024 * 1024;
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Default, MergedObject)]
 pub(crate) struct Query(
@@ -55,28 +58,66 @@ pub(crate) struct Mutation(
     operations::OperationMutations,
 );
 
-pub(crate) type DocketSchema = Schema<Query, Mutation, EmptySubscription>;
-
-fn builder() -> SchemaBuilder<Query, Mutation, EmptySubscription> {
-    Schema::build(Query::default(), Mutation::default(), EmptySubscription)
+fn builder() -> SchemaBuilder<Query, Mutation, Subscription> {
+    Schema::build(Query::default(), Mutation::default(), Subscription::default())
         .limit_depth(MAX_DEPTH)
         .limit_complexity(MAX_COST)
         .limit_directives(MAX_DIRECTIVES)
-}
-
-pub(crate) fn schema(services: &Arc<Services>) -> DocketSchema {
-    // It batches and keeps nothing, so one serves all requests.
-    let loader = DataLoader::new(loaders::Related(services.store.pool().clone()), tokio::spawn);
-    builder().data(services.clone()).data(loader).finish()
 }
 
 pub fn schema_text() -> String {
     builder().finish().sdl()
 }
 
-pub(crate) async fn execute(schema: &DocketSchema, request: Request, caller: Caller) -> Response {
-    let mut response = schema.execute(request.data(caller)).await;
-    // What async-graphql refuses by itself has no code.
+/// The one way in, for HTTP, WebSockets and the console alike.
+#[derive(Clone)]
+pub(crate) struct Api {
+    pub services: Arc<Services>,
+    schema: Schema<Query, Mutation, Subscription>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the request took more than {REQUEST_TIMEOUT:?}")]
+pub(crate) struct Timeout;
+
+impl Api {
+    pub fn new(services: Arc<Services>) -> Self {
+        // It batches and keeps nothing, so one serves all requests.
+        let loader = DataLoader::new(loaders::Related(services.store.pool().clone()), tokio::spawn);
+        Self { schema: builder().data(services.clone()).data(loader).finish(), services }
+    }
+
+    pub async fn execute(&self, request: Request, caller: Caller) -> Result<Response, Timeout> {
+        tokio::time::timeout(REQUEST_TIMEOUT, self.schema.execute(request.data(caller)))
+            .await
+            .map(with_codes)
+            .map_err(|_| Timeout)
+    }
+
+    pub fn subscribe(&self, request: Request, caller: Caller) -> impl Stream<Item = Response> + Send + use<> {
+        let mut responses = self.schema.execute_stream_with_session_data(request.data(caller), Arc::default());
+        let (sender, mut receiver) = tokio::sync::mpsc::channel(1);
+        // In a task, so that a slow reader stops it only between responses, when it holds no connection or lock.
+        tokio::spawn(async move {
+            let forward = async {
+                while let Some(response) = responses.next().await {
+                    sender.send(with_codes(response)).await.ok();
+                }
+            };
+            tokio::select! { () = forward => {} () = sender.closed() => {} }
+        });
+        futures::stream::poll_fn(move |context| receiver.poll_recv(context))
+    }
+}
+
+pub(crate) fn refusal(code: &'static str, message: String) -> Response {
+    let mut error = ServerError::new(message, None);
+    error.extensions.get_or_insert_default().set("code", code);
+    Response::from_errors(vec![error])
+}
+
+/// What async-graphql refuses by itself has no code.
+fn with_codes(mut response: Response) -> Response {
     for error in response.errors.iter_mut().filter(|error| error.extensions.is_none()) {
         let (code, limit) = match error.message.as_str() {
             "Query is nested too deep." => ("QUERY_TOO_DEEP", Some(MAX_DEPTH)),

@@ -36,10 +36,17 @@ impl WorkItemQueries {
     async fn work_items(
         &self,
         context: &Context<'_>,
+        #[graphql(default)] newest_first: bool,
         first: Option<i32>,
         after: Option<String>,
     ) -> Answered<Paged<WorkItem>> {
-        page(context, work_items::list(), (first, after), WorkItem::from).await
+        page(
+            context,
+            if newest_first { work_items::list().reversed() } else { work_items::list() },
+            (first, after),
+            WorkItem::from,
+        )
+        .await
     }
 }
 

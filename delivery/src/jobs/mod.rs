@@ -121,7 +121,7 @@ impl Runner {
 
     async fn commit(&self, entry: Entry) -> Result<Answer, Rejection> {
         let result = self.store.in_turn(vec![entry]).await.and_then(|mut results| results.pop());
-        result.unwrap_or(Err(Rejection::Unavailable)).map(|receipt| receipt.answer)
+        result.unwrap_or(Err(Rejection::Unavailable))
     }
 
     async fn park(&self, number: i64, rejection: Rejection) -> Result<(), StoreError> {

@@ -1,5 +1,9 @@
 //! What a change to a role or a person means for the steps that are under way.
 
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
 use super::{
     Announcement, Article, ArticleHeading, Membership, PersonEvent, Role, RoleEvent, Step, StepCommand, StepId,
     StepStatus,
@@ -9,23 +13,95 @@ use super::{
     timeouts::pending_steps,
 };
 use crate::{
-    Id,
-    engine::{Decided, Dossier, Lookup, Subject, Turn},
+    Id, Refusal,
+    engine::{Decided, Dossier, Effect, Lookup, Subject, Turn},
 };
 
+/// A change that concerns more subjects than this is worked through afterwards, so that it holds up nobody.
+const AT_ONCE: usize = 100;
+
+/// A change, and some of the subjects whose steps it concerns.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Restaffing {
+    change: Change,
+    subjects: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+enum Change {
+    Role { role: Id, lost: Option<Membership> },
+    Contact(Id),
+    Delegation,
+}
+
 pub(crate) fn on_role(turn: &mut Turn, role: &Id, event: &RoleEvent) -> Decided {
-    for subject in turn.look_up(Lookup::Role(role.clone()))? {
-        let concerned = watched_roles(turn.dossier(subject)?).filter(|(_, watched)| *watched == role);
-        let mut steps: Vec<_> = concerned.map(|(id, _)| id).collect();
-        steps.dedup();
-        for id in steps {
-            if let RoleEvent::MemberRemoved(member) = event {
-                take_off(turn, subject, id, role, member)?;
-            }
-            advance(turn, subject, id.article)?;
-        }
+    let lost = if let RoleEvent::MemberRemoved(member) = event { Some(member.clone()) } else { None };
+    // A decision always checks the role first, but not whether someone named for the step has lost it.
+    let urgent = lost.as_ref().map(|lost| Lookup::NamedFor(lost.person.clone()));
+    spread(
+        turn,
+        Subject::Role(role.clone()),
+        Change::Role { role: role.clone(), lost },
+        Lookup::Role(role.clone()),
+        urgent,
+    )
+}
+
+pub(crate) fn on_person(turn: &mut Turn, person: &Id, event: &PersonEvent) -> Decided {
+    let change = if let PersonEvent::ContactChanged { .. } = event {
+        Change::Contact(person.clone())
+    } else {
+        Change::Delegation
+    };
+    spread(turn, Subject::Person(person.clone()), change, Lookup::Assignee(person.clone()), None)
+}
+
+fn spread(turn: &mut Turn, source: Subject, change: Change, concerned: Lookup, urgent: Option<Lookup>) -> Decided {
+    let subjects = turn.filed_under(concerned)?;
+    if subjects.len() <= AT_ONCE || turn.is_preview() || turn.is_importing() {
+        return change.apply(turn, subjects);
+    }
+    let urgent = urgent.map(|lookup| turn.filed_under(lookup).cloned()).transpose()?.unwrap_or_default();
+    change.apply(turn, &urgent)?;
+    for chunk in Vec::from_iter(subjects.difference(&urgent)).chunks(AT_ONCE) {
+        let subjects = chunk.iter().map(ToString::to_string).collect();
+        turn.send(&source, Effect::Restaff(Restaffing { change: change.clone(), subjects }));
     }
     Ok(())
+}
+
+impl Restaffing {
+    pub(crate) fn carry_out(&self, turn: &mut Turn) -> Decided {
+        self.change.apply(
+            turn,
+            &self.subjects.iter().map(|name| name.parse()).collect::<Result<_, _>>().map_err(Refusal::from)?,
+        )
+    }
+}
+
+impl Change {
+    fn apply(&self, turn: &mut Turn, subjects: &BTreeSet<Subject>) -> Decided {
+        turn.need(subjects.iter().cloned())?;
+        for subject in subjects {
+            let dossier = turn.dossier(subject)?;
+            let steps: BTreeSet<_> = match self {
+                Self::Role { role, .. } => {
+                    watched_roles(dossier).filter(|(_, watched)| *watched == role).map(|(id, _)| id).collect()
+                }
+                Self::Contact(_) | Self::Delegation => pending_steps(dossier).map(|(id, _)| id).collect(),
+            };
+            for id in steps {
+                if let Self::Role { role, lost: Some(member) } = self {
+                    take_off(turn, subject, id, role, member)?;
+                }
+                match self {
+                    Self::Contact(person) => tell_assignees(turn, subject, id, Occasion::ContactChanged(person))?,
+                    Self::Role { .. } | Self::Delegation => advance(turn, subject, id.article)?,
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
 fn take_off(turn: &mut Turn, subject: &Subject, id: StepId, role: &Id, lost: &Membership) -> Decided {
@@ -48,20 +124,6 @@ fn take_off(turn: &mut Turn, subject: &Subject, id: StepId, role: &Id, lost: &Me
     turn.execute::<Step>(subject, &id, StepCommand::HandOver { to, reason }).map(drop)
 }
 
-pub(crate) fn on_person(turn: &mut Turn, person: &Id, event: &PersonEvent) -> Decided {
-    for subject in turn.look_up(Lookup::Assignee(person.clone()))? {
-        for id in pending_steps(turn.dossier(subject)?).map(|(id, _)| id).collect::<Vec<_>>() {
-            match event {
-                PersonEvent::ContactChanged { .. } => {
-                    tell_assignees(turn, subject, id, Occasion::ContactChanged(person))?
-                }
-                PersonEvent::Delegated(_) | PersonEvent::DelegationEnded { .. } => advance(turn, subject, id.article)?,
-            }
-        }
-    }
-    Ok(())
-}
-
 /// Each current or reassigned step with the roles that could change its fate: its own, and if it is blocked, those after it.
 fn watched_roles(dossier: &Dossier) -> impl Iterator<Item = (StepId, &Id)> {
     let current = dossier.all::<Step>().filter(|(_, step)| match step.status {
@@ -80,6 +142,8 @@ fn watched_roles(dossier: &Dossier) -> impl Iterator<Item = (StepId, &Id)> {
 pub(crate) fn lookups(dossier: &Dossier) -> Vec<Lookup> {
     let mut lookups: Vec<_> = watched_roles(dossier).map(|(_, role)| Lookup::Role(role.clone())).collect();
     lookups.extend(pending_steps(dossier).flat_map(|(_, step)| step.assignees()).cloned().map(Lookup::Assignee));
+    let unfinished = dossier.all::<Step>().filter(|(_, step)| !step.is_finished());
+    lookups.extend(unfinished.flat_map(|(_, step)| &step.handed_to).cloned().map(Lookup::NamedFor));
     for (id, article) in dossier.all::<Article>() {
         let submission = &article.submission;
         lookups.extend(article.aliases.iter().chain([id]).copied().map(Lookup::Article));

@@ -16,6 +16,7 @@ mod timeouts;
 
 pub use announcement::{Announcement, ArticleHeading};
 pub use article::*;
+pub use directory::Restaffing;
 pub(crate) use directory::{lookups, on_person, on_role};
 pub(crate) use inputs::handle;
 pub use inputs::{ApprovalInput, ArticleRequest};

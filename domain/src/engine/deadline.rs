@@ -8,7 +8,7 @@ vocabulary!(
     Lane { Exceptions, Approvals, Scheduler }
 );
 
-vocabulary!(DeadlineKind { Exception, Ticket, StepTimeout, Reminder, Delegation, ScheduledMessage });
+vocabulary!(DeadlineKind { Exception, Ticket, Review, StepTimeout, Reminder, Delegation, ScheduledMessage });
 
 /// A time at which a subject must be looked at again. It follows from the subject's state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,7 +23,7 @@ pub struct Deadline {
 impl Deadline {
     pub fn lane(&self) -> Lane {
         match self.kind {
-            DeadlineKind::Exception | DeadlineKind::Ticket => Lane::Exceptions,
+            DeadlineKind::Exception | DeadlineKind::Ticket | DeadlineKind::Review => Lane::Exceptions,
             DeadlineKind::StepTimeout | DeadlineKind::Reminder | DeadlineKind::Delegation => Lane::Approvals,
             DeadlineKind::ScheduledMessage => Lane::Scheduler,
         }

@@ -4,10 +4,11 @@ use std::{
 };
 
 use cqrs_es::DomainEvent;
+use jiff::{SignedDuration, Timestamp};
 
-use super::{Deadline, Lookup, Subject, versions};
+use super::{Deadline, DeadlineKind, Lookup, Subject, versions};
 use crate::{
-    Refusal,
+    Refusal, Text,
     aggregate::{Decider, cqrs_aggregate},
     approvals::{self, Article, Person, Role, Step},
     exceptions::{self, Assessment, TicketException},
@@ -17,6 +18,9 @@ use crate::{
     rules::{RuleBook, Rules},
     work_items::WorkItem,
 };
+
+const MAX_ARREARS: usize = 1000;
+const REVIEW_DELAY: SignedDuration = SignedDuration::from_secs(1);
 
 #[derive(Clone, Debug, Default)]
 pub struct Stream<A> {
@@ -66,6 +70,8 @@ macro_rules! aggregates {
         pub struct Dossier {
             $($field: Streams<$name>,)*
             pub(crate) assessment: Assessment,
+            /// Set while its assessment is put off.
+            review_at: Option<Timestamp>,
         }
 
         $(
@@ -191,7 +197,19 @@ impl Dossier {
     pub(crate) fn assess(&mut self, subject: &Subject, rules: &Rules, version: u32) {
         if let (Some(id), Some((_, item))) = (subject.work_item_id(), self.work_items.first_key_value()) {
             self.assessment.catch_up(id, &item.state, rules, version);
+            self.review_at = None;
         }
+    }
+
+    /// A late fact makes a work item's assessment start over. A very long one's is put off, and then covers many.
+    pub(crate) fn is_costly_to_assess(&self, version: u32) -> bool {
+        self.only::<WorkItem>().is_some_and(|item| self.assessment.arrears(item, version) > MAX_ARREARS)
+    }
+
+    pub(super) fn put_off_assessment(&mut self, now: Timestamp) -> Vec<Deadline> {
+        let due_at = *self.review_at.get_or_insert(now + REVIEW_DELAY);
+        let review = Deadline { kind: DeadlineKind::Review, name: Text::default(), due_at };
+        approvals::deadlines(self).filter(|_| !self.is_dormant()).chain([review]).collect()
     }
 
     /// `rules` are those of the book.

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Subject;
 use crate::{
-    approvals::{Announcement, Channel, Notification},
+    approvals::{Announcement, Channel, Notification, Restaffing},
     exceptions::TicketOrder,
     jobs::{HandlerCall, JobMessage},
     operations::Parcel,
@@ -20,11 +20,13 @@ pub enum Effect {
     TellUserOffice(Box<News>),
     CallHandler(HandlerCall),
     SendForJob(JobMessage),
+    /// For Docket itself.
+    Restaff(Restaffing),
 }
 
 vocabulary!(
     /// Each destination is served by itself, so that a slow one delays no other.
-    Destination { Announcements, Email, SmsAndPush, Zendesk, Scheduler, UserOffice, JobHandlers, JobMessages }
+    Destination { Announcements, Email, SmsAndPush, Zendesk, Scheduler, UserOffice, JobHandlers, JobMessages, Docket }
 );
 
 impl Effect {
@@ -48,6 +50,7 @@ impl Effect {
             Self::TellUserOffice(_) => Destination::UserOffice,
             Self::CallHandler(_) => Destination::JobHandlers,
             Self::SendForJob(_) => Destination::JobMessages,
+            Self::Restaff(_) => Destination::Docket,
         }
     }
 }

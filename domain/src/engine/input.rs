@@ -3,7 +3,7 @@ use jiff::Timestamp;
 use super::{Decided, Event, Horizons, Lookup, NewEvent, Subject, Turn};
 use crate::{
     Id,
-    approvals::{self, ApprovalInput, ArticleId},
+    approvals::{self, ApprovalInput, ArticleId, Restaffing},
     exceptions::{self, ExceptionId, ExceptionInput},
     jobs::{self, JobInput, Start},
     operations::{self, DormancyEvent, OperationsInput},
@@ -23,6 +23,7 @@ pub enum Input {
     Wake(Subject),
     Exception(ExceptionInput),
     Approval(ApprovalInput),
+    Restaff(Restaffing),
     Proposal(ProposalInput),
     Job(JobInput),
     Operations(OperationsInput),
@@ -45,6 +46,8 @@ pub enum Source {
     /// A message from the broker, or a person.
     Live,
     Import,
+    /// A request of which nothing is kept.
+    Preview,
     /// A deadline, or a delivery's result.
     Docket,
 }
@@ -73,7 +76,7 @@ impl Input {
             Self::Proposal(input) => input.subject(),
             Self::Job(input) => Some(Subject::Job(input.id.clone())),
             Self::Operations(input) => input.subject(),
-            Self::PublishRules(_) => None,
+            Self::PublishRules(_) | Self::Restaff(_) => None,
         }
     }
 
@@ -95,6 +98,7 @@ impl Input {
             Self::Operations(input) => operations::handle(turn, input)?,
             Self::Fact { item, fact } => turn.record_fact(item, fact.clone())?,
             Self::PublishRules(publish) => turn.publish_rules(publish.clone())?,
+            Self::Restaff(restaffing) => restaffing.carry_out(turn)?,
             Self::Wake(subject) => {
                 exceptions::judge(turn, subject)?;
                 approvals::wake(turn, subject)?;
@@ -112,10 +116,12 @@ impl Turn<'_> {
             let state = turn.dossier(&subject)?.only::<WorkItem>().map(|item| item.state());
             Ok(state.filter(|state| state.created_at.is_some()).map(|state| (state.details.amount, state.cancelled())))
         };
-        let before = spending(self)?;
+        let before = fact.bears_on_spending().then(|| spending(self)).transpose()?;
         let dated = DatedFact { occurred_at: self.occurred_at(), fact, recorded_at: self.now() };
         self.execute::<WorkItem>(&subject, item, dated)?;
-        if spending(self)? != before {
+        if let Some(before) = before
+            && spending(self)? != before
+        {
             self.because_of_last_event(|turn| approvals::reconsider(turn, item))?;
         }
         Ok(())
@@ -127,7 +133,9 @@ pub(super) fn react(turn: &mut Turn, new: &NewEvent) -> Decided {
     let subject = &new.subject;
     match &new.event {
         Event::WorkItem(_, dated) => {
-            exceptions::judge(turn, subject)?;
+            if !turn.dossier(subject)?.is_costly_to_assess(turn.rule_book()?.version) {
+                exceptions::judge(turn, subject)?;
+            }
             approvals::on_fact(turn, subject, &dated.fact)
         }
         Event::TicketException(id, event) => exceptions::on_exception(turn, id, event),

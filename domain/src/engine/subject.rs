@@ -95,6 +95,8 @@ pub enum Lookup {
     Role(Id),
     /// A person assigned to a pending step.
     Assignee(Id),
+    /// A person to whom an unfinished step was handed by name.
+    NamedFor(Id),
     Ticket(Id),
     Proposal(Clue),
 }
@@ -107,6 +109,7 @@ impl fmt::Display for Lookup {
             Self::Submission { by, idempotency_key } => write!(formatter, "submission:{by}\t{idempotency_key}"),
             Self::Role(id) => write!(formatter, "role:{id}"),
             Self::Assignee(id) => write!(formatter, "assignee:{id}"),
+            Self::NamedFor(id) => write!(formatter, "named:{id}"),
             Self::Ticket(id) => write!(formatter, "ticket:{id}"),
             Self::Proposal(clue) => write!(formatter, "proposal:{clue}"),
         }

@@ -112,11 +112,16 @@ impl<'w> Turn<'w> {
 
     fn finish(self, answer: Answer) -> Decided<Outcome> {
         let (book, importing) = (self.rule_book()?, self.is_importing());
-        let Self { rules, next_own_id, changed, events, outgoing, .. } = self;
+        let Self { circumstances, rules, next_own_id, changed, events, outgoing, .. } = self;
         let with_deadlines = |(subject, mut dossier): (Subject, Dossier)| {
             // The rest of the import may hold the answers; it ends by waking every subject.
-            let deadlines =
-                if importing && dossier.is_dormant() { vec![] } else { dossier.deadlines(&subject, &rules, &book) };
+            let deadlines = if importing && dossier.is_dormant() {
+                vec![]
+            } else if dossier.is_costly_to_assess(book.version) {
+                dossier.put_off_assessment(circumstances.now)
+            } else {
+                dossier.deadlines(&subject, &rules, &book)
+            };
             (subject, dossier, deadlines)
         };
         let dossiers = changed.into_iter().map(with_deadlines).collect();
@@ -192,9 +197,18 @@ impl<'w> Turn<'w> {
 
     /// The subjects that were filed under `lookup` before this turn, loaded.
     pub fn look_up(&self, lookup: Lookup) -> Decided<&'w BTreeSet<Subject>> {
-        let subjects = self.world.subjects_under(&lookup).ok_or(Halt::Missing(Missing::Lookup(lookup)))?;
+        let subjects = self.filed_under(lookup)?;
         self.need(subjects.iter().cloned())?;
         Ok(subjects)
+    }
+
+    /// The same, not loaded.
+    pub fn filed_under(&self, lookup: Lookup) -> Decided<&'w BTreeSet<Subject>> {
+        self.world.subjects_under(&lookup).ok_or(Halt::Missing(Missing::Lookup(lookup)))
+    }
+
+    pub fn is_preview(&self) -> bool {
+        self.circumstances.source == Source::Preview
     }
 
     /// An aggregate that has no events yet is its default.

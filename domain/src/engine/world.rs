@@ -22,7 +22,7 @@ pub enum Missing {
 #[derive(Clone, Debug)]
 pub struct World {
     entries: HashMap<Subject, Entry>,
-    /// The index entries loaded or made since changes were last taken.
+    /// The index entries that were loaded since changes were last taken, or that the store may not hold yet.
     filed: HashMap<Lookup, Filed>,
     /// What the store holds for each subject that has changed.
     stored: BTreeMap<Subject, StoredForm>,
@@ -115,9 +115,8 @@ impl World {
         }
     }
 
-    /// The sum of all commits since the last call, which the store is now expected to hold.
+    /// The sum of all commits since the last call. The store is expected to hold it by the next call.
     pub fn take_changes(&mut self) -> Vec<Change> {
-        self.filed.clear();
         self.generation += 1;
         let change = |(subject, stored): (Subject, StoredForm)| {
             let entry = self.entries.get(&subject)?;
@@ -130,7 +129,14 @@ impl World {
                 unfiled: stored.lookups.difference(&lookups).cloned().collect(),
             })
         };
-        std::mem::take(&mut self.stored).into_iter().filter_map(change).collect()
+        let changes: Vec<_> = std::mem::take(&mut self.stored).into_iter().filter_map(change).collect();
+        self.filed.clear();
+        for change in &changes {
+            for lookup in &change.filed {
+                self.filed.entry(lookup.clone()).or_default().subjects.insert(change.subject.clone());
+            }
+        }
+        changes
     }
 
     pub fn dossier(&self, subject: &Subject) -> Option<&Dossier> {
@@ -162,6 +168,11 @@ impl World {
         self.entries.remove(subject).inspect(|entry| self.weight -= entry.weight()).map(|entry| entry.dossier)
     }
 
+    /// For when the last changes will not be stored after all.
+    pub fn forget_lookups(&mut self) {
+        self.filed.clear();
+    }
+
     /// The first deadline among the dossiers that have been decided on.
     pub fn next_deadline(&self) -> Option<(Timestamp, &Subject)> {
         let all = self
@@ -179,7 +190,10 @@ impl World {
         let mut by_age: Vec<_> =
             self.entries.iter().map(|(subject, entry)| (entry.last_used, subject.clone())).collect();
         by_age.sort_unstable_by_key(|(last_used, _)| *last_used);
-        for (_, subject) in by_age.iter().filter(|(_, subject)| *subject != Subject::Rules) {
+        let unwritten = self.generation.saturating_sub(1);
+        for (_, subject) in
+            by_age.iter().filter(|(last_used, subject)| *last_used < unwritten && *subject != Subject::Rules)
+        {
             if self.weight <= max_events * 3 / 4 {
                 break;
             }

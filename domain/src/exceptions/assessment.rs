@@ -50,6 +50,11 @@ impl Episode {
 }
 
 impl Assessment {
+    /// How many facts `catch_up` would have to go through.
+    pub fn arrears(&self, item: &WorkItem, rule_version: u32) -> usize {
+        item.fact_count() - if self.basis == (rule_version, item.reorderings()) { self.facts_seen } else { 0 }
+    }
+
     pub fn catch_up(&mut self, id: &Id, item: &WorkItem, rules: &Rules, rule_version: u32) {
         let basis = (rule_version, item.reorderings());
         if self.basis != basis {

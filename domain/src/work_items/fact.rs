@@ -115,6 +115,26 @@ pub struct StatusChange {
     pub amount: Option<Money>,
 }
 
+impl Fact {
+    /// Whether it could change the amount, or whether the work is wanted at all.
+    pub(crate) fn bears_on_spending(&self) -> bool {
+        match self {
+            Self::StatusChanged(change) => {
+                change.amount.is_some() || matches!(change.status, Status::Cancelled | Status::Reopened)
+            }
+            other => matches!(other, Self::Created(_)),
+        }
+    }
+
+    /// Whether it could change the priority, facility, provider or description.
+    pub fn bears_on_filing(&self) -> bool {
+        match self {
+            Self::StatusChanged(change) => change.service_provider_id.is_some() || change.status == Status::Unassigned,
+            other => matches!(other, Self::Created(_) | Self::PriorityChanged { .. }),
+        }
+    }
+}
+
 impl From<Status> for StatusChange {
     fn from(status: Status) -> Self {
         Self { status, service_provider_id: None, eta: None, parts_expected_at: None, amount: None }

@@ -6,9 +6,11 @@ mod quoting;
 mod state;
 mod visit;
 
+use std::sync::OnceLock;
+
 pub use fact::*;
 use jiff::Timestamp;
-use rpds::ListSync;
+use rpds::RedBlackTreeSetSync;
 use serde::{Deserialize, Serialize};
 pub use state::ItemState;
 
@@ -16,30 +18,29 @@ use crate::{Id, Refusal, aggregate::Decider};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct WorkItem {
-    /// Latest first, each with its event's sequence number. A persistent list, because every decision starts from a copy.
-    facts: ListSync<(DatedFact, usize)>,
+    /// Each with its event's sequence number. Persistent, because every decision starts from a copy.
+    facts: RedBlackTreeSetSync<(DatedFact, usize)>,
     /// How often a late fact has changed the order, which voids anything derived step by step.
     reorderings: u32,
-    state: ItemState,
+    /// Worked out again only when it is needed, so that many late facts cost no more than one.
+    #[serde(skip)]
+    state: OnceLock<ItemState>,
 }
 
 impl WorkItem {
     /// The result of all facts in the order in which they occurred.
     pub fn state(&self) -> &ItemState {
-        &self.state
+        self.state.get_or_init(|| self.state_at(Timestamp::MAX))
     }
 
     pub(crate) fn state_at(&self, time: Timestamp) -> ItemState {
         let mut state = ItemState::default();
-        self.facts_after(0)
-            .into_iter()
-            .take_while(|(fact, _)| fact.occurred_at <= time)
-            .for_each(|(fact, _)| state.apply(fact));
+        self.facts.iter().take_while(|(fact, _)| fact.occurred_at <= time).for_each(|(fact, _)| state.apply(fact));
         state
     }
 
     pub fn fact_count(&self) -> usize {
-        self.facts.len()
+        self.facts.size()
     }
 
     pub(crate) fn reorderings(&self) -> u32 {
@@ -48,23 +49,9 @@ impl WorkItem {
 
     /// The facts after the first `skipped`, earliest first.
     pub(crate) fn facts_after(&self, skipped: usize) -> Vec<&(DatedFact, usize)> {
-        let mut facts: Vec<_> = self.facts.iter().take(self.facts.len().saturating_sub(skipped)).collect();
+        let mut facts: Vec<_> = self.facts.iter().rev().take(self.facts.size().saturating_sub(skipped)).collect();
         facts.reverse();
         facts
-    }
-
-    /// Puts the fact in its place, and says whether that was the end.
-    fn insert(&mut self, fact: &DatedFact) -> bool {
-        let later: Vec<_> = self.facts.iter().take_while(|(known, _)| known > fact).cloned().collect();
-        let numbered = (fact.clone(), self.facts.len() + 1);
-        for _ in &later {
-            self.facts.drop_first_mut();
-        }
-        let in_order = later.is_empty();
-        for fact in std::iter::once(numbered).chain(later.into_iter().rev()) {
-            self.facts.push_front_mut(fact);
-        }
-        in_order
     }
 }
 
@@ -79,12 +66,13 @@ impl Decider for WorkItem {
     }
 
     fn evolve(&mut self, fact: &DatedFact) {
-        if self.insert(fact) {
-            self.state.apply(fact);
-            return;
+        if self.facts.last().is_some_and(|(latest, _)| latest > fact) {
+            self.state.take();
+            self.reorderings += 1;
+        } else if let Some(state) = self.state.get_mut() {
+            state.apply(fact);
         }
-        self.state = self.state_at(Timestamp::MAX);
-        self.reorderings += 1;
+        self.facts.insert_mut((fact.clone(), self.facts.size() + 1));
     }
 
     fn occurred_at(fact: &DatedFact) -> Option<Timestamp> {

@@ -78,7 +78,7 @@ impl Script {
     }
 
     fn request(&mut self, at: Timestamp, by: &str, input: Input) {
-        self.add(at, Entry::Request { input: input.into(), actor: by.into(), preview: false });
+        self.add(at, Entry::Request { input: input.into(), actor: by.into(), id: uuid::Uuid::new_v4() });
     }
 
     fn message(&mut self, at: Timestamp, queue: &str, properties: Properties, body: Value) {

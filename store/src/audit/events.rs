@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::{Listing, StoreError, log::Metadata};
 
-const EVENTS: &str = "(SELECT *, encode(hash, 'hex') AS hash_hex FROM events) AS event";
+pub(crate) const EVENTS: &str = "(SELECT *, encode(hash, 'hex') AS hash_hex FROM events) AS event";
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct LoggedEvent {
@@ -33,7 +33,7 @@ impl LoggedEvent {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct EventFilter {
     pub position: Option<i64>,
     pub subject: Option<Text>,
@@ -53,7 +53,16 @@ fn name_of(item: Id) -> Text {
 }
 
 pub fn events(filter: EventFilter) -> Listing<LoggedEvent> {
+    // These change no result, but let the partial indexes serve.
+    let no_fact = filter.event_type.iter().chain(&filter.aggregate_type).any(|name| !name.starts_with("WorkItem"));
+    let by_person = filter
+        .actor
+        .as_deref()
+        .is_some_and(|actor| actor != "docket" && !actor.starts_with("bus:") && !actor.starts_with("import:"));
     Listing::new(EVENTS, "to_json(event)", "position")
+        .only_growing()
+        .filter("aggregate_type <> 'WorkItem'", no_fact.then_some(true))
+        .filter(r#"metadata::text ^@ '{"cause":"request:'"#, by_person.then_some(true))
         .filter("position = $?", filter.position)
         .filter("subject = $?", filter.subject)
         .filter("subject = $?", filter.work_item_id.map(name_of))

@@ -41,7 +41,7 @@ pub(super) struct Header {
 }
 
 const ORIGINAL: &str = r#"received_at AS "receivedAt", queue, exchange, routing_key AS "routingKey", properties::text,
-                          translate(encode(body, 'base64'), E'\n', '') AS body"#;
+                          replace(encode(body, 'base64'), E'\n', '') AS body"#;
 
 const ITS_MESSAGE: &str =
     "CASE WHEN metadata ->> 'digest' IS NOT NULL THEN substr(metadata ->> 'cause', length('message:') + 1)::uuid END";

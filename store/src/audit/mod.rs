@@ -7,6 +7,7 @@ mod restore;
 mod verify;
 mod why;
 
+pub(crate) use events::EVENTS;
 pub use events::{EventFilter, LoggedEvent, TimelineEntry, events, timeline};
 pub use export::export;
 pub use replay::{Replay, replay};

@@ -5,70 +5,113 @@ use std::{
     time::{Duration, Instant},
 };
 
+use docket_domain::engine::{Subject, World};
 use jiff::Timestamp;
-use sqlx::{Connection, PgConnection};
+use sqlx::{Connection, Executor, PgConnection};
 use tokio::sync::{mpsc::UnboundedReceiver, watch};
 
-use super::{
-    Entry, Order, Rejection, Results, Shared,
-    unit::{self, Cache},
+use super::{Entry, Order, Rejection, Results, Shared, unit::Unit};
+use crate::{
+    StoreError,
+    database::within,
+    log::{self, Head},
+    now, outbox,
 };
-use crate::{StoreError, database::within, now};
 
-const MAX_BATCH: usize = 512;
-const COMMIT_PATIENCE: Duration = Duration::from_secs(120);
+pub(super) const MAX_BATCH: usize = 256;
+/// Further behind than this, starting empty is cheaper than finding out what changed.
+const MAX_CATCH_UP: i64 = 50_000;
+pub(super) const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED";
+pub(super) const COMMIT_PATIENCE: Duration = Duration::from_secs(120);
 const MAX_PAUSE: Duration = Duration::from_secs(2);
 /// After this long unused, the connection is tested before a request depends on it.
-const STALE_AFTER: Duration = Duration::from_millis(500);
+pub(super) const STALE_AFTER: Duration = Duration::from_millis(500);
 
 /// The timeout takes the head lock from a frozen holder. Without sequential scans, a plan made
 /// while a table was empty stays right when it is large.
-const SETTINGS: &str = "SET idle_in_transaction_session_timeout = '15s'; SET enable_seqscan = off; SET jit = off;
+pub(super) const SETTINGS: &str = "SET idle_in_transaction_session_timeout = '15s'; SET enable_seqscan = off; SET jit = off;
                         SET enable_hashjoin = off; SET enable_mergejoin = off; SET plan_cache_mode = force_generic_plan";
 
+/// Dossiers as they are at `head`.
+#[derive(Default)]
+pub(super) struct Cache {
+    pub world: World,
+    pub head: Head,
+    /// The commits since another writer was last seen.
+    pub undisturbed: u32,
+}
+
 pub(super) struct Writer {
-    shared: Arc<Shared>,
-    connection: Option<(PgConnection, Instant)>,
+    pub shared: Arc<Shared>,
+    pub connection: Option<(PgConnection, Instant)>,
+    /// For deciding while the other one writes.
+    pub reader: Option<PgConnection>,
     /// Unset after a failure, when it may hold what was never committed.
-    cache: Option<Cache>,
-    flushes: watch::Receiver<()>,
-    serving_since: Timestamp,
+    pub cache: Option<Cache>,
+    pub flushes: watch::Receiver<()>,
+    pub serving_since: Timestamp,
+}
+
+/// The entries of some orders, and who waits for how many of the results.
+#[derive(Default)]
+pub(super) struct Group {
+    pub entries: Vec<Entry>,
+    senders: Vec<(usize, tokio::sync::oneshot::Sender<Results>)>,
+}
+
+impl Group {
+    /// What is queued now, up to a batch. It never waits to fill one.
+    pub fn take(first: Option<Order>, queue: &mut UnboundedReceiver<Order>, is_wanted: fn(&Order) -> bool) -> Self {
+        let mut group = Self::default();
+        for order in first.into_iter().chain(std::iter::from_fn(|| queue.try_recv().ok())).filter(is_wanted) {
+            group.senders.push((order.entries.len(), order.reply));
+            group.entries.extend(order.entries);
+            if group.entries.len() >= MAX_BATCH {
+                break;
+            }
+        }
+        group
+    }
+
+    pub fn answer(self, results: Results) {
+        let mut results = results.into_iter();
+        for (count, sender) in self.senders {
+            sender.send(results.by_ref().take(count).collect()).ok();
+        }
+    }
 }
 
 impl Writer {
     pub fn new(shared: Arc<Shared>) -> Self {
         let flushes = shared.caches_flushed.subscribe();
-        Self { shared, connection: None, cache: None, flushes, serving_since: now() }
+        Self { shared, connection: None, reader: None, cache: None, flushes, serving_since: now() }
     }
 
-    /// Requests and backlog take turns, so that neither waits for more than one batch of the other.
+    /// Requests and backlog take turns, so that neither waits for more than a batch or two of the other.
     pub async fn run(mut self, mut requests: UnboundedReceiver<Order>, mut backlog: UnboundedReceiver<Order>) {
         loop {
-            let (request, waiting) = tokio::select! {
-                biased;
-                Some(order) = requests.recv() => (Some(order), None),
-                Some(order) = backlog.recv() => (None, Some(order)),
-                else => break,
+            let (request, waiting) = tokio::select! { biased;
+               Some(order) = requests.recv() => (Some(order), None),
+               Some(order) = backlog.recv() => (None, Some(order)),
+               else => break,
             };
-            let mut urgent = take_waiting(request, &mut requests);
             // Whoever has given up has been told that the outcome is unknown; do not act on it later still.
-            urgent.retain(|order| !order.reply.is_closed());
-            self.serve(urgent, false).await;
-            self.serve(take_waiting(waiting, &mut backlog), true).await;
+            self.serve(Group::take(request, &mut requests, |order| !order.reply.is_closed()), false).await;
+            let first = Group::take(waiting, &mut backlog, |_| true);
+            let next =
+                || if requests.is_empty() { Group::take(None, &mut backlog, |_| true) } else { Group::default() };
+            for left in self.overlap(first, next).await {
+                self.serve(left, true).await;
+            }
         }
-        if let Some((connection, _)) = self.connection {
+        for connection in self.connection.map(|(connection, _)| connection).into_iter().chain(self.reader) {
             connection.close().await.ok();
         }
     }
 
-    async fn serve(&mut self, orders: Vec<Order>, wait_out_outage: bool) {
-        let replies: Vec<_> = orders.iter().map(|order| order.entries.len()).collect();
-        let (entries, senders): (Vec<_>, Vec<_>) = orders.into_iter().map(|order| (order.entries, order.reply)).unzip();
-        let mut entries: Vec<_> = entries.into_iter().flatten().collect();
-        let mut results = self.commit_all(&mut entries, wait_out_outage).await.into_iter();
-        for (count, reply) in std::iter::zip(replies, senders) {
-            reply.send(results.by_ref().take(count).collect()).ok();
-        }
+    async fn serve(&mut self, mut group: Group, wait_out_outage: bool) {
+        let results = self.commit_all(&mut group.entries, wait_out_outage).await;
+        group.answer(results);
     }
 
     /// Commits the entries in order. If the database refuses a batch, halving it finds the entry at fault.
@@ -85,7 +128,7 @@ impl Writer {
                 }
                 (Err(error), _) if error.is_about_the_data() && size > 1 => size /= 2,
                 (Err(error), Entry::Message(message)) if error.is_about_the_data() && message.content.is_ok() => {
-                    message.content = Err(error.to_string().into());
+                    Arc::make_mut(message).content = Err(error.to_string().into());
                 }
                 (Err(error), entry) if error.is_about_the_data() && !matches!(entry, Entry::Message(_)) => {
                     tracing::error!("an input cannot be stored: {error}");
@@ -111,10 +154,21 @@ impl Writer {
         let mut connection = self.connection().await?;
         self.serving_since = self.serving_since.min(now());
         let flushed = self.flushes.borrow_and_update().has_changed();
-        let cache = self.cache.take().filter(|_| !flushed).unwrap_or_default();
-        let work = unit::commit(&mut connection, &self.shared, cache, entries, self.serving_since);
+        let mut cache = self.cache.take().filter(|_| !flushed).unwrap_or_default();
+        let work = async {
+            connection.execute(BEGIN).await?;
+            let head = Head::lock(&mut connection).await?;
+            cache.catch_up(&mut connection, &head).await?;
+            let undelivered =
+                outbox::remove(&mut connection, entries.iter().filter_map(Entry::outbox_row).collect()).await?;
+            let unit = Unit::new(&mut connection, &self.shared, &mut cache.world, head, self.serving_since).await?;
+            let (results, batch) = unit.decide_all(entries, &undelivered).await?;
+            batch.commit(&mut connection, &self.shared).await?;
+            cache.head = batch.head;
+            Ok(results)
+        };
         // On failure the connection is dropped, which rolls back and frees the head lock.
-        let (results, cache) = within(COMMIT_PATIENCE, work).await?;
+        let results = within(COMMIT_PATIENCE, work).await?;
         (self.connection, self.cache) = (Some((connection, Instant::now())), Some(cache));
         self.shared.metrics.commit_seconds.observe(started.elapsed().as_secs_f64());
         Ok(results)
@@ -130,19 +184,25 @@ impl Writer {
             // The server may have been restored or have failed over to an older state.
             (self.cache, self.serving_since) = (None, Timestamp::MAX);
         }
+        self.reader = None;
         self.shared.database.own_connection(SETTINGS).await
     }
 }
 
-/// What is queued now, up to a batch. It never waits to fill one.
-fn take_waiting(first: Option<Order>, queue: &mut UnboundedReceiver<Order>) -> Vec<Order> {
-    let mut orders = Vec::from_iter(first);
-    let mut size: usize = orders.iter().map(|order| order.entries.len()).sum();
-    while size < MAX_BATCH
-        && let Ok(order) = queue.try_recv()
-    {
-        size += order.entries.len();
-        orders.push(order);
+impl Cache {
+    /// Forgets what other writers have changed.
+    async fn catch_up(&mut self, connection: &mut PgConnection, head: &Head) -> Result<(), StoreError> {
+        let changed = match head.position - self.head.position {
+            0 if head.hash == self.head.hash => vec![],
+            1..MAX_CATCH_UP if self.head.position > 0 => log::subjects_after(connection, self.head.position).await?,
+            _ => vec![Subject::Rules],
+        };
+        self.undisturbed = if changed.is_empty() { self.undisturbed.saturating_add(1) } else { 0 };
+        // Under new rules, other instances also move deadlines, which leaves no event to go by.
+        if changed.contains(&Subject::Rules) {
+            self.world = World::default();
+        }
+        changed.iter().for_each(|subject| drop(self.world.forget(subject)));
+        Ok(())
     }
-    orders
 }

@@ -1,6 +1,9 @@
 //! The write path: inputs queue for one writer, which commits whatever is waiting together.
 
+mod batch;
+mod deciding;
 mod group;
+mod overlap;
 mod rehearsal;
 mod unit;
 
@@ -18,12 +21,15 @@ use uuid::Uuid;
 
 use crate::{Database, Feeds, Inbound, Metrics, Projection};
 
+/// The target under which each request is logged.
+pub const REQUEST_LOG: &str = "request";
+
 /// How long a request waits for the writer, as during an outage.
 const REQUEST_PATIENCE: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Debug)]
 pub enum Entry {
-    Message(Box<Inbound>),
+    Message(Arc<Inbound>),
     /// Everything that was in the queue at this time stands before this entry.
     Watermark {
         queue: Arc<str>,
@@ -49,12 +55,14 @@ pub enum Entry {
     /// For demo history on a new log: the rest of the batch happens at this time, if that is not before the last
     /// event. Deadlines fire on the way, and the function's answers stand in for deliveries.
     Rehearse(Timestamp, fn(&Effect) -> Vec<Input>),
-    /// Made by [`Store::request`] and [`Store::preview`].
+    /// What a person asks for.
     Request {
         input: Box<Input>,
         actor: String,
-        preview: bool,
+        id: Uuid,
     },
+    /// Nothing. Its commit shows that all before it is committed, and that the database takes writes.
+    Barrier,
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -70,13 +78,7 @@ pub enum Rejection {
 /// The articles that a request would change, each with its dossier as it would be afterwards.
 pub type Preview = BTreeMap<ArticleId, Dossier>;
 
-#[derive(Clone, Debug, Default)]
-pub struct Receipt {
-    pub answer: Answer,
-    pub preview: Preview,
-}
-
-type Results = Vec<Result<Receipt, Rejection>>;
+type Results = Vec<Result<Answer, Rejection>>;
 
 struct Order {
     entries: Vec<Entry>,
@@ -120,17 +122,14 @@ impl Store {
 
     /// Commits a person's request ahead of any backlog.
     pub async fn request(&self, input: Input, actor: &str) -> Result<Answer, Rejection> {
-        let entry = Entry::Request { input: input.into(), actor: actor.into(), preview: false };
-        self.urgently(entry).await.map(|receipt| receipt.answer)
+        let id = Uuid::new_v4();
+        let answer = self.urgently(Entry::Request { input: input.into(), actor: actor.into(), id }).await;
+        let refusal = answer.as_ref().err().map(ToString::to_string);
+        tracing::info!(target: REQUEST_LOG, correlation_id = format!("request:{id}"), actor, refusal, "request");
+        answer
     }
 
-    /// Decides a request and keeps nothing of it.
-    pub async fn preview(&self, input: Input) -> Result<Preview, Rejection> {
-        let entry = Entry::Request { input: input.into(), actor: String::new(), preview: true };
-        self.urgently(entry).await.map(|receipt| receipt.preview)
-    }
-
-    pub async fn urgently(&self, entry: Entry) -> Result<Receipt, Rejection> {
+    pub async fn urgently(&self, entry: Entry) -> Result<Answer, Rejection> {
         let results = tokio::time::timeout(REQUEST_PATIENCE, order(&self.requests, vec![entry])).await;
         results.ok().flatten().and_then(|mut results| results.pop()).unwrap_or(Err(Rejection::Unavailable))
     }

@@ -52,7 +52,7 @@ impl Article {
     }
 
     /// For an article that is listed because it has a pending step.
-    pub(super) fn into_current_step(self) -> Step {
+    pub fn into_current_step(self) -> Step {
         let current = self.all_steps().find(|step| !step.state.is_finished());
         current.unwrap_or_else(|| Step { article: self, id: 0, state: Arc::default() })
     }
@@ -156,7 +156,7 @@ impl Article {
     }
 }
 
-pub(super) struct Step {
+pub(in crate::graphql) struct Step {
     article: Article,
     id: i32,
     state: Arc<approvals::Step>,

@@ -75,6 +75,12 @@ impl HistoryQueries {
         Ok(WhyNot::new(why_not(&item, dossier, &book, &scalars::id(&rule)?, at)?, book.version))
     }
 
+    /// The log's last position. Ask for it before a list, and subscribe after it, to miss no change.
+    #[graphql(guard = "Needs([Read, Audit])")]
+    async fn position(&self, context: &Context<'_>) -> Answered<i64> {
+        Ok(audit::checkpoint(context.pool()).await?.position)
+    }
+
     /// The log's last position and hash. Kept elsewhere, it vouches for all events up to there.
     #[graphql(guard = "Needs([Audit])")]
     async fn checkpoint(&self, context: &Context<'_>) -> Answered<String> {

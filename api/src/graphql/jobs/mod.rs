@@ -34,10 +34,12 @@ impl JobQueries {
         &self,
         context: &Context<'_>,
         filter: Option<JobFilter>,
+        #[graphql(default)] newest_first: bool,
         first: Option<i32>,
         after: Option<String>,
     ) -> Answered<Paged<Job>> {
-        page(context, jobs::list(filter.unwrap_or_default().checked()?), (first, after), Job).await
+        let jobs = jobs::list(filter.unwrap_or_default().checked()?);
+        page(context, if newest_first { jobs.reversed() } else { jobs }, (first, after), Job).await
     }
 
     /// The configured queues, and those that once had jobs.

@@ -38,9 +38,9 @@ impl ProposalQueries {
                 let then = past(context, Subject::Proposal(pk), time(as_of)?).await?;
                 Ok(then
                     .only::<docket_domain::proposals::Proposal>()
-                    .map(|state| Proposal(proposals::ProposalView { pk, state: state.clone() })))
+                    .map(|state| Proposal(proposals::ProposalView { pk, state: state.clone() }, Some(as_of))))
             }
-            (present, _) => Ok(present.map(Proposal)),
+            (present, _) => Ok(present.map(Proposal::from)),
         }
     }
 
@@ -55,7 +55,7 @@ impl ProposalQueries {
     ) -> Answered<Paged<Proposal>> {
         let ProposalFilter { call_id, status } = filter.unwrap_or_default();
         let filter = proposals::ProposalFilter { call_id, status: optional_text(status) };
-        page(context, proposals::list(filter, limited_to(context).await?), (first, after), Proposal).await
+        page(context, proposals::list(filter, limited_to(context).await?), (first, after), Proposal::from).await
     }
 
     /// Calls for proposals, oldest first.

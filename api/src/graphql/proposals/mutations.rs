@@ -151,7 +151,7 @@ async fn on_call(context: &Context<'_>, input: ProposalInput) -> Answered<Call> 
 
 async fn on_proposal(context: &Context<'_>, input: ProposalInput) -> Answered<Proposal> {
     let found = proposals::with_pk(commit(context, input).await?, None).all(context.pool()).await?.pop();
-    Ok(Proposal(found.ok_or(Refusal::ProposalNotFound)?))
+    Ok(found.ok_or(Refusal::ProposalNotFound)?.into())
 }
 
 async fn change(context: &Context<'_>, pk: i32, change: Change) -> Answered<Proposal> {

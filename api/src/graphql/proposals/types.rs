@@ -1,11 +1,28 @@
-use async_graphql::{Enum, ID, Json, Object, SimpleObject};
-use docket_domain::{FIRST_OWN_ID, proposals};
+use async_graphql::{Context, Enum, ID, Json, Object, SimpleObject};
+use docket_domain::{
+    FIRST_OWN_ID,
+    engine::{Event, Subject},
+    proposals,
+};
 use docket_projections::proposals::{AllocationView, CallView, ProposalView};
+use docket_store::history;
 use jiff::Timestamp;
 
-use crate::graphql::scalars::{shown_id, shown_json, shown_text};
+use crate::graphql::{
+    access::Access,
+    errors::Answered,
+    loaders::AsOf,
+    paging::list_cost,
+    scalars::{shown_id, shown_json, shown_text},
+};
 
-pub(super) struct Proposal(pub ProposalView);
+pub(super) struct Proposal(pub ProposalView, pub AsOf);
+
+impl From<ProposalView> for Proposal {
+    fn from(view: ProposalView) -> Self {
+        Self(view, None)
+    }
+}
 
 /// A request for time on an instrument. Of one that Docket only follows, some fields may not be known yet.
 #[Object]
@@ -97,6 +114,22 @@ impl Proposal {
         self.0.state.approval.map(|(id, _)| id)
     }
 
+    /// What has happened to it, in the order in which it occurred.
+    #[graphql(complexity = "500 + list_cost(child_complexity)")]
+    async fn history(&self, context: &Context<'_>) -> Answered<Vec<ProposalStep>> {
+        let found = history::of_subjects(context.pool(), &[Subject::Proposal(self.0.pk)], self.1).await?;
+        let shown = |(_, event): &(_, Event)| {
+            if let Event::Proposal(_, change) = event {
+                Some(ProposalStep { at: change.at, sentence: event.sentence() })
+            } else {
+                None
+            }
+        };
+        let mut steps: Vec<_> = found.iter().flat_map(|history| &history.events).filter_map(shown).collect();
+        steps.sort_by_key(|step| step.at);
+        Ok(steps)
+    }
+
     /// The time that the scheduler has booked for it, earliest first.
     async fn bookings(&self) -> Vec<Booking> {
         let shown = |slot: &proposals::Slot| Booking {
@@ -113,6 +146,15 @@ impl Proposal {
         bookings.sort_by_key(|booking| booking.starts_at);
         bookings
     }
+}
+
+/// Something that happened to a proposal.
+#[derive(SimpleObject)]
+struct ProposalStep {
+    /// When.
+    at: Timestamp,
+    /// What, in plain words.
+    sentence: String,
 }
 
 /// One of a proposal's people.

@@ -55,6 +55,7 @@ impl Deadline {
         match self.kind {
             DeadlineKind::Exception => format!("{name} will be raised unless its condition ends first."),
             DeadlineKind::Ticket => format!("{name} will get a ticket once the queues have been read this far."),
+            DeadlineKind::Review => "Its latest facts will be judged.".into(),
             DeadlineKind::StepTimeout => format!("Step {name} will time out unless it is decided first."),
             DeadlineKind::Reminder => format!("The assignees of step {name} will be reminded."),
             DeadlineKind::Delegation => format!("A delegation for step {name} will begin or end."),

@@ -163,3 +163,52 @@ async fn an_input_that_the_database_refuses_is_isolated_from_its_batch() {
     assert!(matches!(&reasons[..], [reason] if reason.contains("unlucky")), "{reasons:?}");
     crate::log::assert_chain_is_whole(&app).await;
 }
+
+#[tokio::test]
+async fn a_database_that_takes_no_writes_uses_up_no_delivery_limit() {
+    let mut site = Site::new().await;
+    let arguments = [("x-queue-type", "quorum".into()), ("x-delivery-limit", 1.into())];
+    let broker: docket_ingest::Broker = site.bus.url.parse().unwrap();
+    broker.declare(&[docket_contracts::Declaration::durable_queue(EXCEPTIONS_QUEUE, arguments)]).await.unwrap();
+    let proxy = Proxy::to(&site.bus.url).await;
+    site.environment.push(("AMQP_URL", proxy.url.clone()));
+    let mut app = App::on(site).await;
+    let mut obstacle = app.pool.begin().await.unwrap();
+    sqlx::query("SELECT FROM log_head FOR UPDATE").execute(&mut *obstacle).await.unwrap();
+    let message = new_work_item("1", json!({})).to(EXCEPTIONS_QUEUE);
+    app.bus.publish(&message).await;
+    becomes(0, async || app.bus.inspect(EXCEPTIONS_QUEUE).await.message_count()).await;
+
+    // Each cut does what the broker's consumer timeout would.
+    for _ in 0..3 {
+        proxy.cut();
+        app.instance.unready_because("cannot connect to RabbitMQ").await;
+        proxy.mend();
+        app.instance.end(Signal::SIGKILL).await;
+        app.instance = app.spawn().await;
+        app.instance.unready_because(&format!("{EXCEPTIONS_QUEUE}: PostgreSQL takes no writes")).await;
+    }
+    drop(obstacle);
+    app.taken_in(&message).await;
+    assert_eq!(app.count("work_items").await, 1);
+}
+
+/// A backlog is decided ahead of its commits, and a second instance's requests keep spoiling that.
+#[tokio::test]
+async fn requests_on_another_instance_during_a_backlog_lose_nothing() {
+    let app = App::start().await;
+    app.require_approval("{ role = 'manager' }", &[("manager", "ana")]).await;
+    let (second, messages) = (app.serve().await, stream());
+    let ana = second.client(&app.token("ana", "approve").await);
+    let with_repeats: Vec<_> = messages.chunks(200).flat_map(|chunk| [chunk, chunk].concat()).collect();
+    drop(hold_the_writer_midway(&app, &with_repeats).await);
+    for article in (FIRST_ARTICLE..).take(ITEMS as usize / 10) {
+        becomes(true, async || ana.total("myPendingSteps").await > 0).await;
+        ana.ask(&finish_step(article, 1, "AUTHORIZE")).await;
+    }
+    app.delivered().await;
+    assert_eq!(app.count("events WHERE aggregate_type = 'WorkItem'").await, 2 * ITEMS + ITEMS / 10);
+    assert_eq!(app.count("articles WHERE status = 'Authorized'").await, ITEMS / 10);
+    app.run(&["audit", "replay"]).await;
+    crate::log::assert_chain_is_whole(&app).await;
+}

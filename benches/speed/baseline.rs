@@ -8,7 +8,10 @@ use std::{
 };
 
 use anyhow::{Context, bail, ensure};
-use cqrs_es::{EventEnvelope, View, persist::GenericQuery};
+use cqrs_es::{
+    EventEnvelope, View,
+    persist::{GenericQuery, QueryReplay},
+};
 use docket_contracts::{
     Meaning, Properties,
     masstransit::{Decoder, Mapping},
@@ -21,9 +24,9 @@ use docket_domain::{
 use docket_ingest::Broker;
 use futures::TryStreamExt;
 use lapin::Acker;
-use postgres_es::{PostgresViewRepository, postgres_cqrs};
+use postgres_es::{PostgresEventRepository, PostgresViewRepository, postgres_cqrs};
 use serde::{Deserialize, Serialize};
-use sqlx::{Executor, postgres::PgPoolOptions};
+use sqlx::{Executor, PgPool, postgres::PgPoolOptions};
 use tokio::{sync::mpsc, task::JoinSet};
 
 use crate::workload::{MESSAGES_PER_ITEM, QUEUE, Workload};
@@ -105,9 +108,25 @@ pub async fn drain(workload: &Workload, database_url: &str, broker: &Broker) -> 
     let query = "SELECT (SELECT count(*) FROM events), count(*) FROM work_items WHERE payload->>'status' = 'Completed' AND payload->>'facts' = $1";
     let found: (i64, i64) = sqlx::query_as(query).bind(MESSAGES_PER_ITEM.to_string()).fetch_one(&pool).await?;
     ensure!(
-        found == (workload.len() as i64, workload.work_items as i64),
+        found == (workload.len() as i64, workload.items.len() as i64),
         "the baseline has {found:?} events and completed items"
     );
     pool.close().await;
     Ok(elapsed)
+}
+
+/// Events a second, for postgres-es's `replay_all` into the emptied view of a database that `drain` has filled.
+pub async fn replay_all(database_url: &str) -> anyhow::Result<f64> {
+    let pool = PgPool::connect(database_url).await?;
+    pool.execute("TRUNCATE work_items").await?;
+    let views = Arc::new(PostgresViewRepository::<Summary, WorkItem>::new("work_items", pool.clone()));
+    let (replay, started) =
+        (QueryReplay::new(PostgresEventRepository::new(pool.clone()), GenericQuery::new(views)), Instant::now());
+    replay.replay_all().await?;
+    let elapsed = started.elapsed();
+    let query = sqlx::query_as("SELECT (SELECT count(*) FROM events), sum((payload ->> 'facts')::int) FROM work_items");
+    let (events, folded): (i64, i64) = query.fetch_one(&pool).await?;
+    ensure!(events == folded, "replay_all folded {folded} of {events} events");
+    pool.close().await;
+    Ok(events as f64 / elapsed.as_secs_f64())
 }

@@ -1,5 +1,7 @@
 //! Work items that go from creation to completion, as MassTransit 8 would announce them.
 
+use std::ops::Range;
+
 use anyhow::ensure;
 use docket_contracts::Declaration;
 use docket_ingest::Broker;
@@ -9,49 +11,70 @@ use serde_json::json;
 use uuid::Uuid;
 
 pub const QUEUE: &str = "tels.mqservices.ticketexceptions";
+pub const CONTENT_TYPE: &str = "application/vnd.masstransit+json";
 const STATUSES: [&str; 6] = ["Assigned", "EtaProvided", "CheckedIn", "CheckedOut", "WorkDone", "Completed"];
 pub const MESSAGES_PER_ITEM: usize = 2 + STATUSES.len();
 
+/// So many are under way at once.
+const BLOCK: usize = 5000;
+/// One in so many needs approval, and one gets its ETA late.
+pub const EVERY: usize = 50;
+
 pub struct Workload {
-    pub work_items: usize,
-    messages: Vec<(Uuid, Vec<u8>)>,
+    pub items: Range<usize>,
+    pub stages: usize,
 }
 
 impl Workload {
-    /// An item's messages lie as far apart as they can, so no batch holds two for the same item.
-    pub fn new(work_items: usize) -> Self {
-        let stages = (0..MESSAGES_PER_ITEM).flat_map(|stage| (0..work_items).map(move |item| (item, stage)));
-        let start = Timestamp::now() - SignedDuration::from_mins(1);
-        let messages =
-            (0..).zip(stages).map(|(n, (item, stage))| message(item, stage, start + SignedDuration::from_micros(n)));
-        Self { work_items, messages: messages.collect() }
+    pub fn new(first: usize, work_items: usize) -> Self {
+        Self { items: first..first + work_items, stages: MESSAGES_PER_ITEM }
     }
 
     pub fn len(&self) -> usize {
-        self.messages.len()
+        self.items.len() * self.stages
+    }
+
+    /// An item's messages lie a block apart, so no batch holds two for the same item.
+    pub fn messages(&self) -> impl Iterator<Item = (Uuid, Vec<u8>)> {
+        let blocks = self.items.clone().step_by(BLOCK).map(|first| first..self.items.end.min(first + BLOCK));
+        blocks.flat_map(|block| {
+            (0..self.stages).flat_map(move |stage| block.clone().map(move |item| message(item, stage, None)))
+        })
     }
 
     pub async fn fill(&self, broker: &Broker) -> anyhow::Result<()> {
-        let topology =
-            [Declaration::fanout(QUEUE), Declaration::durable_queue(QUEUE, []), Declaration::binding(QUEUE, QUEUE)];
-        let channel = broker.declare(&topology).await?;
+        let (channel, mut messages) = (broker.channel().await?, self.messages().peekable());
         channel.confirm_select(Default::default()).await?;
-        for chunk in self.messages.chunks(1000) {
-            let mut confirms = vec![];
-            for (id, body) in chunk {
-                let properties = BasicProperties::default()
-                    .with_delivery_mode(2)
-                    .with_content_type("application/vnd.masstransit+json".into())
-                    .with_message_id(id.to_string().into());
-                confirms
-                    .push(channel.basic_publish(QUEUE.into(), "".into(), Default::default(), body, properties).await?);
-            }
-            for confirm in confirms {
+        while messages.peek().is_some() {
+            for confirm in send(&channel, messages.by_ref().take(1000)).await? {
                 ensure!(confirm.await?.is_ack(), "the broker refused a message");
             }
         }
-        Ok(())
+        Ok(channel.close(200, "done".into()).await?)
     }
+}
+
+pub async fn send(
+    channel: &lapin::Channel,
+    messages: impl Iterator<Item = (Uuid, Vec<u8>)>,
+) -> anyhow::Result<Vec<lapin::PublisherConfirm>> {
+    let mut confirms = vec![];
+    for (id, body) in messages {
+        let properties = BasicProperties::default()
+            .with_delivery_mode(2)
+            .with_content_type(CONTENT_TYPE.into())
+            .with_message_id(id.to_string().into());
+        confirms.push(channel.basic_publish(QUEUE.into(), "".into(), Default::default(), &body, properties).await?);
+    }
+    Ok(confirms)
+}
+
+/// Replaces the queue with an empty one.
+pub async fn declare(broker: &Broker, quorum: bool) -> anyhow::Result<()> {
+    broker.channel().await?.queue_delete(QUEUE.into(), Default::default()).await?;
+    let queue = Declaration::durable_queue(QUEUE, quorum.then(|| ("x-queue-type", "quorum".into())));
+    broker.declare(&[Declaration::fanout(QUEUE), queue, Declaration::binding(QUEUE, QUEUE)]).await?;
+    Ok(())
 }
 
 pub async fn inspect(channel: &lapin::Channel) -> lapin::Result<lapin::Queue> {
@@ -67,13 +90,16 @@ pub async fn check_empty(broker: &Broker) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn message(item: usize, stage: usize, sent: Timestamp) -> (Uuid, Vec<u8>) {
+/// `created_at` is for the first stage.
+pub fn message(item: usize, stage: usize, created_at: Option<Timestamp>) -> (Uuid, Vec<u8>) {
+    let sent = Timestamp::now();
+    let created_at = created_at.or((item % EVERY == 1).then(|| sent - SignedDuration::from_hours(3)));
     let (kind, mut payload) = match stage {
         0 => (
             "INewWorkItemV1",
             json!({
                 "priority": "Normal", "workflow": "Service", "category": "Plumbing", "customerId": item % 200,
-                "facilityId": item % 900, "timeZone": "Central Standard Time", "amount": "480.00", "notToExceed": "750.00",
+                "facilityId": item % 900, "timeZone": "Central Standard Time", "occurredAt": created_at, "amount": if item.is_multiple_of(EVERY) { "2400.00" } else { "480.00" }, "notToExceed": "750.00",
                 "requestedBy": item % 3000, "description": "Water is leaking under the sink in the second-floor kitchen",
             }),
         ),
@@ -84,7 +110,7 @@ fn message(item: usize, stage: usize, sent: Timestamp) -> (Uuid, Vec<u8>) {
             ("IStatusEventV1", json!({ "status": status, "serviceProviderId": item % 400, "eta": eta }))
         }
     };
-    payload["authorizationNumber"] = json!((1_000_000 + item).to_string());
+    payload["authorizationNumber"] = json!((10_000_000 + item).to_string());
     let id = Uuid::new_v4();
     let envelope = json!({
         "messageId": id, "requestId": null, "correlationId": null, "conversationId": Uuid::new_v4(), "initiatorId": null,

@@ -1,5 +1,7 @@
 //! For operators: dead letters, deliveries, diagnostics and caches.
 
+mod status;
+
 use async_graphql::{ComplexObject, Context, Enum, ID, Object, SimpleObject};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use docket_domain::{
@@ -7,8 +9,9 @@ use docket_domain::{
     engine::{Input, Subject},
     operations::{self, OperationsInput},
 };
-use docket_store::{Original, dead_letters, history, outbox};
+use docket_store::{Original, dead_letters, history, outbox, unrouted};
 use jiff::Timestamp;
+use status::Status;
 use uuid::Uuid;
 
 use super::{
@@ -39,6 +42,12 @@ impl OperationQueries {
             .await
     }
 
+    /// One of them.
+    #[graphql(guard = "Needs([Audit])")]
+    async fn dead_letter(&self, context: &Context<'_>, id: ID) -> Answered<Option<DeadLetter>> {
+        Ok(dead_letters::find(context.pool(), id.parse().unwrap_or_default()).await?.map(DeadLetter::from))
+    }
+
     /// What is committed and not yet delivered, oldest first.
     #[graphql(guard = "Needs([Admin])", complexity = "page_cost(first, child_complexity)")]
     async fn deliveries(
@@ -49,6 +58,23 @@ impl OperationQueries {
         after: Option<String>,
     ) -> Answered<Paged<Delivery>> {
         page(context, outbox::list(parked), (first, after), Delivery::from).await
+    }
+
+    /// Messages for which the broker had no queue, oldest first. They are kept for 30 days.
+    #[graphql(guard = "Needs([Admin])", complexity = "page_cost(first, child_complexity)")]
+    async fn unrouted_deliveries(
+        &self,
+        context: &Context<'_>,
+        first: Option<i32>,
+        after: Option<String>,
+    ) -> Answered<Paged<Delivery>> {
+        page(context, unrouted::list(), (first, after), Delivery::from).await
+    }
+
+    /// How far the queues have been read, and what waits for an operator.
+    #[graphql(guard = "Needs([Admin])", complexity = 5000)]
+    async fn status(&self, context: &Context<'_>) -> Answered<Status> {
+        Ok(docket_store::status::read(context.pool()).await?.into())
     }
 
     /// A diagnostic message, to see whether it has come back.
@@ -91,6 +117,13 @@ impl OperationMutations {
     #[graphql(guard = "Needs([Admin])")]
     async fn discard_delivery(&self, context: &Context<'_>, id: ID) -> Answered<bool> {
         Ok(outbox::discard(context.pool(), id.parse().unwrap_or_default(), &context.caller().person).await?)
+    }
+
+    /// Sends unrouted deliveries again with the message ids that they had; all, if none is named. Returns how many.
+    #[graphql(guard = "Needs([Admin])")]
+    async fn resend_unrouted(&self, context: &Context<'_>, ids: Option<Vec<ID>>) -> Answered<u64> {
+        Ok(unrouted::resend(context.pool(), ids.map(|ids| ids.iter().filter_map(|id| id.parse().ok()).collect()))
+            .await?)
     }
 
     /// Publishes a message that Docket itself consumes, to prove the way through the broker.
@@ -183,9 +216,9 @@ enum DeadLetterStatus {
 /// Something that Docket still has to send.
 #[derive(SimpleObject)]
 struct Delivery {
-    /// For `retryDelivery` and `discardDelivery`.
+    /// For `retryDelivery`, `discardDelivery` and `resendUnrouted`.
     id: ID,
-    /// Announcements, Email, SmsAndPush, Zendesk or Scheduler.
+    /// Such as Announcements, Email or Zendesk.
     destination: String,
     /// What it is about. Deliveries of one destination and thread go in order.
     thread: String,

@@ -1,0 +1,162 @@
+//! The web console. A page is a template that begins with its GraphQL query, and a form names a mutation of
+//! `actions.graphql`, so the console can do exactly what its user's token can.
+
+mod operation;
+mod session;
+mod templates;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use axum::{
+    Form, Router,
+    extract::{DefaultBodyLimit, Path, Query, State},
+    http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header::*},
+    middleware::map_response,
+    response::{Html, IntoResponse, Redirect, Response},
+    routing::{get, post},
+};
+use operation::{Operation, Problem};
+use serde_json::{Value, json};
+use session::Session;
+use templates::Templates;
+
+use crate::{
+    auth::Scope,
+    graphql::{Api, MAX_REQUEST_BYTES},
+};
+
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+/// The first that fits someone's scopes is their home.
+const HOMES: [(Scope, &str); 7] = [
+    (Scope::Dispatch, "/exceptions"),
+    (Scope::Approve, "/approvals"),
+    (Scope::Analyse, "/rules"),
+    (Scope::Audit, "/audit"),
+    (Scope::Admin, "/operations"),
+    (Scope::Read, "/exceptions"),
+    (Scope::Submit, "/proposals"),
+];
+
+/// A query string's or a form's fields.
+type Fields = BTreeMap<String, String>;
+
+struct Console {
+    api: Api,
+    templates: Templates,
+    actions: BTreeMap<&'static str, Operation>,
+}
+
+pub(crate) fn router(api: Api) -> Result<Router, minijinja::Error> {
+    let asset = |content_type, text| get(([(CONTENT_TYPE, content_type)], text));
+    let console =
+        Console { api, templates: Templates::new()?, actions: Operation::all_named(include_str!("actions.graphql")) };
+    let router = Router::new()
+        .route("/", get(home))
+        .route("/sign-in", get(session::form).post(session::sign_in))
+        .route("/sign-out", post(session::sign_out))
+        .route("/console.css", asset("text/css", include_str!("assets/console.css")))
+        .route("/console.js", asset("text/javascript", include_str!("assets/console.js")))
+        .route("/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")))
+        .route("/{page}", get(show).post(submit));
+    Ok(router
+        .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES))
+        .layer(map_response(guarded))
+        .with_state(Arc::new(console)))
+}
+
+async fn guarded(mut response: Response) -> Response {
+    let opener_policy = HeaderName::from_static("cross-origin-opener-policy");
+    let headers = [
+        (CONTENT_SECURITY_POLICY, POLICY),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (REFERRER_POLICY, "same-origin"),
+        (CACHE_CONTROL, "no-store"),
+        (opener_policy, "same-origin"),
+    ];
+    response.headers_mut().extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    response
+}
+
+async fn home(session: Session) -> Redirect {
+    Redirect::to(
+        HOMES.iter().find(|(scope, _)| session.caller.scopes.contains(scope)).map_or("/exceptions", |(_, page)| page),
+    )
+}
+
+async fn show(
+    State(console): State<Arc<Console>>,
+    session: Session,
+    Path(page): Path<String>,
+    Query(given): Query<Fields>,
+) -> Response {
+    console.page(&session, &page, given, Fields::new(), None).await
+}
+
+/// A form that names no action is shown again with what was typed, as for checking a draft.
+async fn submit(
+    State(console): State<Arc<Console>>,
+    session: Session,
+    Path(page): Path<String>,
+    Query(given): Query<Fields>,
+    headers: HeaderMap,
+    Form(mut form): Form<Fields>,
+) -> Response {
+    if !session.has_sent(&headers, &form) {
+        return console.problem(Some(&session), Problem::forged());
+    }
+    // Browsers send every line end as CRLF.
+    form.values_mut().for_each(|text| *text = text.replace("\r\n", "\n"));
+    let Some((name, action)) = form.get("do").and_then(|name| console.actions.get_key_value(&**name)) else {
+        return console.page(&session, &page, given, form, None).await;
+    };
+    match action.run(&console.api, &session.caller, &form).await {
+        Ok(data) => {
+            let made = data.as_object().and_then(|fields| fields.values().next()?["id"].as_str()).unwrap_or_default();
+            let next = form.get("next").filter(|next| session::is_local(next)).map(|next| next.replace("{id}", made));
+            let next = next.unwrap_or_else(|| templates::link(&page, given));
+            Redirect::to(&format!("{next}{}done={name}", if next.contains('?') { '&' } else { '?' })).into_response()
+        }
+        Err(problem) => console.page(&session, &page, given, form, Some(problem)).await,
+    }
+}
+
+impl Console {
+    async fn page(
+        &self,
+        session: &Session,
+        page: &str,
+        given: Fields,
+        typed: Fields,
+        refusal: Option<Problem>,
+    ) -> Response {
+        let Some(query) = self.templates.query_of(page) else { return self.problem(Some(session), Problem::no_page()) };
+        let variables = typed.clone().into_iter().chain(given.clone()).collect();
+        match query.run(&self.api, &session.caller, &variables).await {
+            Ok(mut context) => {
+                let status = refusal.as_ref().map_or(StatusCode::OK, Problem::status);
+                (context["given"], context["typed"], context["refusal"]) = (json!(given), json!(typed), json!(refusal));
+                self.render(status, page, Some(session), context)
+            }
+            Err(problem) => self.problem(Some(session), problem),
+        }
+    }
+
+    fn problem(&self, session: Option<&Session>, problem: Problem) -> Response {
+        self.render(problem.status(), "problem", session, json!({ "problem": problem, "given": {} }))
+    }
+
+    fn render(&self, status: StatusCode, page: &str, session: Option<&Session>, mut context: Value) -> Response {
+        context["page"] = json!(page);
+        if let Some(Session { caller, form_key }) = session {
+            (context["user"], context["form_key"]) = (json!(caller.person), json!(form_key));
+            context["can"] = caller.scopes.iter().map(|scope| (scope.to_string(), true)).collect();
+        }
+        match self.templates.render(page, &context) {
+            Ok(html) => (status, Html(html)).into_response(),
+            Err(error) => {
+                tracing::error!("the page {page} cannot be shown: {error}");
+                (StatusCode::INTERNAL_SERVER_ERROR, "This page cannot be shown; see Docket's log.").into_response()
+            }
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Runs a GraphQL operation with a form's fields as its variables.
+
+use std::collections::BTreeMap;
+
+use async_graphql::{Request, Variables, parser::parse_query};
+use axum::http::StatusCode;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::Fields;
+use crate::{
+    auth::{Caller, Scope},
+    graphql::Api,
+};
+
+pub(super) struct Operation {
+    text: &'static str,
+    /// Each with its type's name.
+    variables: Vec<(String, String)>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Problem {
+    code: String,
+    message: String,
+}
+
+impl Operation {
+    pub fn new(text: &'static str) -> Self {
+        let document = parse_query(text).ok();
+        let declared = document
+            .iter()
+            .flat_map(|document| document.operations.iter())
+            .flat_map(|(_, operation)| &operation.node.variable_definitions);
+        Self {
+            text,
+            variables: declared
+                .map(|one| (one.node.name.to_string(), one.node.var_type.node.base.to_string()))
+                .collect(),
+        }
+    }
+
+    /// From named mutations with blank lines between them.
+    pub fn all_named(text: &'static str) -> BTreeMap<&'static str, Self> {
+        let named =
+            |text: &'static str| Some((text.split_once("mutation ")?.1.split(['(', ' ']).next()?, Self::new(text)));
+        text.split("\n\n").filter_map(named).collect()
+    }
+
+    /// A variable that is named for a scope says whether the caller has it. An empty field is one that was not given.
+    pub async fn run(&self, api: &Api, caller: &Caller, fields: &Fields) -> Result<Value, Problem> {
+        let variable = |(name, kind): &(String, String)| {
+            let given = || fields.get(name).filter(|text| !text.is_empty());
+            let value = match (name.parse::<Scope>(), &**kind) {
+                (Ok(scope), _) => json!(caller.scopes.contains(&scope)),
+                (_, "Int" | "Boolean") => given().map(|text| text.parse().unwrap_or(json!(text)))?,
+                _ => json!(given()?),
+            };
+            Some((name.clone(), value))
+        };
+        let request = Request::new(self.text)
+            .variables(Variables::from_json(self.variables.iter().filter_map(variable).collect()));
+        let response =
+            api.execute(request, caller.clone()).await.map_err(|timeout| Problem::new("UNAVAILABLE", timeout))?;
+        let mut response = json!(response);
+        match &response["errors"][0] {
+            Value::Null => Ok(response["data"].take()),
+            error => Err(Problem::new(
+                error["extensions"]["code"].as_str().unwrap_or_default(),
+                error["message"].as_str().unwrap_or_default(),
+            )),
+        }
+    }
+}
+
+impl Problem {
+    pub fn new(code: &str, message: impl ToString) -> Self {
+        Self { code: code.into(), message: message.to_string() }
+    }
+
+    pub fn no_page() -> Self {
+        Self::new("PAGE_NOT_FOUND", "there is no such page")
+    }
+
+    pub fn forged() -> Self {
+        Self::new("FORBIDDEN", "this form did not come from the console; load its page again")
+    }
+
+    pub fn status(&self) -> StatusCode {
+        match &*self.code {
+            "FORBIDDEN" => StatusCode::FORBIDDEN,
+            "UNAVAILABLE" => StatusCode::SERVICE_UNAVAILABLE,
+            "FAILED" => StatusCode::INTERNAL_SERVER_ERROR,
+            code if code.ends_with("_NOT_FOUND") => StatusCode::NOT_FOUND,
+            _ => StatusCode::UNPROCESSABLE_ENTITY,
+        }
+    }
+}

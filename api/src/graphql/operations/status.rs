@@ -1,0 +1,73 @@
+use async_graphql::SimpleObject;
+use docket_store::status;
+use jiff::Timestamp;
+
+/// How the deployment is doing.
+#[derive(SimpleObject)]
+pub(super) struct Status {
+    /// How many are running.
+    instances: i64,
+    /// The log's last position.
+    position: i64,
+    /// The version of the rules in force.
+    rule_version: u32,
+    /// Whether everything is still being judged again under them.
+    rejudging: bool,
+    /// The time of the oldest deadline that is due and has not fired.
+    oldest_due: Option<Timestamp>,
+    /// Those that deadlines wait on, or that have dead letters.
+    queues: Vec<QueueStatus>,
+    /// Those for which anything is undelivered.
+    destinations: Vec<DestinationStatus>,
+}
+
+#[derive(SimpleObject)]
+struct QueueStatus {
+    /// On the broker.
+    name: String,
+    /// How long ago its watermark is; null if no deadline waits on it.
+    lag_seconds: Option<i64>,
+    /// Those that wait.
+    dead_letters: i64,
+}
+
+#[derive(SimpleObject)]
+struct DestinationStatus {
+    /// As in `Delivery.destination`.
+    name: String,
+    /// Still to be tried.
+    waiting: i64,
+    /// Waiting for an operator.
+    parked: i64,
+    /// Sent, but to no queue.
+    unrouted: i64,
+    /// When the oldest that waits or is parked was committed.
+    oldest: Option<Timestamp>,
+}
+
+impl From<status::Status> for Status {
+    fn from(status: status::Status) -> Self {
+        let status::Status { position, rule_version, rejudging, instances, oldest_due, queues, destinations } = status;
+        let queue = |one: status::QueueStatus| QueueStatus {
+            name: one.name,
+            lag_seconds: one.read_until.map(status::seconds_since),
+            dead_letters: one.dead_letters,
+        };
+        let destination = |status::DestinationStatus { name, waiting, parked, unrouted, oldest }| DestinationStatus {
+            name,
+            waiting,
+            parked,
+            unrouted,
+            oldest,
+        };
+        Self {
+            instances,
+            position,
+            rule_version,
+            rejudging,
+            oldest_due,
+            queues: queues.into_iter().map(queue).collect(),
+            destinations: destinations.into_iter().map(destination).collect(),
+        }
+    }
+}

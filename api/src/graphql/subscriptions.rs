@@ -1,0 +1,190 @@
+//! Live updates. Each subscription reads the log from its own position, at its reader's pace, so none can miss an event
+//! or hold up another, on whichever instance it runs.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use async_graphql::{ComplexObject, Context, ID, SimpleObject, Subscription};
+use docket_domain::{Id, exceptions::ExceptionId};
+use docket_projections::approvals::{self, ArticleFilter};
+use docket_store::{
+    Listing, StoreError,
+    audit::{self, LoggedEvent},
+};
+use futures::{Stream, StreamExt, TryStreamExt, future::ready, stream};
+use sqlx::PgPool;
+use tokio::sync::Mutex;
+
+use super::{
+    access::{Access, Needs},
+    approvals::{Article, Step},
+    errors::{Answered, Failure},
+    exceptions::Exception,
+    history::{Event, EventFilter},
+    paging::page_cost,
+    scalars::optional_id,
+};
+use crate::auth::Scope::{Approve, Audit, Read};
+
+const POLL: Duration = Duration::from_millis(100);
+const PAGE: usize = 200;
+/// How many positions one statement looks through.
+const STRIDE: i64 = 50_000;
+const MAX_STEPS: usize = 100;
+
+#[derive(Default)]
+pub(crate) struct Subscription {
+    /// The log's head, and when it was read: one statement serves all who wait.
+    head: Arc<Mutex<Option<(Instant, i64)>>>,
+}
+
+#[Subscription]
+impl Subscription {
+    /// Each event after a position; by default, from now on. To resume, give the last position that you got.
+    #[graphql(guard = "Needs([Audit])")]
+    async fn events(
+        &self,
+        context: &Context<'_>,
+        filter: Option<EventFilter>,
+        after: Option<i64>,
+    ) -> Result<impl Stream<Item = Result<Event, Failure>> + use<>, Failure> {
+        let pages = self.feed(context, filter.unwrap_or_default().checked()?, after).await?.pages();
+        Ok(pages.map_ok(|page| stream::iter(page).map(Event::try_from)).try_flatten().err_into())
+    }
+
+    /// Each change of an exception after a position; by default, from now on. To resume, give the last position that you got.
+    #[graphql(guard = "Needs([Read])")]
+    async fn exception_changes(
+        &self,
+        context: &Context<'_>,
+        work_item_id: Option<ID>,
+        after: Option<i64>,
+    ) -> Result<impl Stream<Item = Result<ExceptionChange, Failure>> + use<>, Failure> {
+        let filter =
+            audit::EventFilter { work_item_id: optional_id(work_item_id)?, ..of_aggregates("TicketException") };
+        let change = |event: LoggedEvent| {
+            Ok::<_, StoreError>(ExceptionChange {
+                position: event.position,
+                key: event.aggregate_id.parse()?,
+                change: event.event_type,
+            })
+        };
+        Ok(self
+            .feed(context, filter, after)
+            .await?
+            .pages()
+            .map_ok(move |page| stream::iter(page).map(change))
+            .try_flatten()
+            .err_into())
+    }
+
+    /// The steps that the caller may decide: at once, and again whenever the list changes. So resuming needs no position.
+    #[graphql(guard = "Needs([Approve, Read])", complexity = "page_cost(None, child_complexity)")]
+    async fn my_pending_steps(
+        &self,
+        context: &Context<'_>,
+    ) -> Result<impl Stream<Item = Result<PendingSteps, Failure>> + use<>, Failure> {
+        let (feed, person) = (self.feed(context, of_aggregates("Step"), None).await?, context.caller().person.clone());
+        let (pool, mut last) = (feed.pool.clone(), None);
+        let occasions = stream::iter([Ok(vec![])]).chain(feed.pages());
+        let lists = occasions.and_then(move |_| pending_steps(pool.clone(), person.clone()));
+        let news = lists
+            .try_filter(move |(fingerprint, _)| ready(last.replace(fingerprint.clone()).as_ref() != Some(fingerprint)));
+        Ok(news.map_ok(|(_, list)| list).err_into())
+    }
+}
+
+fn of_aggregates(kind: &str) -> audit::EventFilter {
+    audit::EventFilter { aggregate_type: Some(kind.into()), ..Default::default() }
+}
+
+async fn pending_steps(pool: PgPool, person: Id) -> Result<(String, PendingSteps), StoreError> {
+    let listing = approvals::articles(ArticleFilter { assignee: Some(person), ..Default::default() });
+    let (articles, total_count) = (listing.page(&pool, None, MAX_STEPS).await?.rows, listing.count(&pool).await?);
+    let fingerprint =
+        serde_json::to_string(&(total_count, Vec::from_iter(articles.iter().map(|(_, article)| article))))?;
+    let nodes = articles.into_iter().map(|(_, article)| Article::from(article).into_current_step()).collect();
+    Ok((fingerprint, PendingSteps { total_count, nodes }))
+}
+
+impl Subscription {
+    async fn feed(&self, context: &Context<'_>, filter: audit::EventFilter, after: Option<i64>) -> Answered<Feed> {
+        let head = audit::checkpoint(context.pool()).await?.position;
+        match after.unwrap_or(head) {
+            read if (0..=head).contains(&read) => {
+                Ok(Feed { pool: context.pool().clone(), head: self.head.clone(), filter, read })
+            }
+            _ => Err(Failure::invalid(&format!("after must be from 0 to {head}, where the log ends"))),
+        }
+    }
+}
+
+struct Feed {
+    pool: PgPool,
+    head: Arc<Mutex<Option<(Instant, i64)>>>,
+    filter: audit::EventFilter,
+    read: i64,
+}
+
+impl Feed {
+    /// It ends after an error, so that nothing is passed over.
+    fn pages(self) -> impl Stream<Item = Result<Vec<LoggedEvent>, StoreError>> {
+        stream::try_unfold(self, async |mut feed| feed.next_page().await.map(|page| Some((page, feed))))
+    }
+
+    async fn next_page(&mut self) -> Result<Vec<LoggedEvent>, StoreError> {
+        loop {
+            let until = self.head().await?.min(self.read + STRIDE);
+            if until <= self.read {
+                tokio::time::sleep(POLL).await;
+                continue;
+            }
+            let events: Listing<_> = audit::events(self.filter.clone())
+                .filter("position > $?", Some(self.read))
+                .filter("position <= $?", Some(until));
+            let page = events.page(&self.pool, None, PAGE).await?;
+            self.read = page.rows.last().filter(|_| page.has_more).map_or(until, |(_, last)| last.position);
+            if !page.rows.is_empty() {
+                return Ok(page.rows.into_iter().map(|(_, event)| event).collect());
+            }
+        }
+    }
+
+    async fn head(&self) -> Result<i64, StoreError> {
+        let mut head = self.head.lock().await;
+        match *head {
+            Some((read_at, position)) if read_at.elapsed() < POLL => Ok(position),
+            _ => Ok(head.insert((Instant::now(), audit::checkpoint(&self.pool).await?.position)).1),
+        }
+    }
+}
+
+/// Something that happened to an exception.
+#[derive(SimpleObject)]
+#[graphql(complex)]
+struct ExceptionChange {
+    #[graphql(skip)]
+    key: ExceptionId,
+    /// In the log.
+    position: i64,
+    /// Such as ExceptionRaised, ExceptionClaimed or ExceptionSolved.
+    change: String,
+}
+
+#[ComplexObject]
+impl ExceptionChange {
+    /// As it is now, which may be after later changes.
+    async fn exception(&self, context: &Context<'_>) -> Answered<Option<Exception>> {
+        Exception::find(context, &self.key).await
+    }
+}
+
+#[derive(SimpleObject)]
+struct PendingSteps {
+    /// How many there are.
+    total_count: i64,
+    /// The first 100.
+    nodes: Vec<Step>,
+}

@@ -1,0 +1,180 @@
+//! GraphQL over HTTP, as its specification has it.
+
+use async_graphql::{
+    Variables,
+    http::GraphiQLSource,
+    parser::{parse_query, types::OperationType},
+};
+use axum::{
+    Json,
+    body::Body,
+    extract::{Query, State, WebSocketUpgrade, rejection::QueryRejection, ws::rejection::WebSocketUpgradeRejection},
+    http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header::*, uri::Authority},
+    response::{Html, IntoResponse, Response},
+};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::{
+    auth::{AuthError, Caller, bearer},
+    graphql::{Api, MAX_REQUEST_BYTES},
+    websocket,
+};
+
+const GRAPHQL_RESPONSE: &str = "application/graphql-response+json";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Parameters {
+    query: String,
+    operation_name: Option<String>,
+    variables: Option<Map<String, Value>>,
+    #[serde(rename = "extensions")]
+    _extensions: Option<Map<String, Value>>,
+}
+
+struct Refused(StatusCode, &'static str, String);
+
+fn bad_request(cause: impl std::fmt::Display) -> Refused {
+    Refused(StatusCode::BAD_REQUEST, "BAD_REQUEST", format!("expected a request like {{\"query\": \"...\"}}: {cause}"))
+}
+
+pub(crate) fn header(headers: &HeaderMap, name: HeaderName) -> &str {
+    headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+}
+
+pub(crate) async fn get(
+    State(api): State<Api>,
+    headers: HeaderMap,
+    upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+    given: Result<Query<Vec<(String, String)>>, QueryRejection>,
+) -> Response {
+    let given = given.map(|given| given.0).unwrap_or_default();
+    match upgrade {
+        Ok(upgrade) => websocket::accept(upgrade, api, bearer(header(&headers, AUTHORIZATION)).map(Into::into)),
+        Err(_) if given.is_empty() && !header(&headers, ACCEPT).contains("json") => graphiql(&headers),
+        Err(_) => {
+            let parameter = |(name, text): (String, String)| match &*name {
+                "variables" | "extensions" => Ok((name, text.parse().map_err(bad_request)?)),
+                _ => Ok((name, Value::String(text))),
+            };
+            let read = async {
+                serde_json::from_value(given.into_iter().map(parameter).collect::<Result<_, _>>()?).map_err(bad_request)
+            };
+            answer(&api, Method::GET, &headers, read).await
+        }
+    }
+}
+
+pub(crate) async fn post(State(api): State<Api>, headers: HeaderMap, body: Body) -> Response {
+    let read = async {
+        // The second is what `curl -d` calls its JSON. No cookie counts here, so a form can do no harm.
+        let content_type = header(&headers, CONTENT_TYPE).to_ascii_lowercase();
+        if !["application/json", "application/x-www-form-urlencoded"]
+            .iter()
+            .any(|known| content_type.starts_with(known))
+        {
+            return Err(Refused(
+                StatusCode::UNSUPPORTED_MEDIA_TYPE,
+                "BAD_REQUEST",
+                "send Content-Type: application/json".into(),
+            ));
+        }
+        let too_large = |_| {
+            Refused(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                "TOO_LARGE",
+                format!("a request can have at most {MAX_REQUEST_BYTES} bytes"),
+            )
+        };
+        serde_json::from_slice(&axum::body::to_bytes(body, MAX_REQUEST_BYTES).await.map_err(too_large)?)
+            .map_err(bad_request)
+    };
+    answer(&api, Method::POST, &headers, read).await
+}
+
+async fn answer(
+    api: &Api,
+    method: Method,
+    headers: &HeaderMap,
+    read: impl Future<Output = Result<Parameters, Refused>>,
+) -> Response {
+    let accepted = header(headers, ACCEPT);
+    let is_strict = accepted
+        .find(GRAPHQL_RESPONSE)
+        .is_some_and(|place| accepted.find("application/json").is_none_or(|other| place < other));
+    let outcome = async {
+        let caller =
+            api.services.authenticate(bearer(header(headers, AUTHORIZATION))).await.map_err(|error| match error {
+                AuthError::Unavailable => Refused(StatusCode::SERVICE_UNAVAILABLE, "UNAVAILABLE", error.to_string()),
+                _ => Refused(StatusCode::UNAUTHORIZED, "UNAUTHENTICATED", error.to_string()),
+            })?;
+        execute(api, &method, read.await?, caller).await
+    };
+    let mut response = match outcome.await {
+        Ok(executed)
+            if executed.errors.iter().any(|error| error.path.is_empty())
+                && executed.data == async_graphql::Value::Null =>
+        {
+            (
+                if is_strict { StatusCode::BAD_REQUEST } else { StatusCode::OK },
+                Json(json!({ "errors": executed.errors })),
+            )
+                .into_response()
+        }
+        Ok(executed) => Json(executed).into_response(),
+        Err(Refused(status, code, message)) => {
+            let advice = match status {
+                StatusCode::UNAUTHORIZED => Some([(WWW_AUTHENTICATE, "Bearer")]),
+                StatusCode::METHOD_NOT_ALLOWED => Some([(ALLOW, "POST")]),
+                _ => None,
+            };
+            (status, advice, Json(json!({ "errors": [{ "message": message, "extensions": { "code": code } }] })))
+                .into_response()
+        }
+    };
+    let content_type =
+        if is_strict { "application/graphql-response+json; charset=utf-8" } else { "application/json; charset=utf-8" };
+    for (name, value) in [(CONTENT_TYPE, content_type), (CACHE_CONTROL, "no-store")] {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    response
+}
+
+async fn execute(
+    api: &Api,
+    method: &Method,
+    given: Parameters,
+    caller: Caller,
+) -> Result<async_graphql::Response, Refused> {
+    if method == Method::GET
+        && let Ok(document) = parse_query(&given.query)
+    {
+        let mut chosen = document.operations.iter().filter(|(name, _)| {
+            given.operation_name.is_none()
+                || name.is_none()
+                || name.map(|name| &**name) == given.operation_name.as_deref()
+        });
+        if chosen.any(|(_, operation)| operation.node.ty == OperationType::Mutation) {
+            return Err(Refused(StatusCode::METHOD_NOT_ALLOWED, "BAD_REQUEST", "a mutation needs POST".into()));
+        }
+    }
+    let mut request = async_graphql::Request::new(given.query)
+        .variables(Variables::from_json(given.variables.unwrap_or_default().into()));
+    request.operation_name = given.operation_name;
+    api.execute(request, caller)
+        .await
+        .map_err(|timeout| Refused(StatusCode::SERVICE_UNAVAILABLE, "TIMEOUT", timeout.to_string()))
+}
+
+/// The page holds no data; its queries need a token like any other. Its scripts come from a CDN, so it is kept from
+/// reaching the console, with which it shares the origin.
+fn graphiql(headers: &HeaderMap) -> Response {
+    let host =
+        header(headers, HOST).parse::<Authority>().map(|host| host.to_string().replace(';', "")).unwrap_or_default();
+    let policy = format!(
+        "connect-src {host}/graphql ws://{host}/graphql; frame-src 'none'; object-src 'none'; form-action 'none'"
+    );
+    let page = GraphiQLSource::build().endpoint("/graphql").subscription_endpoint("/graphql").title("Docket").finish();
+    ([(CONTENT_SECURITY_POLICY, policy)], Html(page)).into_response()
+}

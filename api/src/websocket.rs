@@ -1,0 +1,145 @@
+//! GraphQL over a WebSocket, by the protocol `graphql-transport-ws`.
+
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use async_graphql::{
+    Data, Executor, Request,
+    http::{WebSocket as Protocol, WebSocketProtocols, WsMessage},
+};
+use axum::{
+    body::Bytes,
+    extract::{
+        WebSocketUpgrade,
+        ws::{CloseFrame, Message, WebSocket},
+    },
+    response::Response,
+};
+use futures::{
+    SinkExt, StreamExt,
+    future::ready,
+    stream::{self, BoxStream},
+};
+use serde_json::Value;
+use tokio::sync::Semaphore;
+
+use crate::{
+    auth::{AuthError, Caller, bearer},
+    graphql::{Api, MAX_REQUEST_BYTES, refusal},
+};
+
+const MAX_OPERATIONS: usize = 50;
+const SIGN_IN_PATIENCE: Duration = Duration::from_secs(10);
+const TOKEN_CHECK: Duration = Duration::from_secs(2);
+/// Nothing is queued for a reader; one that takes nothing for this long is dropped, and can resume.
+const READER_PATIENCE: Duration = Duration::from_secs(60);
+// The protocol's close codes.
+const FORBIDDEN: u16 = 4403;
+const NO_SIGN_IN: u16 = 4408;
+const TRY_AGAIN_LATER: u16 = 1013;
+
+#[derive(Clone)]
+struct Session {
+    api: Api,
+    /// With the token.
+    signed_in: Arc<OnceLock<Result<(String, Caller), AuthError>>>,
+    operations: Arc<Semaphore>,
+}
+
+/// `token` is for clients that can send a header. Browsers give it as `connectionParams`.
+pub(crate) fn accept(upgrade: WebSocketUpgrade, api: Api, token: Option<String>) -> Response {
+    let session = Session { api, signed_in: Arc::default(), operations: Semaphore::new(MAX_OPERATIONS).into() };
+    upgrade
+        .protocols(["graphql-transport-ws"])
+        .max_message_size(MAX_REQUEST_BYTES)
+        .on_upgrade(|socket| session.serve(socket, token))
+}
+
+impl Session {
+    async fn serve(self, socket: WebSocket, token: Option<String>) {
+        let (mut sink, incoming) = socket.split();
+        let incoming = incoming.take_while(|message| ready(message.is_ok())).filter_map(|message| {
+            ready(if let Ok(Message::Text(text)) = message { Some(Bytes::from(text)) } else { None })
+        });
+        let session = self.clone();
+        let protocol = Protocol::new(self.clone(), incoming, WebSocketProtocols::GraphQLWS);
+        let mut outgoing =
+            std::pin::pin!(protocol.on_connection_init(async move |given| session.sign_in(&given, token).await));
+        let forward = async {
+            loop {
+                match (outgoing.next().await?, self.signed_in.get()) {
+                    (WsMessage::Close(..), Some(Err(error))) => return Some(closing_for(error)),
+                    (WsMessage::Close(code, reason), _) => return Some((code, reason)),
+                    (WsMessage::Text(text), _) => {
+                        tokio::time::timeout(READER_PATIENCE, sink.send(text.into())).await.ok()?.ok()?
+                    }
+                }
+            }
+        };
+        let closing = tokio::select! { closing = forward => closing, closing = self.token_ends() => Some(closing) };
+        if let Some((code, reason)) = closing {
+            // A close frame has room for 123 bytes.
+            let reason: String = reason.chars().filter(char::is_ascii).take(120).collect();
+            tokio::time::timeout(
+                READER_PATIENCE,
+                sink.send(Message::Close(Some(CloseFrame { code, reason: reason.into() }))),
+            )
+            .await
+            .ok();
+        }
+    }
+
+    async fn sign_in(&self, given: &Value, token: Option<String>) -> async_graphql::Result<Data> {
+        let header =
+            given.as_object().into_iter().flatten().find(|(name, _)| name.eq_ignore_ascii_case("authorization"));
+        let token = header.and_then(|(_, value)| bearer(value.as_str()?)).map(Into::into).or(token);
+        let caller = self.api.services.authenticate(token.as_deref()).await;
+        let signed_in = self.signed_in.get_or_init(|| caller.map(|caller| (token.unwrap_or_default(), caller)));
+        signed_in.as_ref().map(|_| Data::default()).map_err(|error| error.to_string().into())
+    }
+
+    async fn token_ends(&self) -> (u16, String) {
+        let opened = tokio::time::Instant::now();
+        loop {
+            tokio::time::sleep(TOKEN_CHECK).await;
+            match self.signed_in.get() {
+                Some(Ok((token, _))) => {
+                    if let Err(error) = self.api.services.authenticate(Some(token)).await {
+                        return closing_for(&error);
+                    }
+                }
+                _ if opened.elapsed() > SIGN_IN_PATIENCE => return (NO_SIGN_IN, "no connection_init came".into()),
+                _ => {}
+            }
+        }
+    }
+}
+
+fn closing_for(error: &AuthError) -> (u16, String) {
+    (if matches!(error, AuthError::Unavailable) { TRY_AGAIN_LATER } else { FORBIDDEN }, error.to_string())
+}
+
+impl Executor for Session {
+    async fn execute(&self, request: Request) -> async_graphql::Response {
+        self.execute_stream(request, None).next().await.unwrap_or_default()
+    }
+
+    fn execute_stream(&self, request: Request, _: Option<Arc<Data>>) -> BoxStream<'static, async_graphql::Response> {
+        match (self.signed_in.get(), self.operations.clone().try_acquire_owned()) {
+            (Some(Ok((_, caller))), Ok(permit)) => self
+                .api
+                .subscribe(request, caller.clone())
+                .inspect(move |_| {
+                    let _held = &permit;
+                })
+                .boxed(),
+            _ => stream::iter([refusal(
+                "TOO_MANY_OPERATIONS",
+                format!("a connection can run at most {MAX_OPERATIONS} operations at once"),
+            )])
+            .boxed(),
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! The `docket` program as shipped, on a database of its own, with the default rules and an approval rule.
+
+use std::{
+    process::Stdio,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, ensure};
+use docket_contracts::Properties;
+use docket_domain::rules::DEFAULT_RULES;
+use docket_ingest::{Intake, Wiring};
+use docket_projections::Projections;
+use docket_store::{Database, Store, now};
+use serde_json::{Value, json};
+use sqlx::PgPool;
+use tokio::process::{Child, Command};
+
+use crate::{
+    Lab,
+    workload::{self, CONTENT_TYPE, EVERY, MESSAGES_PER_ITEM, QUEUE, Workload},
+};
+
+const POLL: Duration = Duration::from_millis(20);
+const PATIENCE: Duration = Duration::from_secs(1800);
+const APPROVALS: &str = "[[approvals]]\nname = 'large spend'\nobject_type = 1\nwhen = 'article.amount > 1500'\nsteps = [{ role = 'manager', timeout = '24h' }]\n";
+
+pub struct Deployment<'l> {
+    pub lab: &'l Lab,
+    pub pool: PgPool,
+    url: String,
+    token: String,
+    port: u16,
+    http: reqwest::Client,
+    /// How many work items it has been sent.
+    pub items: usize,
+}
+
+pub struct Process(Child);
+
+impl Process {
+    /// The most that it has had so far, in MB.
+    pub fn peak_memory(&self) -> Option<f64> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.0.id()?)).ok()?;
+        let kilobytes: f64 = status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()?;
+        Some(kilobytes * 1024.0 / 1e6)
+    }
+
+    pub async fn stop(mut self) -> anyhow::Result<()> {
+        nix::sys::signal::kill(
+            nix::unistd::Pid::from_raw(self.0.id().context("Docket has ended")? as i32),
+            nix::sys::signal::SIGTERM,
+        )?;
+        ensure!(self.0.wait().await?.success(), "Docket failed");
+        Ok(())
+    }
+}
+
+pub struct Finished {
+    pub seconds: f64,
+    pub megabytes: f64,
+    pub output: String,
+}
+
+pub async fn until(mut condition: impl AsyncFnMut() -> anyhow::Result<bool>) -> anyhow::Result<()> {
+    let started = Instant::now();
+    while !condition().await? {
+        ensure!(started.elapsed() < PATIENCE, "gave up waiting");
+        tokio::time::sleep(POLL).await;
+    }
+    Ok(())
+}
+
+impl<'l> Deployment<'l> {
+    pub async fn new(lab: &'l Lab) -> anyhow::Result<Self> {
+        let (url, [port]) = (lab.new_database().await?, docket::dev::free_ports()?);
+        let http = reqwest::Client::builder().no_proxy().build()?;
+        let mut new = Self { lab, pool: PgPool::connect(&url).await?, url, token: String::new(), port, http, items: 0 };
+        new.token = new
+            .run(&["token", "create", "--person", "ana", "--scopes", "read,approve,audit,admin"])
+            .await?
+            .output
+            .trim()
+            .into();
+        let (server, rules) = (new.serve().await?, json!(format!("{DEFAULT_RULES}{APPROVALS}")));
+        new.ask(&format!(r#"mutation {{ publishRules(input: {{source: {rules}, replaces: 1}}) {{ version }} addRoleMember(role: "manager", personId: "ana") {{ id }} }}"#)).await?;
+        until(async || Ok(new.number("SELECT count(*) FROM rejudging").await? == 0)).await?;
+        server.stop().await.map(|()| new)
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_docket"));
+        command.args(arguments).env_clear().kill_on_drop(true).env("DOCKET_LISTEN", format!("127.0.0.1:{}", self.port));
+        command.envs([
+            ("DATABASE_URL", &*self.url),
+            ("AMQP_URL", &self.lab.servers.rabbitmq.url),
+            ("DOCKET_LOG", "warn"),
+        ]);
+        command
+    }
+
+    pub async fn run(&self, arguments: &[&str]) -> anyhow::Result<Finished> {
+        let (file, started) = (tempfile::NamedTempFile::new()?, Instant::now());
+        let output = if arguments.contains(&"export") { Stdio::null() } else { file.reopen()?.into() };
+        let (mut process, mut megabytes) = (Process(self.command(arguments).stdout(output).spawn()?), 0.0);
+        loop {
+            megabytes = process.peak_memory().unwrap_or(megabytes);
+            if let Ok(status) = tokio::time::timeout(POLL, process.0.wait()).await {
+                ensure!(status?.success(), "docket {arguments:?} failed");
+                return Ok(Finished {
+                    seconds: started.elapsed().as_secs_f64(),
+                    megabytes,
+                    output: std::fs::read_to_string(file)?,
+                });
+            }
+        }
+    }
+
+    pub async fn serve(&self) -> anyhow::Result<Process> {
+        let process = Process(self.command(&["serve"]).spawn()?);
+        let ready = async || self.http.get(format!("http://127.0.0.1:{}/readyz", self.port)).send().await;
+        until(async || Ok(ready().await.is_ok_and(|answer| answer.status().is_success()))).await.map(|()| process)
+    }
+
+    /// The data, and the milliseconds that it took.
+    pub async fn ask(&self, query: &str) -> anyhow::Result<(Value, f64)> {
+        let (request, started) = (
+            self.http.post(format!("http://127.0.0.1:{}/graphql", self.port)).bearer_auth(&self.token),
+            Instant::now(),
+        );
+        let mut answer: Value = request.json(&json!({ "query": query })).send().await?.json().await?;
+        ensure!(answer["errors"].is_null(), "{query}: {answer}");
+        Ok((answer["data"].take(), started.elapsed().as_secs_f64() * 1000.0))
+    }
+
+    pub async fn number(&self, query: &str) -> anyhow::Result<usize> {
+        Ok(sqlx::query_scalar::<_, i64>(query).fetch_one(&self.pool).await? as usize)
+    }
+
+    pub fn next_workload(&mut self, work_items: usize) -> Workload {
+        self.items += work_items;
+        Workload::new(self.items - work_items, work_items)
+    }
+
+    /// Whether the workload's last message has been committed.
+    pub async fn has_taken(&self, workload: &Workload) -> anyhow::Result<bool> {
+        let last = format!(
+            "SELECT count(*) FROM work_items WHERE id = '{}' AND document ->> 'status' = 'Completed'",
+            10_000_000 + workload.items.end - 1
+        );
+        Ok(self.number(&last).await? == 1)
+    }
+
+    /// Messages a second, from when it begins to consume a full queue until the last one is committed.
+    pub async fn drain(&mut self, work_items: usize) -> anyhow::Result<f64> {
+        let (workload, before) = (self.next_workload(work_items), self.number("SELECT position FROM log_head").await?);
+        workload.fill(&self.lab.broker).await?;
+        self.lab.checkpoint().await?;
+        let (channel, server, mut started) =
+            (self.lab.broker.channel().await?, Process(self.command(&["serve"]).spawn()?), Instant::now());
+        until(async || {
+            // The last moment at which it was known not to have begun.
+            let (asked, consumers) = (Instant::now(), workload::inspect(&channel).await?.consumer_count());
+            started = if consumers == 0 { asked } else { started };
+            Ok(consumers > 0)
+        })
+        .await?;
+        until(async || self.has_taken(&workload).await).await?;
+        let elapsed = started.elapsed();
+        server.stop().await?;
+        self.check(&workload, before).await?;
+        Ok(workload.len() as f64 / elapsed.as_secs_f64())
+    }
+
+    /// `before` is the log's position before the workload.
+    pub async fn check(&self, workload: &Workload, before: usize) -> anyhow::Result<()> {
+        workload::check_empty(&self.lab.broker).await?;
+        let items = workload.items.len();
+        for (rows, expected) in [
+            (
+                "events WHERE aggregate_type = 'WorkItem' AND event_type <> 'WorkItemApprovalFinished'",
+                items * MESSAGES_PER_ITEM,
+            ),
+            ("work_items WHERE document ->> 'status' = 'Completed'", items),
+            ("articles WHERE true", items / EVERY),
+            ("exceptions WHERE type = 'missing_eta' AND NOT open", items / EVERY),
+        ] {
+            let found = self.number(&format!("SELECT count(*) FROM {rows} AND position > {before}")).await?;
+            ensure!(found == expected, "{rows}: {found}, not {expected}");
+        }
+        ensure!(self.number("SELECT count(*) FROM dead_letters").await? == 0, "there are dead letters");
+        Ok(())
+    }
+
+    /// Makes history through the real write path, but without the broker, which is quicker.
+    pub async fn grow(&self, workload: &Workload) -> anyhow::Result<()> {
+        let (store, writer) = Store::new(
+            Database::open(self.url.parse()?).await?,
+            Wiring::default().feeds(),
+            Box::new(Projections::all()),
+        );
+        let (writer, intake, mut messages) =
+            (tokio::spawn(writer), Intake::new(store.clone(), Wiring::default()), workload.messages().peekable());
+        let (properties, mut earlier) =
+            (Properties { content_type: Some(CONTENT_TYPE.into()), ..Properties::default() }, store.in_turn(vec![]));
+        while messages.peek().is_some() {
+            let entries =
+                messages.by_ref().take(1000).filter_map(|(_, body)| intake.entry_for(QUEUE, &properties, body, now()));
+            std::mem::replace(&mut earlier, store.in_turn(entries.collect())).await;
+        }
+        drop((earlier.await, intake, store));
+        Ok(writer.await?)
+    }
+
+    /// Lets it deliver what history has left in the outbox, and lets PostgreSQL catch up as it would overnight.
+    pub async fn settle(&self) -> anyhow::Result<()> {
+        let server = self.serve().await?;
+        until(async || Ok(self.number("SELECT count(*) FROM (SELECT FROM outbox UNION ALL SELECT FROM deadlines WHERE due_at < now() LIMIT 1) AS work").await? == 0)).await?;
+        server.stop().await?;
+        sqlx::raw_sql("VACUUM ANALYZE").execute(&self.pool).await?;
+        self.lab.checkpoint().await
+    }
+}

@@ -1,0 +1,135 @@
+//! RabbitMQ passes on messages that lapin cannot parse: a property or routing key that is not UTF-8, or headers nested
+//! very deeply. lapin then drops the connection, and would meet the same message on the next. So frames are mended on
+//! their way in, which takes a transport of our own.
+
+use std::{
+    io,
+    net::SocketAddr,
+    time::{Duration, Instant},
+};
+
+use amq_protocol::frame::parse_frame;
+use async_rs::{Runtime, Tokio, traits::Reactor, util::RuntimeParts};
+use futures::{AsyncRead, AsyncWrite, Stream};
+use lapin::{
+    Connection, ConnectionProperties,
+    tcp::{AMQPUriTcpExt, AsyncTcpStream},
+    uri::AMQPUri,
+};
+use tokio_util::{
+    bytes::BytesMut,
+    codec::{Decoder, FramedRead},
+    compat::{FuturesAsyncReadCompatExt, TokioAsyncReadCompatExt},
+    io::StreamReader,
+};
+
+/// Holds the bytes of the properties that it replaces.
+const UNREADABLE: &[u8] = b"Docket-Unreadable-Properties";
+/// Type, channel and size. A frame ends in one more byte.
+const FRAME_HEAD: usize = 7;
+const METHOD: u8 = 1;
+const CONTENT_HEADER: u8 = 2;
+/// Class, weight and the body's size.
+const BEFORE_PROPERTIES: usize = FRAME_HEAD + 12;
+/// So that the replacement fits the smallest frame that a broker may ask for.
+const MAX_KEPT: usize = 4000;
+
+pub(crate) async fn connect(uri: AMQPUri, properties: ConnectionProperties) -> lapin::Result<Connection> {
+    let open = async |uri: AMQPUri, _| {
+        let (reading, writing) = tokio::io::split(uri.connect_async(&Runtime::tokio_current()).await?.compat());
+        let mended = StreamReader::new(FramedRead::with_capacity(reading, Mending, 1 << 17));
+        Ok(AsyncTcpStream::Plain(Box::new(tokio::io::join(mended, writing).compat()) as Box<dyn Transport>))
+    };
+    let runtime = Runtime::new(RuntimeParts::new(Tokio::current(), AnyTransport(Tokio::current())));
+    Connection::connector(uri, runtime, open, properties).await
+}
+
+struct Mending;
+
+impl Decoder for Mending {
+    type Item = BytesMut;
+    type Error = io::Error;
+
+    /// All the whole frames up to the next one that needs mending, or that one.
+    fn decode(&mut self, buffer: &mut BytesMut) -> io::Result<Option<BytesMut>> {
+        let mut sound = 0;
+        while let Some(&[kind, _, _, a, b, c, d]) = buffer[sound..].first_chunk() {
+            let length = FRAME_HEAD + u32::from_be_bytes([a, b, c, d]) as usize + 1;
+            let Some(frame) = buffer.get_mut(sound..sound + length) else { break };
+            if kind == METHOD {
+                mend_route(frame);
+            } else if kind == CONTENT_HEADER && length > BEFORE_PROPERTIES && parse_frame(&*frame).is_err() {
+                return Ok(Some(if sound > 0 {
+                    buffer.split_to(sound)
+                } else {
+                    without_properties(&buffer.split_to(length))
+                }));
+            }
+            sound += length;
+        }
+        Ok((sound > 0).then(|| buffer.split_to(sound)))
+    }
+}
+
+/// In `basic.deliver` and `basic.get-ok`, the exchange and the routing key follow a delivery tag and a flag.
+fn mend_route(frame: &mut [u8]) -> Option<()> {
+    let mut at = FRAME_HEAD
+        + 4
+        + 9
+        + match frame.get(FRAME_HEAD..FRAME_HEAD + 5)? {
+            [0, 60, 0, 60, consumer_tag] => 1 + usize::from(*consumer_tag),
+            [0, 60, 0, 71, _] => 0,
+            _ => return None,
+        };
+    for _ in 0..2 {
+        let end = at + 1 + usize::from(*frame.get(at)?);
+        let name = frame.get_mut(at + 1..end)?;
+        if std::str::from_utf8(name).is_err() {
+            name.iter_mut().filter(|byte| !byte.is_ascii()).for_each(|byte| *byte = b'?');
+        }
+        at = end;
+    }
+    Some(())
+}
+
+fn without_properties(frame: &[u8]) -> BytesMut {
+    const ONLY_HEADERS: [u8; 2] = [0x20, 0];
+    let sized = |bytes: &[u8]| [&(bytes.len() as u32).to_be_bytes(), bytes].concat();
+    let (properties, end) = frame[BEFORE_PROPERTIES..].split_at(frame.len() - BEFORE_PROPERTIES - 1);
+    let header =
+        [&[UNREADABLE.len() as u8], UNREADABLE, b"x", &sized(&properties[..properties.len().min(MAX_KEPT)])].concat();
+    let payload = [&frame[FRAME_HEAD..BEFORE_PROPERTIES], &ONLY_HEADERS, &sized(&header)].concat();
+    [&frame[..3], &sized(&payload), end].concat()[..].into()
+}
+
+trait Transport: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Transport for T {}
+
+/// Tokio's timers. lapin takes the type of its stream from here, and opens none itself.
+#[derive(Clone, Debug)]
+struct AnyTransport(Tokio);
+
+impl Reactor for AnyTransport {
+    type TcpStream = Box<dyn Transport>;
+    type Sleep = <Tokio as Reactor>::Sleep;
+
+    fn register<H: io::Read + io::Write + std::os::fd::AsFd + Send + 'static>(
+        &self,
+        _: H,
+    ) -> io::Result<impl AsyncRead + AsyncWrite + Send + Unpin + 'static> {
+        Err::<Self::TcpStream, _>(io::ErrorKind::Unsupported.into())
+    }
+
+    fn sleep(&self, length: Duration) -> Self::Sleep {
+        self.0.sleep(length)
+    }
+
+    fn interval(&self, length: Duration) -> impl Stream<Item = Instant> + Send + 'static {
+        self.0.interval(length)
+    }
+
+    fn tcp_connect_addr(&self, _: SocketAddr) -> impl Future<Output = io::Result<Self::TcpStream>> + Send + 'static {
+        std::future::ready(Err(io::ErrorKind::Unsupported.into()))
+    }
+}

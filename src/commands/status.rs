@@ -1,0 +1,34 @@
+use std::io::Write;
+
+use docket_store::status::{self, seconds_since};
+use jiff::{SignedDuration, Timestamp};
+
+use super::print_table;
+use crate::config;
+
+pub async fn run(json: bool) -> anyhow::Result<()> {
+    let (status, mut out) = (status::read(config::log().await?.pool()).await?, std::io::stdout());
+    if json {
+        return Ok(writeln!(out, "{}", serde_json::to_string_pretty(&status)?)?);
+    }
+    let age = |time: Option<Timestamp>| {
+        time.map_or("-".into(), |time| format!("{:#}", SignedDuration::from_secs(seconds_since(time))))
+    };
+    let rejudging = if status.rejudging { ", under which everything is being judged again" } else { "" };
+    writeln!(
+        out,
+        "instances: {}\nevents: {}\nrules: version {}{rejudging}",
+        status.instances, status.position, status.rule_version
+    )?;
+    writeln!(out, "oldest deadline that has not fired: {}\n", age(status.oldest_due))?;
+    let queues = status.queues.into_iter().map(|one| [one.name, age(one.read_until), one.dead_letters.to_string()]);
+    print_table(["QUEUE", "LAG", "DEAD LETTERS"], queues)?;
+    if !status.destinations.is_empty() {
+        writeln!(out)?;
+        let rows = status.destinations.into_iter().map(|one| {
+            [one.name, one.waiting.to_string(), one.parked.to_string(), age(one.oldest), one.unrouted.to_string()]
+        });
+        print_table(["DESTINATION", "WAITING", "PARKED", "OLDEST", "UNROUTED"], rows)?;
+    }
+    Ok(())
+}

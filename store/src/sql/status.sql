@@ -1,0 +1,37 @@
+SELECT json_build_object(
+    'position', position,
+    'rule_version', (SELECT coalesce(max(sequence), 1) FROM events WHERE subject = 'rules'),
+    'rejudging', EXISTS (SELECT FROM rejudging),
+    'instances', (
+        SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'docket serve'
+    ),
+    'oldest_due', (
+        SELECT min(due_at)
+        FROM unnest($1::text[]) AS lanes (name),
+             LATERAL (SELECT due_at FROM deadlines WHERE lane = name AND due_at <= now() ORDER BY due_at LIMIT 1) AS due
+    ),
+    'queues', (
+        SELECT coalesce(json_agg(queue ORDER BY name), '[]') FROM (
+            SELECT queue AS name, read_until, coalesce(dead_letters, 0) AS dead_letters
+            FROM watermarks
+            FULL JOIN (
+                SELECT queue, count(*) AS dead_letters FROM dead_letters WHERE status = 'Waiting' GROUP BY 1
+            ) AS letters USING (queue)
+        ) AS queue
+    ),
+    'destinations', (
+        SELECT coalesce(json_agg(one ORDER BY name), '[]') FROM (
+            SELECT destination AS name,
+                   count(next_attempt_at) AS waiting,
+                   count(*) FILTER (WHERE is_routed AND next_attempt_at IS NULL) AS parked,
+                   count(*) FILTER (WHERE NOT is_routed) AS unrouted,
+                   min(created_at) FILTER (WHERE is_routed) AS oldest
+            FROM (
+                SELECT destination, next_attempt_at, created_at, true AS is_routed FROM outbox
+                UNION ALL SELECT destination, NULL, created_at, false FROM unrouted
+            ) AS deliveries
+            GROUP BY 1
+        ) AS one
+    )
+)
+FROM log_head

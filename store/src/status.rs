@@ -1,0 +1,48 @@
+//! How a deployment is doing, as its database shows it.
+
+use docket_domain::engine::Lane;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use sqlx::{PgPool, types::Json};
+use strum::VariantNames;
+
+use crate::{StoreError, now};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Status {
+    pub position: i64,
+    pub rule_version: u32,
+    pub rejudging: bool,
+    pub instances: i64,
+    /// Of the deadlines that are due and have not fired.
+    pub oldest_due: Option<Timestamp>,
+    pub queues: Vec<QueueStatus>,
+    pub destinations: Vec<DestinationStatus>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct QueueStatus {
+    pub name: String,
+    /// Unset for a queue that no deadline waits on.
+    pub read_until: Option<Timestamp>,
+    pub dead_letters: i64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct DestinationStatus {
+    pub name: String,
+    pub waiting: i64,
+    pub parked: i64,
+    pub unrouted: i64,
+    /// Of those that wait or are parked.
+    pub oldest: Option<Timestamp>,
+}
+
+pub async fn read(pool: &PgPool) -> Result<Status, StoreError> {
+    let Json(status) = sqlx::query_scalar(include_str!("sql/status.sql")).bind(Lane::VARIANTS).fetch_one(pool).await?;
+    Ok(status)
+}
+
+pub fn seconds_since(time: Timestamp) -> i64 {
+    now().duration_since(time).as_secs().max(0)
+}

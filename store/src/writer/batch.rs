@@ -1,0 +1,101 @@
+//! What some entries have led to, ready to be written with one statement for each table.
+
+use std::sync::Arc;
+
+use docket_domain::{
+    Text,
+    engine::{Change, Outgoing},
+};
+use sqlx::{Executor, PgConnection};
+
+use super::Shared;
+use crate::{
+    Inbound, Rows, StoreError,
+    dead_letters::{self, DeadLetterStatus},
+    deadlines, inbox,
+    log::{Appended, Head},
+    lookups, outbox,
+    watermarks::Watermarks,
+};
+
+pub(super) struct Batch {
+    /// After its events.
+    pub head: Head,
+    pub watermarks: Watermarks,
+    pub appended: Appended,
+    pub inbox: Vec<Arc<Inbound>>,
+    pub dead_letters: Vec<(Arc<Inbound>, Text)>,
+    /// Dead letters that have now been handled, and who asked for that.
+    pub retried: Vec<(i64, String)>,
+    /// Each with the position of its outcome's first event.
+    pub outgoing: Vec<(i64, Outgoing)>,
+    pub changes: Vec<Change>,
+    pub rows: Vec<Rows>,
+    pub new_rules: Option<u32>,
+    pub duplicates: u64,
+}
+
+impl Batch {
+    pub fn new(head: Head, watermarks: Watermarks) -> Self {
+        Self {
+            head,
+            watermarks,
+            appended: Appended::default(),
+            inbox: vec![],
+            dead_letters: vec![],
+            retried: vec![],
+            outgoing: vec![],
+            changes: vec![],
+            rows: vec![],
+            new_rules: None,
+            duplicates: 0,
+        }
+    }
+
+    /// In a transaction that holds the head lock.
+    pub async fn commit(&self, connection: &mut PgConnection, shared: &Shared) -> Result<(), StoreError> {
+        self.appended.write(connection, &self.head).await?;
+        inbox::write(connection, &self.inbox).await?;
+        dead_letters::write(connection, &self.dead_letters).await?;
+        for (id, by) in &self.retried {
+            dead_letters::close(&mut *connection, *id, DeadLetterStatus::Retried, by).await?;
+        }
+        deadlines::write(connection, &self.changes).await?;
+        lookups::write(connection, &self.changes).await?;
+        outbox::write(connection, &self.outgoing, self.head.recorded_at).await?;
+        self.watermarks.write(connection).await?;
+        for rows in &self.rows {
+            rows.write(connection).await?;
+        }
+        if let Some(version) = self.new_rules {
+            deadlines::start_rejudging(connection, version).await?;
+        }
+        connection.execute("COMMIT").await?;
+        self.report(shared);
+        Ok(())
+    }
+
+    fn report(&self, shared: &Shared) {
+        for (message, reason) in &self.dead_letters {
+            tracing::warn!(
+                correlation_id = format!("message:{}", message.id),
+                queue = &*message.original.queue,
+                reason = &**reason,
+                "dead letter"
+            );
+        }
+        for message in &self.inbox {
+            tracing::debug!(
+                correlation_id = format!("message:{}", message.id),
+                queue = &*message.original.queue,
+                "handled"
+            );
+        }
+        shared.metrics.events.inc_by(self.appended.events.len() as u64);
+        shared.metrics.messages.inc_by(self.inbox.len() as u64);
+        shared.metrics.duplicates.inc_by(self.duplicates);
+        if !self.outgoing.is_empty() {
+            shared.outbox_grew.send_replace(());
+        }
+    }
+}

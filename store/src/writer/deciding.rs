@@ -1,0 +1,73 @@
+//! Runs the domain's decision loop, and loads what it asks for.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use docket_domain::engine::{
+    Circumstances, Dossier, Halt, Horizons, Input, Lookup, Missing, Outcome, Source, Subject, World,
+};
+use jiff::Timestamp;
+use sqlx::PgConnection;
+
+use super::{Preview, Rejection, Store};
+use crate::{StoreError, history, lookups, now};
+
+pub(super) async fn decide(
+    connection: &mut PgConnection,
+    world: &mut World,
+    input: &Input,
+    circumstances: Circumstances,
+) -> Result<Result<Outcome, Rejection>, StoreError> {
+    loop {
+        // Deciding changes nothing, so a bug that one input finds need not stop the others.
+        match catch_unwind(AssertUnwindSafe(|| world.decide(input, circumstances))) {
+            Ok(Ok(outcome)) => return Ok(Ok(outcome)),
+            Ok(Err(Halt::Missing(Missing::Subjects(subjects)))) => load(connection, world, subjects).await?,
+            Ok(Err(Halt::Missing(Missing::Lookup(key)))) => drop(look_up(connection, world, vec![key]).await?),
+            Ok(Err(Halt::Refused(refusal))) => return Ok(Err(Rejection::Refused(refusal))),
+            Err(_) => return Ok(Err(Rejection::Failed("Docket failed while deciding on this; see its log".into()))),
+        }
+    }
+}
+
+/// Returns the subjects that are filed under the keys.
+pub(super) async fn look_up(
+    connection: &mut PgConnection,
+    world: &mut World,
+    keys: Vec<Lookup>,
+) -> Result<Vec<Subject>, StoreError> {
+    let mut subjects = vec![];
+    for (key, filed) in lookups::read(connection, keys).await? {
+        subjects.extend(filed.iter().cloned());
+        world.load_lookup(key, filed);
+    }
+    Ok(subjects)
+}
+
+pub(super) async fn load(
+    connection: &mut PgConnection,
+    world: &mut World,
+    mut subjects: Vec<Subject>,
+) -> Result<(), StoreError> {
+    subjects.retain(|subject| world.dossier(subject).is_none());
+    if !subjects.is_empty() {
+        for history in history::of_subjects(connection, &subjects, None).await? {
+            world.load(history.subject.clone(), history.fold())?;
+        }
+        subjects.retain(|subject| world.dossier(subject).is_none());
+        subjects.into_iter().try_for_each(|new| world.load(new, Dossier::default()))?;
+    }
+    Ok(())
+}
+
+impl Store {
+    /// Decides a request on a snapshot, beside the writer, and keeps nothing of it.
+    pub async fn preview(&self, input: Input) -> Result<Result<Preview, Rejection>, StoreError> {
+        let (mut snapshot, mut world, now) =
+            (self.pool().begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ").await?, World::default(), now());
+        world.next_own_id = sqlx::query_scalar("SELECT next_own_id FROM log_head").fetch_one(&mut *snapshot).await?;
+        let horizons = Horizons::new(|_| Timestamp::MIN);
+        let circumstances =
+            Circumstances { now, occurred_at: now, horizons, serving_since: now, source: Source::Preview };
+        Ok(decide(&mut snapshot, &mut world, &input, circumstances).await?.map(|outcome| outcome.changed_articles()))
+    }
+}

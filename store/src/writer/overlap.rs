@@ -1,0 +1,122 @@
+//! Under a backlog, decides the next batch while PostgreSQL writes the last.
+//!
+//! That decision is made without the head lock, so it is a bet that no other writer comes between. It is committed only
+//! if the head is still the one that it was decided on. If anything fails, the entries go the ordinary way.
+
+use std::{sync::Arc, time::Instant};
+
+use sqlx::{Executor, PgConnection};
+
+use super::{
+    Entry, Results, Shared,
+    batch::Batch,
+    group::{BEGIN, COMMIT_PATIENCE, Cache, Group, MAX_BATCH, SETTINGS, STALE_AFTER, Writer},
+    unit::Unit,
+};
+use crate::{StoreError, database::within, log::Head, outbox};
+
+/// Where other writers are busy, the bet would mostly be lost.
+const MIN_UNDISTURBED: u32 = 3;
+
+struct Bet {
+    on: Head,
+    delivered: Vec<i64>,
+    batch: Batch,
+}
+
+impl Group {
+    fn may_be_bet_on(&self) -> bool {
+        !self.entries.is_empty()
+            && !self.entries.iter().any(|entry| matches!(entry, Entry::Rehearse(..) | Entry::Request { .. }))
+    }
+}
+
+impl Writer {
+    /// Commits `first`, and what `next` gives for as long as that goes well. Returns what is left, in order.
+    pub(super) async fn overlap(&mut self, first: Group, mut next: impl FnMut() -> Group) -> Vec<Group> {
+        let is_calm = self.cache.as_ref().is_some_and(|cache| cache.undisturbed >= MIN_UNDISTURBED)
+            && self.flushes.has_changed().is_ok_and(|flushed| !flushed);
+        let is_fresh = self.connection.as_ref().is_some_and(|(_, last_used)| last_used.elapsed() < STALE_AFTER);
+        if !is_calm || !is_fresh || first.entries.len() < MAX_BATCH || !first.may_be_bet_on() {
+            return vec![first];
+        }
+        let (Some(mut cache), Some((mut connection, _))) = (self.cache.take(), self.connection.take()) else {
+            return vec![first];
+        };
+        let (mut decided, mut group) = (self.decide_ahead(&mut cache, &first, None).await, first);
+        while let Ok((results, bet)) = decided {
+            let writing = tokio::spawn(commit(connection, bet.clone(), self.shared.clone()));
+            let following = next();
+            let ahead = match following.may_be_bet_on() {
+                true => Some(self.decide_ahead(&mut cache, &following, Some(&bet.batch)).await),
+                false => None,
+            };
+            let Ok(Ok((returned, is_won))) = writing.await else { return vec![group, following] };
+            connection = returned;
+            if !is_won {
+                self.connection = Some((connection, Instant::now()));
+                if let Ok(ahead) = ahead.transpose() {
+                    let lost = bet.batch.changes.iter().chain(ahead.iter().flat_map(|(_, ahead)| &ahead.batch.changes));
+                    lost.for_each(|change| drop(cache.world.forget(&change.subject)));
+                    cache.world.forget_lookups();
+                    self.cache = Some(Cache { undisturbed: 0, ..cache });
+                }
+                return vec![group, following];
+            }
+            cache.head = bet.batch.head.clone();
+            group.answer(results);
+            let Some(ahead) = ahead else {
+                (self.connection, self.cache) = (Some((connection, Instant::now())), Some(cache));
+                return vec![following];
+            };
+            (decided, group) = (ahead, following);
+        }
+        self.connection = Some((connection, Instant::now()));
+        vec![group]
+    }
+
+    async fn decide_ahead(
+        &mut self,
+        cache: &mut Cache,
+        group: &Group,
+        earlier: Option<&Batch>,
+    ) -> Result<(Results, Arc<Bet>), StoreError> {
+        let mut reader = match self.reader.take() {
+            Some(reader) => reader,
+            None => self.shared.database.own_connection(SETTINGS).await?,
+        };
+        let (on, delivered) = (
+            earlier.map_or(&cache.head, |batch| &batch.head).clone(),
+            Vec::from_iter(group.entries.iter().filter_map(Entry::outbox_row)),
+        );
+        let decide = async {
+            let mut unit =
+                Unit::new(&mut reader, &self.shared, &mut cache.world, on.clone(), self.serving_since).await?;
+            earlier.into_iter().for_each(|batch| unit.follow(batch));
+            unit.decide_all(&group.entries, &delivered).await
+        };
+        let (results, batch) = within(COMMIT_PATIENCE, decide).await?;
+        self.reader = Some(reader);
+        Ok((results, Bet { on, delivered, batch }.into()))
+    }
+}
+
+/// Also returns whether the bet was won.
+async fn commit(
+    mut connection: PgConnection,
+    bet: Arc<Bet>,
+    shared: Arc<Shared>,
+) -> Result<(PgConnection, bool), StoreError> {
+    let started = Instant::now();
+    let work = async {
+        connection.execute(BEGIN).await?;
+        let is_unmoved = Head::lock(&mut connection).await?.hash == bet.on.hash;
+        if !is_unmoved || outbox::remove(&mut connection, bet.delivered.clone()).await?.len() != bet.delivered.len() {
+            return Ok(connection.execute("ROLLBACK").await.map(|_| false)?);
+        }
+        bet.batch.commit(&mut connection, &shared).await.map(|()| true)
+    };
+    let is_won = within(COMMIT_PATIENCE, work).await?;
+    shared.metrics.commit_seconds.observe(started.elapsed().as_secs_f64());
+    Ok((connection, is_won))
+}

@@ -1,0 +1,34 @@
+// Uses the console as a person would: by what is written on it.
+import { execFileSync } from "node:child_process";
+import process from "node:process";
+import { chromium } from "playwright-core";
+import { option, serve, url } from "./remote.js";
+
+const executablePath = process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
+const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+const viewport = option === "phone" ? { width: 375, height: 740 } : { width: 1360, height: 860 };
+const page = await browser.newPage({ viewport, timezoneId: "Asia/Tokyo", locale: "en-GB", baseURL: url });
+page.setDefaultTimeout(45_000);
+
+const complaints = [];
+page.on("pageerror", (error) => complaints.push(error.message));
+page.on("dialog", (dialog) => complaints.push(dialog.message()));
+page.on("console", (message) => message.text().includes("Content Security Policy") && complaints.push(message.text()));
+page.on("request", (request) => request.url().startsWith(url) || complaints.push(request.url()));
+page.on("response", (response) => response.status() >= 500 && complaints.push(response.url()));
+
+const control = (name) => page.getByRole("button", { name, exact: true }).or(page.getByRole("link", { name, exact: true })).first();
+const shown = (text) => page.locator("main").getByText(text).filter({ visible: true }).first();
+
+await serve({
+  open: async (address) => (await page.goto(address))?.status(),
+  click: (name) => control(name).click(),
+  fill: (label, text) => page.getByLabel(label, { exact: true }).fill(text),
+  choose: (name, label) => page.getByRole("combobox", { name }).selectOption({ label }),
+  press: (key) => page.keyboard.press(key),
+  see: (text) => shown(text).waitFor(),
+  miss: (text) => shown(text).waitFor({ state: "hidden" }),
+  // The expression is evaluated in the page.
+  ask: (expression) => page.evaluate(expression),
+  complaints: async () => complaints,
+});

@@ -1,0 +1,114 @@
+//! A mixed load through two instances, on servers of its own, while things break. `./dev chaos` runs it at length.
+
+mod faults;
+mod model;
+
+use std::{path::Path, process::Command};
+
+use docket::dev::{Options, Servers, Tls};
+use docket_domain::rules::DEFAULT_RULES;
+use docket_ingest::Broker;
+use faults::{FAULTS, Stage};
+use model::Model;
+use rand::{Rng, SeedableRng, rngs::StdRng, seq::IndexedRandom};
+
+use crate::support::{zendesk::Zendesk, *};
+
+#[derive(Clone, Copy, Debug, clap::Parser)]
+struct Plan {
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    #[arg(long, default_value_t = 100_000)]
+    messages: usize,
+    #[arg(long, default_value_t = 100)]
+    faults: usize,
+    /// Quorum queues instead of classic ones
+    #[arg(long)]
+    quorum: bool,
+    /// TLS to the database and the broker
+    #[arg(long)]
+    tls: bool,
+    /// Make the inbox forget, to see the checker fail
+    #[arg(long)]
+    break_inbox: bool,
+}
+
+fn certificates(folder: &Path) -> Tls {
+    let new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2";
+    for arguments in [
+        format!("{new} -subj /CN=authority -keyout ca.key -out ca.pem"),
+        format!(
+            "{new} -subj /CN=localhost -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE"
+        ),
+    ] {
+        assert!(
+            Command::new("openssl").args(arguments.split(' ')).current_dir(folder).output().unwrap().status.success()
+        );
+    }
+    Tls { authority: folder.join("ca.pem"), certificate: folder.join("cert.pem"), key: folder.join("key.pem") }
+}
+
+/// Returns the promises that were broken.
+async fn run(plan: Plan) -> Vec<String> {
+    let (folder, zendesk, mut random) =
+        (tempfile::tempdir().unwrap(), Zendesk::start().await, StdRng::seed_from_u64(plan.seed));
+    let servers = Servers::start(&Options { management: false, tls: plan.tls.then(|| certificates(folder.path())) })
+        .await
+        .unwrap();
+    let mut site = Site::on(&servers.postgres.url, Bus::at(servers.rabbitmq.url.clone()).await).await;
+    let to_broker = Proxy::to(servers.rabbitmq.tls_url.as_ref().unwrap_or(&servers.rabbitmq.url)).await;
+    let to_database = Proxy::to(&site.database_url).await;
+    site.environment = vec![("DATABASE_URL", to_database.url.clone()), ("AMQP_URL", to_broker.url.clone())];
+    site.environment.extend(plan.tls.then(|| ("SSL_CERT_FILE", folder.path().join("ca.pem").display().to_string())));
+    site.configure(&format!(
+        "[queues]\nquorum = {}\n[zendesk]\nurl = '{}'\nemail = 'agent@example.com'\napi_token = 'api-secret'\nfirst_retry = '1s'\nassignee_id = 1",
+        plan.quorum, zendesk.url
+    ));
+    site.publish_rules(&format!("{DEFAULT_RULES}{}", model::APPROVAL_RULE)).await;
+    if plan.break_inbox {
+        site.sql(
+            "CREATE FUNCTION forget() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+            CREATE TRIGGER forget BEFORE INSERT ON inbox FOR EACH ROW EXECUTE FUNCTION forget()",
+        )
+        .await;
+    }
+    let (broker, token): (Broker, _) = (servers.rabbitmq.url.parse().unwrap(), site.token("ana", ALL_SCOPES).await);
+    let instances = [site.serve().await, site.serve().await];
+    let mut model = Model::new(&broker, &instances[0].client(&token)).await;
+    let mut stage = Stage::new(servers, &site, instances, [to_database, to_broker], broker.clone());
+
+    let rounds = plan.faults.max(1);
+    for round in 0..rounds {
+        let fault = if round < FAULTS.len() { FAULTS[round] } else { *FAULTS.choose(&mut random).unwrap() };
+        let (clients, messages) = (stage.clients(&token), model.next_messages(plan.messages / rounds, &mut random));
+        let (fault, delay, spare_the_consumer) = (
+            Some(fault).filter(|_| plan.faults > 0),
+            random.random_range(0..messages.len()),
+            round >= FAULTS.len() && random.random_bool(0.25),
+        );
+        eprintln!("round {} of {rounds}: {fault:?}", round + 1);
+        let victim = stage.prepare(fault).await ^ usize::from(spare_the_consumer);
+        let (before, after) = messages.split_at(delay);
+        model::publish(&broker, before).await;
+        (stage, ..) =
+            tokio::join!(stage.inflict(fault, victim), model::publish(&broker, after), model.mutate(&clients));
+    }
+    stage.prepare(None).await;
+    let broken = model.check(&site, &stage.clients(&token)[0], &broker, &zendesk).await;
+    eprintln!("{plan:?}\n{}\n{}", model.summary(), stage.summary());
+    broken
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn every_kind_of_fault_breaks_no_promise() {
+    let arguments =
+        std::env::var("DOCKET_CHAOS").unwrap_or(format!("--messages 2800 --faults {} --quorum --tls", FAULTS.len()));
+    let plan = clap::Parser::parse_from(["./dev chaos"].into_iter().chain(arguments.split_whitespace()));
+    assert_eq!(run(plan).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn the_checker_notices_a_broken_inbox() {
+    let broken = run(Plan { seed: 1, messages: 400, faults: 0, quorum: false, tls: false, break_inbox: true }).await;
+    assert!(broken.iter().any(|promise| promise.starts_with("each confirmed message takes effect once")), "{broken:?}");
+}
