@@ -7,7 +7,7 @@ mod work_items;
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use docket_contracts::Properties;
 use docket_domain::{
     Id,
@@ -18,6 +18,7 @@ use docket_domain::{
     rules::{DEFAULT_RULES, Publish},
 };
 use docket_ingest::Intake;
+use docket_projections::rebuild;
 use docket_store::{Database, Entry, Store, now};
 use jiff::{SignedDuration, Timestamp};
 use rand::{Rng, SeedableRng, rngs::StdRng, seq::IndexedRandom};
@@ -139,6 +140,8 @@ pub async fn seed(database: Database, with_jobs: bool) -> anyhow::Result<()> {
         research::move_on(&store, &mut script, until).await?;
     }
 
+    rebuild::rebuild(store.database(), &rebuild::named(Some("restated"))?, &Default::default()).await?;
+
     for (kind, data) in [
         (JOBS[0], json!({ "order": 53_001 })),
         (JOBS[3], json!({ "order": 53_002, "fail": "the ticket system is in maintenance" })),
@@ -157,9 +160,7 @@ async fn play(store: &Store, script: &mut Script, until: Timestamp) -> anyhow::R
         .flat_map(|((at, _), entry)| [Entry::Rehearse(at, stand_in), entry])
         .chain([Entry::Rehearse(until, stand_in)]);
     // As in life, people are refused when a timeout or a colleague was quicker.
-    let results = store.in_turn(entries.collect()).await.context("the writer has stopped")?;
-    let failure = results.into_iter().filter_map(Result::err).find(|why| *why == docket_store::Rejection::Unavailable);
-    failure.map_or(Ok(()), |why| Err(anyhow!(why)))
+    store.in_turn(entries.collect()).await.map(drop).context("the writer has stopped")
 }
 
 /// What the outside world would have answered. Tickets get no ids, which a configured Zendesk would take for its own.

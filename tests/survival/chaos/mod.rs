@@ -79,7 +79,7 @@ async fn run(plan: Plan) -> Vec<String> {
 
     let rounds = plan.faults.max(1);
     for round in 0..rounds {
-        let fault = if round < FAULTS.len() { FAULTS[round] } else { *FAULTS.choose(&mut random).unwrap() };
+        let fault = *FAULTS.get(round).or_else(|| FAULTS.choose(&mut random)).unwrap();
         let (clients, messages) = (stage.clients(&token), model.next_messages(plan.messages / rounds, &mut random));
         let (fault, delay, spare_the_consumer) = (
             Some(fault).filter(|_| plan.faults > 0),

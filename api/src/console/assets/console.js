@@ -22,6 +22,23 @@ function addTimePicker(field) {
   field.before(picker);
 }
 
+/**
+ * Moves no card, so that a click meant for one cannot land on another: those that are gone are only greyed out.
+ * @param {Element} region
+ * @param {Element} replacement
+ */
+function updateInPlace(region, replacement) {
+  const fresh = new Map([...replacement.children].map((card) => [card.id, card]));
+  for (const card of [...region.children]) {
+    const next = fresh.get(card.id);
+    fresh.delete(card.id);
+    if (card.id === "none" && !next) card.remove();
+    else if (!next) card.toggleAttribute("inert", true);
+    else if (!next.isEqualNode(card)) card.replaceWith(next);
+  }
+  region.append(...fresh.values());
+}
+
 /** Replaces each live region that has changed, unless someone is typing or selecting in it. */
 async function refresh() {
   const response = await fetch(location.href);
@@ -36,10 +53,11 @@ async function refresh() {
     const isTypedIn = [...region.querySelectorAll("input")].some((input) => input.matches(":focus") || input.value !== input.defaultValue);
     if (!replacement || replacement.isEqualNode(region) || isSelected || isTypedIn || region.querySelector("details[open], :active")) continue;
     const focused = region.contains(document.activeElement) ? document.activeElement : null;
-    region.replaceWith(replacement);
+    if (region.matches("[data-live=steady]")) updateInPlace(region, replacement);
+    else region.replaceWith(replacement);
     // Never to another row's control that merely stands in the same place.
     const isSame = (/** @type {Element} */ other) => other.isEqualNode(focused) && other.closest("[id]")?.id === focused?.closest("[id]")?.id;
-    [...replacement.querySelectorAll("a"), ...replacement.querySelectorAll("button")].find(isSame)?.focus({ preventScroll: true });
+    [...document.querySelectorAll("a"), ...document.querySelectorAll("button")].find(isSame)?.focus({ preventScroll: true });
   }
 }
 

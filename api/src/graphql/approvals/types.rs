@@ -40,7 +40,7 @@ impl Article {
         Some(Self(ArticleView::of(id, dossier)?.into(), Some(as_of)))
     }
 
-    pub(super) async fn as_of(self, context: &Context<'_>, as_of: Timestamp) -> Answered<Option<Self>> {
+    pub(super) async fn as_of(&self, context: &Context<'_>, as_of: Timestamp) -> Answered<Option<Self>> {
         let Some(subject) = lookups::subject_under(context.pool(), Lookup::Article(self.0.id)).await? else {
             return Ok(None);
         };
