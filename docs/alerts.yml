@@ -10,6 +10,10 @@ groups:
         expr: max by (queue) (docket_queue_lag_seconds) > 300
         for: 5m
         annotations: { summary: "{{ $labels.queue }} is behind, and deadlines wait for it" }
+      - alert: DocketBacklog
+        expr: max by (queue) (docket_queue_depth) > 1000
+        for: 10m
+        annotations: { summary: "Messages pile up in {{ $labels.queue }}" }
       - alert: DocketDeadlinesLate
         expr: max(docket_deadline_overdue_seconds) > 60
         for: 5m

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Checks a Docket export without Docket, by the format in storage.md.
 
-usage: verify_export.py FILE [CHECKPOINT...]
+usage: verify_export.py FILE [POSITION:HASH...]
 """
 
 import base64
@@ -30,18 +30,21 @@ def link(previous: bytes, event: dict[str, Any]) -> bytes:
     parts = [previous, struct.pack(">4q", event["position"], event["sequence"], *times)]
     for text in (event[name].encode() for name in TEXTS):
         parts += [struct.pack(">q", len(text)), text]
-    parts.append(hashlib.sha256(bytes.fromhex(event["salt"]) + event["payload"].encode()).digest())
+    # With any other length, bytes could be moved from the payload into the salt.
+    (salt,) = struct.unpack("16s", bytes.fromhex(event["salt"]))
+    parts.append(hashlib.sha256(salt + event["payload"].encode()).digest())
     return hashlib.sha256(b"".join(parts)).digest()
 
 
 def verify(lines: Iterable[str], checkpoints: list[tuple[int, str]]) -> str:
     """Returns the checkpoint of the last event."""
     records = (json.loads(line) for line in lines if line.strip())
-    position, previous, message = 0, bytes(32), ("", "")
+    position, previous, message, is_whole = 0, bytes(32), ("", ""), False
     try:
         head = next(records)["docket"]["head"]
         checkpoints = [*checkpoints, (head["position"], head["hash"])]
-        for record in records:
+        for before, record in enumerate(records, 1):
+            is_whole = record.get("end") == {"lines": before}
             if "message" in record:
                 body = base64.b64decode(record["message"]["body"])
                 message = ("message:" + record["message"]["id"], hashlib.sha256(body).hexdigest()[:32])
@@ -61,6 +64,8 @@ def verify(lines: Iterable[str], checkpoints: list[tuple[int, str]]) -> str:
         raise Breach(position + 1, f"the export cannot be read: {error!r}") from error
     if any(at > position for at, _ in checkpoints):
         raise Breach(position + 1, "the events from here on were cut off")
+    if not is_whole:
+        raise ValueError("the export has lost lines")
     return f"{position}:{previous.hex()}"
 
 
@@ -71,10 +76,8 @@ def main() -> None:
         checkpoints = [(int(at), kept.lower()) for at, kept in (given.strip().split(":") for given in sys.argv[2:])]
         with open(sys.argv[1], encoding="utf-8-sig") as lines:
             print(f"intact, up to checkpoint {verify(lines, checkpoints)}")
-    except (Breach, OSError) as error:
+    except (Breach, OSError, ValueError) as error:
         sys.exit(str(error))
-    except ValueError:
-        sys.exit("a checkpoint is a position, a colon and a hash")
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ use docket_contracts::{
     useroffice::UserOffice,
 };
 use docket_delivery::{SmtpSettings, ZendeskSettings};
+use docket_domain::rules::RuleError;
 use docket_ingest::{Broker, BrokerError, Buses, QueueSettings, Wiring};
 use docket_projections::{ProjectionError, rebuild};
 use docket_store::{Database, StoreError, history::Meter};
@@ -36,8 +37,8 @@ pub enum ConfigError {
     LogFormat,
     #[error("cannot read {0} (DOCKET_CONFIG): {1}")]
     Unreadable(PathBuf, std::io::Error),
-    #[error("{path}, line {line}: {cause}")]
-    File { path: PathBuf, line: usize, cause: String },
+    #[error("{0}, {1}")]
+    File(PathBuf, RuleError),
     #[error("{0}: {1}")]
     Mapping(PathBuf, MappingError),
 }
@@ -98,16 +99,12 @@ impl Config {
         let text = std::fs::read_to_string(&path).map_err(|error| ConfigError::Unreadable(path.clone(), error))?;
         // The parser's full report would show the line, which may hold a password.
         let config: Self = toml::from_str(&text).map_err(|error| {
-            let before = text.bytes().take(error.span().map_or(0, |span| span.start));
-            ConfigError::File {
-                path: path.clone(),
-                line: 1 + before.filter(|byte| *byte == b'\n').count(),
-                // A value of the wrong type would be quoted.
-                cause: match error.message().rsplit_once(", expected ") {
-                    Some((found, wanted)) if found.starts_with("invalid ") => format!("expected {wanted}"),
-                    _ => error.message().into(),
-                },
-            }
+            // A value of the wrong type would be quoted.
+            let cause = match error.message().rsplit_once(", expected ") {
+                Some((found, wanted)) if found.starts_with("invalid ") => format!("expected {wanted}"),
+                _ => error.message().into(),
+            };
+            ConfigError::File(path.clone(), RuleError::at(&text, error.span().map_or(0, |span| span.start), cause))
         })?;
         config.messages.check().map_err(|error| ConfigError::Mapping(path, error))?;
         Ok(config)
@@ -157,20 +154,25 @@ pub fn listen_address() -> Result<SocketAddr, ConfigError> {
 
 /// Connects to `DATABASE_URL`, migrates it, and derives whatever read models it lacks.
 pub async fn database() -> Result<Database, ConfigError> {
-    with_read_models(log().await?).await
+    database_at(&database_url()?).await
 }
 
-pub async fn with_read_models(database: Database) -> Result<Database, ConfigError> {
+pub async fn database_at(url: &str) -> Result<Database, ConfigError> {
+    let database = open(url, true).await?;
     rebuild::bring_up_to_date(&database, &Meter::default()).await?;
     Ok(database)
 }
 
-/// For what needs only the log, and must work when that is damaged.
+/// For what needs only an existing log, and must work when that is damaged.
 pub async fn log() -> Result<Database, ConfigError> {
-    log_at(&variable("DATABASE_URL").ok_or(ConfigError::Unset("DATABASE_URL"))?).await
+    open(&database_url()?, false).await
 }
 
-pub async fn log_at(url: &str) -> Result<Database, ConfigError> {
+fn database_url() -> Result<String, ConfigError> {
+    variable("DATABASE_URL").ok_or(ConfigError::Unset("DATABASE_URL"))
+}
+
+async fn open(url: &str, create: bool) -> Result<Database, ConfigError> {
     let url = Some(url.trim()).filter(|url| url.starts_with("postgres://") || url.starts_with("postgresql://"));
     let options: PgConnectOptions = url.and_then(|url| url.parse().ok()).ok_or(ConfigError::DatabaseUrl)?;
     // An unescaped slash in a password makes the rest of it the database's name.
@@ -178,5 +180,5 @@ pub async fn log_at(url: &str) -> Result<Database, ConfigError> {
         return Err(ConfigError::DatabaseUrl);
     }
     let address = format!("{}:{}", options.get_host(), options.get_port());
-    Database::open(options).await.map_err(|cause| ConfigError::Database { address, cause })
+    Database::open(options, create).await.map_err(|cause| ConfigError::Database { address, cause })
 }

@@ -106,6 +106,7 @@ impl Service {
         let router = docket_api::router(Services {
             store: store.clone(),
             intake: intake.clone(),
+            buses: buses.clone(),
             job_desk: JobDesk {
                 store: store.clone(),
                 intake: intake.clone(),

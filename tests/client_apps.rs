@@ -31,6 +31,10 @@ async fn subscriptions_work_across_instances_and_resume_without_a_gap() {
 
     app.deliver(new_work_item("1", json!({ "amount": 2000 }))).await;
     assert_eq!(next(&mut node, "steps").await, json!({ "nodes": [{ "articleId": FIRST_ARTICLE }] }));
+    subscribe(&mut node, "amounts", &other, &ana, "myPendingSteps { nodes { article { amount } } }").await;
+    app.delivered().await;
+    app.deliver(about("1", "IStatusEventV1", json!({ "status": "Assigned", "amount": 1600 }))).await;
+    while next(&mut node, "amounts").await["nodes"][0]["article"]["amount"] != "1600" {}
     app.deliver(new_work_item("late", json!({ "amount": 1, "serviceProviderId": 1 })).sent_at(minutes_ago(130))).await;
     assert_eq!(
         next(&mut node, "exceptions").await,
@@ -69,7 +73,14 @@ async fn subscriptions_are_scoped_like_queries_and_end_with_their_token() {
     subscribe(&mut node, "one", &app.instance, &app.instance.client("docket_guess"), SUBSCRIPTIONS[0].0).await;
     assert_eq!(next(&mut node, "one").await, json!({ "closed": 4403 }));
 
+    subscribe(&mut node, "one", &app.instance, &app.admin, "nonsense").await;
+    assert_eq!(next(&mut node, "one").await["closed"][0]["extensions"]["code"], "BAD_REQUEST");
+
     let ana = app.person("ana", "approve").await;
+    assert_eq!(
+        ana.send(r#"{ me { id } exception(id: "x") { id } }"#).await["data"],
+        json!({ "me": { "id": "ana" }, "exception": null })
+    );
     subscribe(&mut node, "one", &app.instance, &ana, "myPendingSteps { totalCount }").await;
     assert_eq!(next(&mut node, "one").await, json!({ "totalCount": 0 }));
     app.run(&["token", "revoke", &ana.token]).await;
@@ -112,6 +123,7 @@ async fn graphql_over_http_follows_its_specification_and_cors_its_configuration(
     for (request, accept, status, has_data) in [
         (post("{ position }"), STRICT, 200, true),
         (post("{ position }"), "*/*", 200, true),
+        (post("{ position }"), "application/graphql-response+json;q=0.5, application/json", 200, true),
         (post("{ nonsense }"), STRICT, 400, false),
         (post("{"), "application/json", 200, false),
         (post("{ workItems(first: 9999) { totalCount } }"), STRICT, 200, true),

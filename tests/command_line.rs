@@ -36,6 +36,7 @@ async fn a_wrong_url_or_key_gets_one_line_without_the_password() {
         ("DOCKET_LISTEN", "8080".into(), "", "DOCKET_LISTEN is not an address"),
         ("UNUSED", String::new(), "[smtp]\npasword = 'hunter2'", "line 2: unknown field `pasword`"),
         ("UNUSED", String::new(), "[smtp]\npassword = hunter2", "line 2"),
+        ("UNUSED", String::new(), "[smtp]\npassword =\u{A0}'hunter2'", "the line has a no-break space"),
         ("UNUSED", String::new(), "[buses]\ntels = 'hunter2'", "[buses] tels: it is not a URL"),
         ("UNUSED", String::new(), "smtp = 'smtp://me:hunter2@example.com'", "line 1: expected"),
         (

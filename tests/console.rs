@@ -94,21 +94,23 @@ async fn an_approver_follows_the_link_on_a_phone_and_decides() {
         app.deliver(new_work_item(item, json!({ "amount": format!("{item}2500.00"), "description": MARKUP }))).await;
     }
     let mut browser =
-        Browser::signed_in(&app, "ana", "approve", &format!("/approvals#article-{FIRST_ARTICLE}"), "phone").await;
+        Browser::signed_in(&app, "ana", "approve", &format!("/approval?article={FIRST_ARTICLE}"), "phone").await;
     browser.does(json!([["see", "12,500.00"], ["see", "23 h 59 min left"], ["see", MARKUP]])).await;
-    assert_eq!(
-        browser.ask("[document.querySelector(':target').id, document.documentElement.scrollWidth]").await,
-        json!([format!("article-{FIRST_ARTICLE}"), 375])
-    );
+    assert_eq!(browser.ask("document.documentElement.scrollWidth").await, 375);
     browser
         .does(json!([
             ["click", "Authorize"],
-            ["see", "You authorized the step"],
+            ["see", "You authorized your step of article 1000000000"],
             ["miss", "12,500.00"],
+            ["miss", "Deny"],
+            ["see", "22,500.00"],
+            ["click", MARKUP],
             ["fill", "Comment (optional)", "Too much"],
             ["press", "Enter"],
             ["click", "Deny"],
             ["see", "Nothing waits for you"],
+            ["open", "/approval?article=1000000000"],
+            ["see", "This does not wait for you"],
         ]))
         .await;
     let steps = json!([{ "status": "AUTHORIZED", "steps": [{ "comment": null }] }, { "status": "DENIED", "steps": [{ "comment": "Too much" }] }]);
@@ -165,8 +167,12 @@ async fn an_analyst_mends_a_draft_backtests_it_publishes_it_and_rebuilds() {
     let typo = draft.replacen("!has(item.eta)", "!has(item.etaa)", 1);
     let line = 1 + typo.lines().position(|line| line.contains("etaa")).unwrap();
     let mut browser = Browser::signed_in(&app, "ann", "read,analyse,admin", "/", "").await;
+    browser.does(json!([["see", "Version 1 is in force"]])).await;
+    app.publish_rules(&format!("# A colleague's change\n{DEFAULT_RULES}")).await;
     browser
         .does(json!([
+            ["click", "Backtest"],
+            ["see", "Your draft would undo"],
             ["fill", "Draft", typo],
             ["click", "Backtest"],
             ["see", format!("Line {line}: item has no field")]
@@ -186,7 +192,7 @@ async fn an_analyst_mends_a_draft_backtests_it_publishes_it_and_rebuilds() {
             ["see", "Missing ETA · Normal"],
             ["fill", "Reason", "Tried on history"],
             ["click", "Publish"],
-            ["see", "Version 2 is in force"],
+            ["see", "Version 3 is in force"],
             ["click", "Rebuild all"],
             ["see", "Finished"],
             ["click", "Show it"],

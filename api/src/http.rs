@@ -99,10 +99,13 @@ async fn answer(
     headers: &HeaderMap,
     read: impl Future<Output = Result<Parameters, Refused>>,
 ) -> Response {
-    let accepted = header(headers, ACCEPT);
-    let is_strict = accepted
-        .find(GRAPHQL_RESPONSE)
-        .is_some_and(|place| accepted.find("application/json").is_none_or(|other| place < other));
+    let weight = |kind: &str| {
+        let range = header(headers, ACCEPT).split(',').find(|range| range.trim().starts_with(kind));
+        range.map_or(0.0, |range| {
+            range.split_once("q=").and_then(|(_, weight)| weight.trim().parse().ok()).unwrap_or(1.0)
+        })
+    };
+    let is_strict = weight(GRAPHQL_RESPONSE) > 0.0 && weight(GRAPHQL_RESPONSE) >= weight("application/json");
     let outcome = async {
         let caller =
             api.services.authenticate(bearer(header(headers, AUTHORIZATION))).await.map_err(|error| match error {

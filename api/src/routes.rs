@@ -11,7 +11,7 @@ use axum::{
     routing::{get, post},
 };
 use docket_contracts::Secret;
-use docket_ingest::Intake;
+use docket_ingest::{Buses, Intake};
 use docket_store::{Readiness, Store};
 use serde::Deserialize;
 use tower_http::{
@@ -63,6 +63,7 @@ impl TryFrom<String> for Origin {
 pub struct Services {
     pub store: Store,
     pub intake: Arc<Intake>,
+    pub buses: Buses,
     pub job_desk: JobDesk,
     pub readiness: Readiness,
     pub oidc: Option<Oidc>,

@@ -22,7 +22,7 @@ use futures::{
     future::ready,
     stream::{self, BoxStream},
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
 use crate::{
@@ -73,7 +73,10 @@ impl Session {
                     (WsMessage::Close(..), Some(Err(error))) => return Some(closing_for(error)),
                     (WsMessage::Close(code, reason), _) => return Some((code, reason)),
                     (WsMessage::Text(text), _) => {
-                        tokio::time::timeout(READER_PATIENCE, sink.send(text.into())).await.ok()?.ok()?
+                        tokio::time::timeout(READER_PATIENCE, sink.send(as_error_if_refused(text).into()))
+                            .await
+                            .ok()?
+                            .ok()?
                     }
                 }
             }
@@ -114,6 +117,17 @@ impl Session {
                 _ => {}
             }
         }
+    }
+}
+
+/// async-graphql sends a request that could not be started as a result. The protocol has `error` for that.
+fn as_error_if_refused(text: String) -> String {
+    let message = text.contains(r#""data":null"#).then(|| text.parse::<Value>().ok()).flatten().unwrap_or_default();
+    match &message["payload"]["errors"] {
+        Value::Array(errors) if errors.iter().all(|error| error["path"].is_null()) => {
+            json!({ "type": "error", "id": message["id"], "payload": errors }).to_string()
+        }
+        _ => text,
     }
 }
 

@@ -89,7 +89,7 @@ impl EmailCourier {
             |name: &str| name.chars().map(|c| if c.is_control() { ' ' } else { c }).take(MAX_NAME_CHARS).collect();
         let console = self.console.as_ref().filter(|_| notification.step.is_some());
         let link = console
-            .map(|url| format!("\n\nAuthorize or deny it at {url}/approvals#article-{}\n", notification.article.id));
+            .map(|url| format!("\n\nAuthorize or deny it at {url}/approval?article={}\n", notification.article.id));
         Message::builder()
             .message_id(Some(format!("<{}@{}>", delivery.id, self.from.email.domain())))
             .from(self.from.clone())

@@ -47,6 +47,7 @@ impl Consumer {
                 Ok(channel) => {
                     let ended = self.consume(&channel, &shutdown).await;
                     channel.close(200, "done".into()).await.ok();
+                    self.intake.store.metrics().queue_depth.remove(&[("queue", self.source.queue.to_string())]);
                     ended
                 }
                 Err(error) => Err(error),
@@ -94,25 +95,21 @@ impl Consumer {
         let mut probes = pin!(futures::stream::repeat(()).then(|()| probe(channel, &queue, feeds_deadlines, &metrics)));
         let mut arrivals = consumer.try_ready_chunks(CHUNK).map_err(|failed| failed.1);
         let mut in_flight = InFlight::new();
-        loop {
-            tokio::select! {
-                biased;
-                () = shutdown.cancelled() => break,
-                // Whoever holds it now will be given the unacknowledged messages.
-                () = self.lease.lost() => return Ok(()),
-                Some(committed) = in_flight.next() => acknowledge(channel, committed).await?,
-                Some(probed) = probes.next() => if let Some(read_until) = probed? {
-                    while let Some(Some(chunk)) = arrivals.next().now_or_never() {
-                        in_flight.push_back(self.hand_over(chunk?));
-                    }
-                    let watermark = Entry::Watermark { queue: queue.clone(), read_until };
-                    in_flight.push_back(self.intake.store.in_turn(vec![watermark]).map(|_| None).boxed());
-                },
-                chunk = arrivals.next() => in_flight.push_back(self.hand_over(chunk.ok_or(BrokerError::Cancelled)??)),
-            }
-        }
-        while let Some(committed) = in_flight.next().await {
-            acknowledge(channel, committed).await?;
+        // Letting go of what is being committed would have it delivered again, and one with no identity would count twice.
+        let mut leaving = false;
+        while !leaving || !in_flight.is_empty() {
+            tokio::select! { biased; () = shutdown.cancelled(), if !leaving => leaving = true,
+            () = self.lease.lost(), if !leaving => leaving = true,
+                           Some(committed) = in_flight.next() => acknowledge(channel, committed).await?,
+                           Some(probed) = probes.next() => if let Some(read_until) = probed?.filter(|_| !leaving) {
+                               while let Some(Some(chunk)) = arrivals.next().now_or_never() {
+                                   in_flight.push_back(self.hand_over(chunk?));
+                               }
+                               let watermark = Entry::Watermark { queue: queue.clone(), read_until };
+                               in_flight.push_back(self.intake.store.in_turn(vec![watermark]).map(|_| None).boxed());
+                           },
+                           chunk = arrivals.next(), if !leaving => in_flight.push_back(self.hand_over(chunk.ok_or(BrokerError::Cancelled)??)),
+                       }
         }
         Ok(())
     }

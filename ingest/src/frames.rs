@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use amq_protocol::frame::parse_frame;
+use amq_protocol::{frame::parse_frame, types::parsing::parse_field_table};
 use async_rs::{Runtime, Tokio, traits::Reactor, util::RuntimeParts};
 use futures::{AsyncRead, AsyncWrite, Stream};
 use lapin::{
@@ -23,7 +23,7 @@ use tokio_util::{
     io::StreamReader,
 };
 
-/// Holds the bytes of the properties that it replaces.
+/// Holds the properties as they came.
 const UNREADABLE: &[u8] = b"Docket-Unreadable-Properties";
 /// Type, channel and size. A frame ends in one more byte.
 const FRAME_HEAD: usize = 7;
@@ -31,7 +31,7 @@ const METHOD: u8 = 1;
 const CONTENT_HEADER: u8 = 2;
 /// Class, weight and the body's size.
 const BEFORE_PROPERTIES: usize = FRAME_HEAD + 12;
-/// So that the replacement fits the smallest frame that a broker may ask for.
+/// So that the mended frame is well within what lapin accepts.
 const MAX_KEPT: usize = 4000;
 
 pub(crate) async fn connect(uri: AMQPUri, properties: ConnectionProperties) -> lapin::Result<Connection> {
@@ -59,11 +59,10 @@ impl Decoder for Mending {
             if kind == METHOD {
                 mend_route(frame);
             } else if kind == CONTENT_HEADER && length > BEFORE_PROPERTIES && parse_frame(&*frame).is_err() {
-                return Ok(Some(if sound > 0 {
-                    buffer.split_to(sound)
-                } else {
-                    without_properties(&buffer.split_to(length))
-                }));
+                return match sound {
+                    0 => readable(&buffer.split_to(length)).map(Some).ok_or(io::ErrorKind::InvalidData.into()),
+                    _ => Ok(Some(buffer.split_to(sound))),
+                };
             }
             sound += length;
         }
@@ -92,14 +91,35 @@ fn mend_route(frame: &mut [u8]) -> Option<()> {
     Some(())
 }
 
-fn without_properties(frame: &[u8]) -> BytesMut {
-    const ONLY_HEADERS: [u8; 2] = [0x20, 0];
+/// Leaves out each property that cannot be parsed, and notes the original bytes in a header.
+fn readable(frame: &[u8]) -> Option<BytesMut> {
+    /// In the order of their flags, from the highest bit: 0 is a short string, 4 the headers, and others their sizes.
+    const PROPERTIES: [usize; 14] = [0, 0, 4, 1, 1, 0, 0, 0, 0, 8, 0, 0, 0, 0];
     let sized = |bytes: &[u8]| [&(bytes.len() as u32).to_be_bytes(), bytes].concat();
-    let (properties, end) = frame[BEFORE_PROPERTIES..].split_at(frame.len() - BEFORE_PROPERTIES - 1);
-    let header =
-        [&[UNREADABLE.len() as u8], UNREADABLE, b"x", &sized(&properties[..properties.len().min(MAX_KEPT)])].concat();
-    let payload = [&frame[FRAME_HEAD..BEFORE_PROPERTIES], &ONLY_HEADERS, &sized(&header)].concat();
-    [&frame[..3], &sized(&payload), end].concat()[..].into()
+    let (original, end) = frame[BEFORE_PROPERTIES..].split_at(frame.len() - BEFORE_PROPERTIES - 1);
+    let note =
+        [&[UNREADABLE.len() as u8], UNREADABLE, b"x", &sized(&original[..original.len().min(MAX_KEPT)])].concat();
+    let (given, mut rest) = original.split_first_chunk().map(|(flags, rest)| (u16::from_be_bytes(*flags), rest))?;
+    let (mut flags, mut kept) = (0u16, vec![]);
+    for (flag, kind) in (0..16).rev().map(|bit| 1 << bit).zip(PROPERTIES) {
+        let length = match kind {
+            _ if given & flag == 0 => 0,
+            0 => 1 + usize::from(*rest.first()?),
+            4 => 4 + u32::from_be_bytes(*rest.first_chunk()?) as usize,
+            size => size,
+        };
+        let value = rest.split_off(..length)?;
+        let value = match kind {
+            4 if value.len() < MAX_KEPT && parse_field_table(value).is_ok() => sized(&[&value[4..], &note].concat()),
+            4 => sized(&note),
+            _ if value.is_empty() || (kind == 0 && std::str::from_utf8(&value[1..]).is_err()) => continue,
+            _ => value.into(),
+        };
+        flags |= flag;
+        kept.extend(value);
+    }
+    let payload = [&frame[FRAME_HEAD..BEFORE_PROPERTIES], &flags.to_be_bytes(), &kept].concat();
+    Some([&frame[..3], &sized(&payload), end].concat()[..].into())
 }
 
 trait Transport: AsyncRead + AsyncWrite + Send + Unpin {}

@@ -30,7 +30,9 @@ struct Archived {
 
 #[derive(Debug, thiserror::Error)]
 pub enum ImportError {
-    #[error("{cause}; the {before} messages before that were taken in, and importing the mended file again is safe")]
+    #[error(
+        "expected one JSON object a line, but: {cause}; the {before} messages before that were taken in, and importing the mended file again is safe"
+    )]
     Unreadable { before: usize, cause: serde_json::Error },
     #[error("{0}")]
     Store(#[from] StoreError),

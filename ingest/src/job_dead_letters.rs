@@ -10,12 +10,6 @@ use crate::{Broker, BrokerError, Intake, topology::inspect};
 
 const CHUNK: usize = 128;
 
-impl Broker {
-    pub async fn depth(&self, queue: &str) -> Result<u32, BrokerError> {
-        Ok(inspect(&self.channel().await?, queue).await?.message_count())
-    }
-}
-
 impl Intake {
     /// Makes a failed job of each message that lies in the queue now, and returns how many were new to Docket.
     pub async fn take_in(&self, broker: &Broker, queue: &str) -> Result<usize, BrokerError> {

@@ -2,6 +2,7 @@
 
 mod broker;
 mod consumer;
+mod depths;
 mod flush;
 mod frames;
 mod import;
@@ -13,6 +14,7 @@ mod topology;
 
 pub use broker::{Broker, BrokerError, Buses};
 pub use consumer::Consumer;
+pub use depths::add_depths;
 pub use flush::listen_for_flushes;
 pub use import::{ImportError, Imported};
 pub use intake::{Intake, ZENDESK_WEBHOOK};

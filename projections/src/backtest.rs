@@ -1,7 +1,9 @@
 //! Tries a draft of the rules on the whole log. It only reads.
 
+use std::collections::BTreeSet;
+
 use docket_domain::{
-    Refusal, Text,
+    Id, Refusal, Text,
     backtest::{Backtest, Report},
     rules::Rules,
 };
@@ -24,6 +26,8 @@ pub struct Findings {
     pub rule_version: u32,
     /// What the draft changes, in words.
     pub changes: Vec<String>,
+    /// The roles that it names, and that have no members now.
+    pub empty_roles: BTreeSet<Id>,
     #[serde(flatten)]
     pub report: Report,
 }
@@ -37,7 +41,15 @@ pub async fn run(database: &Database, draft: &Text, meter: &Meter) -> Result<Fin
         ))
     };
     let (changes, backtest) = prepared().map_err(Refusal::InvalidRules)?;
-    let report = backtest.empty_report();
+    let (report, mut empty_roles) = (backtest.empty_report(), backtest.draft_roles().cloned().collect::<BTreeSet<_>>());
+    for role in crate::approvals::roles(None)
+        .all(database.pool())
+        .await?
+        .iter()
+        .filter(|role| !role.state.memberships.is_empty())
+    {
+        empty_roles.remove(&role.id);
+    }
     let work = move |histories: Vec<History>| {
         let (mut backtest, mut report) = (backtest.clone(), Report::default());
         for History { subject, events } in &histories {
@@ -50,5 +62,5 @@ pub async fn run(database: &Database, draft: &Text, meter: &Meter) -> Result<Fin
         Ok(whole)
     };
     let report = history::scan(database, position, meter, work).try_fold(report, merge).await?;
-    Ok(Findings { position, until, rule_version: rules.version, changes, report })
+    Ok(Findings { position, until, rule_version: rules.version, changes, empty_roles, report })
 }

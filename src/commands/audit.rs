@@ -59,7 +59,10 @@ impl Command {
                 .await?;
                 replay.examples.iter().try_for_each(|example| writeln!(out, "{}", printable(example)))?;
                 let (events, aggregates, wrong) = (replay.events, replay.aggregates, replay.disagreements);
-                ensure!(wrong == 0, "{wrong} rows disagree with the log's {events} events; docket rebuild mends them");
+                ensure!(
+                    wrong == 0,
+                    "{wrong} rows disagree with the log's {events} events; docket rebuild mends read models, and docket rebuild indexes the rest"
+                );
                 writeln!(out, "the read models agree with {events} events of {aggregates} aggregates")?;
             }
             Self::Export => {
@@ -67,7 +70,7 @@ impl Command {
                 with_progress("exporting", async |meter| audit::export(&database, buffered, meter).await).await?;
             }
             Self::Restore { file } => {
-                let (export, database) = (open_input(&file)?, config::log().await?);
+                let (export, database) = (open_input(&file)?, config::database().await?);
                 let head =
                     with_progress("restoring", async |meter| audit::restore(&database, export, meter).await).await?;
                 with_progress("deriving", async |meter| rebuild::bring_up_to_date(&database, meter).await).await?;

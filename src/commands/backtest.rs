@@ -122,6 +122,7 @@ impl Command {
             )?;
             print_roles(format, findings)?;
         }
+        findings.empty_roles.iter().try_for_each(|role| writeln!(out, "The role {role} has no members."))?;
         Ok(())
     }
 }

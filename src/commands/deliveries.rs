@@ -67,7 +67,9 @@ impl Command {
                 }
             }
             Self::Resend { ids, all } => {
-                println!("{} will be sent again", unrouted::resend(pool, (!all).then_some(ids)).await?)
+                let count = unrouted::resend(pool, (!all).then(|| ids.clone())).await?;
+                println!("{count} will be sent again");
+                ensure!(all || count == ids.len() as u64, "the others are not among the unrouted deliveries");
             }
         }
         Ok(())

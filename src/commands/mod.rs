@@ -73,7 +73,7 @@ enum Command {
     Rebuild(read_models::Rebuild),
     /// Print a report
     Report(read_models::Report),
-    /// Take in archived messages; nothing is sent about them
+    /// Take in archived messages; nothing is sent about the work that they bring
     Import {
         /// One JSON object a line, with exchange, routing_key, properties and body; - for standard input
         file: PathBuf,

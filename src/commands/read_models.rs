@@ -7,12 +7,19 @@ use crate::config;
 
 #[derive(Args)]
 pub struct Rebuild {
-    /// work_items, exceptions, articles, directory, proposals, jobs or restated [default: all]
+    /// work_items, exceptions, articles, directory, proposals, jobs or restated [default: all of these].
+    /// Or indexes: the deadlines and lookups, during which nothing can be written
     projection: Option<String>,
 }
 
 impl Rebuild {
     pub async fn run(self) -> anyhow::Result<()> {
+        if self.projection.as_deref() == Some("indexes") {
+            let database = config::database().await?;
+            with_progress("deriving", async |meter| docket_store::indexes::rederive(&database, meter).await).await?;
+            println!("rebuilt the deadlines and lookups");
+            return Ok(());
+        }
         let (models, database) = (rebuild::named(self.projection.as_deref())?, config::database().await?);
         let position =
             with_progress("rebuilding", async |meter| rebuild::rebuild(&database, &models, meter).await).await?;

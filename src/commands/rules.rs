@@ -76,12 +76,16 @@ pub(super) struct Draft {
 
 impl Draft {
     pub fn read(file: &Path) -> anyhow::Result<Self> {
-        let text = std::fs::read_to_string(file).map_err(|error| anyhow!("cannot read {}: {error}", file.display()))?;
+        let bytes = std::fs::read(file).map_err(|error| anyhow!("cannot read {}: {error}", file.display()))?;
+        let text = String::from_utf8(bytes).map_err(|error| {
+            let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|byte| *byte == b'\n').count();
+            anyhow!("{}, line {line}: this is not UTF-8; save the file as that", file.display())
+        })?;
         let rules = Rules::parse_draft(&text).map_err(|error| anyhow!("{}, {error}", file.display()))?;
         let (mut base, mut source) = (None, String::new());
         for line in text.trim_start_matches('\u{FEFF}').split_inclusive('\n') {
             match line.trim().strip_prefix(BASE.0).and_then(|rest| rest.strip_suffix(BASE.1)?.parse().ok()) {
-                Some(version) => base = Some(version),
+                Some(version) => base = base.or(Some(version)),
                 None => source += line,
             }
         }
@@ -136,22 +140,16 @@ impl Command {
             }
             Self::Publish { file, replaces, options } => {
                 let (draft, (store, _)) = (Draft::read(&file)?, open_write_path().await?);
-                let place = file.canonicalize().unwrap_or(file);
-                let working_copy = Text::from(digest_of(format!("{} {}", operator(), place.display()).as_bytes()));
+                let (place, machine) =
+                    (file.canonicalize().ok().filter(|place| place.is_file()), nix::unistd::gethostname()?);
+                let working_copy = place
+                    .map(|place| Text::from(digest_of(format!("{} {machine:?} {place:?}", operator()).as_bytes())));
                 let replaces = Some(match replaces {
                     Some(version) => version,
                     None => known_version(&store, &draft, &working_copy).await?,
                 });
                 options
-                    .publish(
-                        &store,
-                        Publish {
-                            source: draft.source,
-                            replaces,
-                            working_copy: Some(working_copy),
-                            ..Publish::default()
-                        },
-                    )
+                    .publish(&store, Publish { source: draft.source, replaces, working_copy, ..Publish::default() })
                     .await?;
             }
             Self::Revert { version, mut options } => {
@@ -166,11 +164,17 @@ impl Command {
 }
 
 /// The version in force, unless the draft's author may not have seen it.
-async fn known_version(store: &Store, draft: &Draft, working_copy: &Text) -> anyhow::Result<u32> {
+async fn known_version(store: &Store, draft: &Draft, working_copy: &Option<Text>) -> anyhow::Result<u32> {
     let in_force = history::rules(store.pool(), None).await?;
+    if let Some(base) = draft.base.filter(|base| *base > in_force.version) {
+        bail!(
+            "this file is based on version {base} of another log; see docket rules diff FILE, and to publish it here add --replaces {}",
+            in_force.version
+        );
+    }
     let later = rule_versions::after(draft.base.unwrap_or(in_force.version - 1)).all(store.pool()).await?;
     let is_known = |one: &&rule_versions::RuleVersion| match draft.base {
-        Some(_) => one.working_copy.as_ref() == Some(working_copy),
+        Some(_) => working_copy.is_some() && one.working_copy == *working_copy,
         None => [&*operator(), "docket"].contains(&&*one.by),
     };
     // Whoever has published this file since then has answered for the versions before that.
@@ -208,6 +212,9 @@ impl Options {
         }
         if let count @ 1.. = findings.report.approvals.rerouted.len() {
             writeln!(out, "{count} would have taken another route to approval; articles under way keep theirs")?;
+        }
+        for role in &findings.empty_roles {
+            writeln!(out, "the role {role} has no members")?;
         }
         if self.dry_run {
             return Ok(writeln!(out, "nothing was published")?);

@@ -7,7 +7,11 @@ use super::print_table;
 use crate::config;
 
 pub async fn run(json: bool) -> anyhow::Result<()> {
-    let (status, mut out) = (status::read(config::log().await?.pool()).await?, std::io::stdout());
+    let (mut status, mut out, config) =
+        (status::read(config::log().await?.pool()).await?, std::io::stdout(), config::Config::load()?);
+    if let Ok(buses) = config.buses() {
+        docket_ingest::add_depths(&mut status, &config.wiring(), &buses).await;
+    }
     if json {
         return Ok(writeln!(out, "{}", serde_json::to_string_pretty(&status)?)?);
     }
@@ -21,8 +25,15 @@ pub async fn run(json: bool) -> anyhow::Result<()> {
         status.instances, status.position, status.rule_version
     )?;
     writeln!(out, "oldest deadline that has not fired: {}\n", age(status.oldest_due))?;
-    let queues = status.queues.into_iter().map(|one| [one.name, age(one.read_until), one.dead_letters.to_string()]);
-    print_table(["QUEUE", "LAG", "DEAD LETTERS"], queues)?;
+    let queues = status.queues.into_iter().map(|one| {
+        [
+            one.name,
+            one.depth.map_or("-".into(), |depth| depth.to_string()),
+            age(one.read_until),
+            one.dead_letters.to_string(),
+        ]
+    });
+    print_table(["QUEUE", "DEPTH", "LAG", "DEAD LETTERS"], queues)?;
     if !status.destinations.is_empty() {
         writeln!(out)?;
         let rows = status.destinations.into_iter().map(|one| {

@@ -78,17 +78,14 @@ pub(crate) async fn run() -> anyhow::Result<()> {
     let config = Config::read(config_path.clone())?;
     let mut stop = std::pin::pin!(stop_signal()?);
     eprintln!("Starting a private PostgreSQL and RabbitMQ, and writing 90 days of history...");
-    let seed = async |url: &str| {
-        let database = config::with_read_models(config::log_at(url).await?).await?;
-        demo::seed(database, has_demo_jobs).await
-    };
+    let seed = async |url: &str| demo::seed(config::database_at(url).await?, has_demo_jobs).await;
     let options = Options::default();
     let servers =
         tokio::select! { servers = Servers::start_with(&options, seed) => servers?, () = &mut stop => return Ok(()), };
     let (database_url, amqp_url) = (&servers.postgres.url, &servers.rabbitmq.url);
     let broker: Broker = amqp_url.parse()?;
     let buses = Buses::new(|_| anyhow::Ok(broker.clone()))?;
-    let service = Service::start(config, config::log_at(database_url).await?, buses, listen).await?;
+    let service = Service::start(config, config::database_at(database_url).await?, buses, listen).await?;
     let ready = async {
         while !service.readiness.problems().is_empty() {
             tokio::time::sleep(Duration::from_millis(20)).await;

@@ -21,7 +21,8 @@ pub struct Database {
 }
 
 impl Database {
-    pub async fn open(options: PgConnectOptions) -> Result<Self, StoreError> {
+    /// Only with `create` is a new log begun.
+    pub async fn open(options: PgConnectOptions, create: bool) -> Result<Self, StoreError> {
         let options = options.application_name("docket").disable_statement_logging();
         let mut connection = connect(&options, "SET client_min_messages = warning").await?;
         let encoding: String = sqlx::query_scalar("SHOW server_encoding").fetch_one(&mut connection).await?;
@@ -32,6 +33,9 @@ impl Database {
         let (migrator, applied) =
             (sqlx::migrate!("../migrations"), "SELECT checksum FROM _sqlx_migrations WHERE success ORDER BY version");
         let applied: Vec<Vec<u8>> = sqlx::query_scalar(applied).fetch_all(&mut connection).await.unwrap_or_default();
+        if applied.is_empty() && !create {
+            return Err(StoreError::NoLog);
+        }
         if !migrator.iter().map(|migration| &*migration.checksum).eq(applied.iter().map(Vec::as_slice)) {
             migrator.run(&mut connection).await?;
         }

@@ -10,6 +10,8 @@ pub enum StoreError {
     Timeout,
     #[error("the database's encoding is {0}, but Docket needs UTF8")]
     Encoding(String),
+    #[error("it has no Docket log")]
+    NoLog,
     #[error("the event at position {position} cannot be read: {cause}")]
     Event { position: i64, cause: UnreadableEvent },
     #[error("{read} events were read, but the log's head is at {head}; run docket audit verify")]
@@ -33,7 +35,12 @@ impl StoreError {
             Self::Database(sqlx::Error::Database(error)) => {
                 error.code().is_some_and(|code| CLASSES.iter().any(|class| code.starts_with(class)))
             }
-            Self::Database(_) | Self::Migration(_) | Self::Timeout | Self::Encoding(_) | Self::Rules(_) => false,
+            Self::Database(_)
+            | Self::Migration(_)
+            | Self::Timeout
+            | Self::Encoding(_)
+            | Self::NoLog
+            | Self::Rules(_) => false,
             Self::Event { .. } | Self::Incomplete { .. } | Self::Task(_) | Self::Subject(_) | Self::Json(_) => true,
         }
     }

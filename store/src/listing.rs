@@ -23,6 +23,7 @@ const MAX_COUNTED: usize = 200;
 static COUNTED: Mutex<BTreeMap<String, (i64, i64)>> = Mutex::new(BTreeMap::new());
 
 /// A query whose rows are JSON documents. All SQL in it is fixed text; users' values are parameters.
+#[derive(Clone)]
 pub struct Listing<T> {
     source: &'static str,
     document: &'static str,

@@ -20,12 +20,14 @@ pub struct Status {
     pub destinations: Vec<DestinationStatus>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct QueueStatus {
     pub name: String,
     /// Unset for a queue that no deadline waits on.
     pub read_until: Option<Timestamp>,
     pub dead_letters: i64,
+    /// Only the broker knows it.
+    pub depth: Option<u32>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -110,6 +110,22 @@ async fn a_stored_backtest_shows_routes_loads_and_single_items() {
         app.run(&["backtest", &file, "--csv", "--by", "provider"]).await.contains("\r\nmissing_eta,1,0,1,1,0,0\r\n")
     );
     assert!(app.run(&["backtest", &file]).await.contains("1 would have taken another route"));
+    let lax = app.file(
+        "lax.toml",
+        DEFAULT_RULES.to_owned()
+            + &rule(
+                "lax",
+                3000,
+                "{ role = 'manager', timeout = '1h', on_timeout = 'approve', fallback_role = 'typo' }",
+            ),
+    );
+    assert!(
+        app.run(&["backtest", &lax, "--routes", "--csv"])
+            .await
+            .contains("workitem:3,manager,\"manager (Approve after 1h, else typo)\"")
+    );
+    assert!(app.run(&["rules", "publish", &lax, "--dry-run"]).await.contains("the role typo has no members"));
+    assert_eq!(app.admin.refusal("{ exceptions(view: RESTATED) { totalCount } }").await, "NOT_RESTATED");
     assert_eq!(analyst.ask(&format!("mutation {{ deleteBacktest(id: {id}) }}")).await, true);
     assert_eq!(analyst.total("backtests").await, 0);
 }

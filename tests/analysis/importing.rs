@@ -25,8 +25,21 @@ async fn imported_history_is_judged_like_live_history_and_sends_nothing_until_a_
         new_work_item("old", json!({ "amount": 2000, "serviceProviderId": 1 })).sent_at(minutes_ago(300)),
     );
     let before = app.rows(sent).await;
-    app.run(&["import", &app.file("more.ndjson", archive(&[old]))]).await;
+    let outcome = json!({ "articleId": 77, "objectType": 1, "externalReferences": [reference("over")], "articleStatus": "Authorized" });
+    let others = [
+        new_work_item("over", json!({ "amount": 2000 })),
+        Message::new("IArticleFinishedV1", outcome),
+        new_work_item("done", json!({ "amount": 2000 })),
+        status("done", "Completed"),
+        Message::new("IRoleUserRemovedV1", json!({ "roleId": "manager", "personId": "ana" })),
+    ];
+    app.run(&["import", &app.file("more.ndjson", archive(&[&[old], &others[..]].concat()))]).await;
     app.delivered().await;
+    assert_eq!(
+        app.articles("over", "finishReason").await,
+        json!([{ "finishReason": "another system finished it as Authorized before the import" }])
+    );
+    assert_eq!(app.person("ana", "approve").await.total("myPendingSteps").await, 1);
     assert_eq!((app.rows(sent).await, app.count("events WHERE event_type LIKE 'ExceptionTicket%'").await), (before, 0));
     app.deliver(status("old", "Assigned")).await;
     becomes(json!([{ "ticketState": "NOT_CONFIGURED" }]), || app.exceptions("old", "missing_eta", "ticketState")).await;

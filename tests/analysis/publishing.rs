@@ -60,6 +60,13 @@ async fn two_analysts_cannot_overwrite_each_other_unknowingly() {
             .await
             .contains("admin published version 5")
     );
+    let foreign = app.file("staging.toml", shown.replacen("version 1", "version 9", 1));
+    assert!(app.fail(&["rules", "publish", &foreign]).await.contains("version 9 of another log"));
+    assert!(
+        app.fail(&["rules", "check", &app.file("latin1.toml", b"\n# caf\xe9")])
+            .await
+            .contains("line 2: this is not UTF-8")
+    );
     let preview =
         app.admin.ask(r#"{ previewRules(source: "\n[exceptions.x]\nwhile = 1") { replaces mistake { line } } }"#).await;
     assert_eq!(preview, json!({ "replaces": 5, "mistake": { "line": 3 } }));

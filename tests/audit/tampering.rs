@@ -23,11 +23,14 @@ const REHASH: &str = "DO $$ DECLARE previous bytea = decode(repeat('00', 32), 'h
 
 /// The first bad position, by each of the three verifiers.
 async fn verdicts(site: &Site, checkpoint: Option<&str>) -> [Option<i64>; 3] {
-    let export = site.file("export.ndjson", site.run(&["audit", "export"]).await);
+    verdicts_on(site, &site.file("export.ndjson", site.run(&["audit", "export"]).await), checkpoint).await
+}
+
+async fn verdicts_on(site: &Site, export: &str, checkpoint: Option<&str>) -> [Option<i64>; 3] {
     let kept: Vec<_> = checkpoint.into_iter().flat_map(|kept| ["--checkpoint", kept]).collect();
-    let mut without_database = site.command(&[&["audit", "verify", "--file", &export], &kept[..]].concat());
+    let mut without_database = site.command(&[&["audit", "verify", "--file", export], &kept[..]].concat());
     let mut script = tokio::process::Command::new("python3");
-    script.args([concat!(env!("CARGO_MANIFEST_DIR"), "/docs/verify_export.py"), &export]).args(checkpoint);
+    script.args([concat!(env!("CARGO_MANIFEST_DIR"), "/docs/verify_export.py"), export]).args(checkpoint);
     let (a, b, c) = tokio::join!(
         site.command(&[&["audit", "verify"], &kept[..]].concat()).output(),
         without_database.env_remove("DATABASE_URL").output(),
@@ -57,6 +60,7 @@ async fn each_kind_of_tampering_is_caught_at_its_position() {
         (change, 4),
         ("UPDATE events SET metadata = replace(metadata::text, 'cli:', 'x:')::json WHERE position = 2", 2),
         ("UPDATE events SET occurred_at = occurred_at - interval '1 microsecond' WHERE position = 7", 7),
+        ("UPDATE events SET metadata = replace(metadata::text, 'message:', 'message:x')::json WHERE position = 4", 4),
         ("DELETE FROM events WHERE position = 5", 5),
         (insert, 6),
         (swap, 5),
@@ -68,6 +72,19 @@ async fn each_kind_of_tampering_is_caught_at_its_position() {
         assert_eq!(verdicts(&app, None).await, [Some(position); 3], "{statements}");
         app.sql(UNDO).await;
     }
+
+    let export = app.run(&["audit", "export"]).await;
+    let erase = |line: &str| {
+        let mut record: Value = line.parse().unwrap();
+        if let Some(event) = record.get_mut("event").filter(|event| event["position"] == 6) {
+            let moved: String = event["payload"].as_str().unwrap().bytes().map(|byte| format!("{byte:02x}")).collect();
+            (event["salt"], event["payload"]) =
+                (json!(format!("{}{moved}", event["salt"].as_str().unwrap())), json!(""));
+        }
+        format!("{record}\n")
+    };
+    let erased = app.file("erased.ndjson", export.lines().map(erase).collect::<String>());
+    assert_eq!(verdicts_on(&app, &erased, checkpoint).await[1..], [Some(6); 2]);
 
     // These leave a chain that is whole in itself.
     for (statements, position) in [
@@ -87,19 +104,23 @@ async fn each_kind_of_tampering_is_caught_at_its_position() {
 #[tokio::test]
 async fn replay_names_what_disagrees_and_never_skips_or_stops_short() {
     let mut app = approved_work_item().await;
+    app.deliver(new_work_item("2", json!({ "amount": 1 }))).await;
     assert!(app.run(&["audit", "replay"]).await.starts_with("the read models agree with"));
     app.stop().await;
-    app.sql("UPDATE articles SET status = 'Denied'; DELETE FROM roles; INSERT INTO people VALUES ('ghost', 999, '{}')")
+    app.sql("UPDATE articles SET status = 'Denied'; DELETE FROM roles; INSERT INTO people VALUES ('ghost', 999, '{}'); DELETE FROM deadlines; DELETE FROM lookups")
         .await;
     let said = String::from_utf8(app.command(&["audit", "replay"]).output().await.unwrap().stdout).unwrap();
     for words in [
         "articles 1000000000 differs",
         "roles manager is missing",
+        "workitem:2 lacks a deadline",
+        "workitem:1 lacks an index entry",
         "people has rows that the log does not account for: 1",
     ] {
         assert!(said.contains(words), "{said}");
     }
     app.run(&["rebuild"]).await;
+    app.run(&["rebuild", "indexes"]).await;
     app.run(&["audit", "replay"]).await;
 
     // Its connections are cut while it waits for a lock.
@@ -125,4 +146,11 @@ async fn replay_names_what_disagrees_and_never_skips_or_stops_short() {
         }
         app.sql(UNDO).await;
     }
+}
+
+#[tokio::test]
+async fn a_database_that_is_not_dockets_is_neither_vouched_for_nor_changed() {
+    let site = Site::new().await;
+    assert!(site.fail(&["audit", "verify"]).await.contains("it has no Docket log"));
+    assert_eq!(site.count("pg_tables WHERE schemaname = 'public'").await, 0);
 }

@@ -24,7 +24,7 @@ const kinds = {
 await serve({
   async publish(exchange, kind, body) {
     const [routingKey, options] = kinds[kind];
-    channel.publish(exchange, routingKey, Buffer.from(body), options);
+    channel.publish(exchange, routingKey, Buffer.from(body), { ...options, appId: "kept" });
     await channel.waitForConfirms();
   },
 });

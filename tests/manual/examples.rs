@@ -113,6 +113,12 @@ async fn the_tour_the_queries_and_every_page_of_the_console_work_on_docket_dev()
     ] {
         assert!(client.total(list).await >= at_least, "{list}");
     }
+    let roles = client.ask("{ report(name: SLOWEST_ROLES) { rows } }").await["rows"].take();
+    let escalated = client.total(r#"events(filter: {type: "StepEscalated"})"#).await;
+    assert!(
+        escalated > 0 && roles.as_array().unwrap().iter().any(|row| row[0] == "director" && row[2] == escalated),
+        "{roles}"
+    );
     becomes(1, || client.total("jobs(filter: {status: FAILED})")).await;
 
     let path = format!("{}:{}", Path::new(DOCKET).parent().unwrap().display(), std::env::var("PATH").unwrap());

@@ -103,6 +103,7 @@ async fn no_property_header_or_routing_key_stops_the_queue() {
     becomes(kinds.len() as i64, || app.admin.total("workItems")).await;
     becomes(kinds.len() as i64, || app.admin.total("deadLetters")).await;
     assert_eq!(app.count("inbox WHERE properties::text LIKE '%Docket-Unreadable-Properties%'").await, 3);
+    assert_eq!(app.count("inbox WHERE properties::text LIKE '%kept%'").await, kinds.len() as i64);
     assert!(app.fail(&["dead-letters", "retry", "--all"]).await.contains("6 could still not be handled"));
     let copy = Site::new().await;
     copy.run(&["audit", "restore", &copy.file("export.ndjson", app.run(&["audit", "export"]).await)]).await;

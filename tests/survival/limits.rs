@@ -46,8 +46,15 @@ async fn whoever_leaves_a_large_role_can_decide_nothing_even_before_its_steps_ar
     for article in [FIRST_ARTICLE, FIRST_ARTICLE + 200] {
         assert_eq!(ana.refusal(&finish_step(article, 1, "AUTHORIZE")).await, "NOT_AN_ASSIGNEE");
     }
+    app.admin
+        .ask(&format!(
+            r#"mutation {{ reassignStep(input: {{articleId: {}, stepId: 1, to: ["ana"]}}) {{ id }} }}"#,
+            FIRST_ARTICLE + 1
+        ))
+        .await;
     app.sql("UPDATE outbox SET next_attempt_at = now()").await;
-    becomes(0, || ana.total("myPendingSteps")).await;
+    app.delivered().await;
+    assert_eq!(ana.nodes("myPendingSteps", "articleId").await, json!([{ "articleId": FIRST_ARTICLE + 1 }]));
     let last =
         app.admin.nodes(r#"events(filter: {type: "StepReassigned"}, newestFirst: true, first: 1)"#, "position").await;
     assert_eq!(

@@ -50,6 +50,13 @@ async fn status_metrics_and_the_example_alerts_agree_and_logs_are_json_with_corr
         json!([status["instances"], status["destinations"][0]["name"], status["destinations"][0]["waiting"]]),
         json!([1, "Zendesk", 1])
     );
+    assert!(
+        status["queues"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|queue| queue["name"] == "docket.useroffice" && queue["depth"] == 0)
+    );
     assert!(app.run(&["status"]).await.lines().any(|line| line.starts_with(EXCEPTIONS_QUEUE) && line.ends_with(" 1")));
     let (_, metrics) = app.instance.get("/metrics").await;
     let alerts = include_str!("../../docs/alerts.yml");

@@ -212,3 +212,29 @@ async fn requests_on_another_instance_during_a_backlog_lose_nothing() {
     app.run(&["audit", "replay"]).await;
     crate::log::assert_chain_is_whole(&app).await;
 }
+
+#[tokio::test]
+async fn messages_with_no_identity_count_once_across_an_outage_of_either_server_or_both() {
+    let mut site = Site::new().await;
+    let (database, broker) = (Proxy::to(&site.database_url).await, Proxy::to(&site.bus.url).await);
+    site.environment = vec![("DATABASE_URL", database.url.clone()), ("AMQP_URL", broker.url.clone())];
+    let app = App::on(site).await;
+    let anonymous = status("1", "Assigned").to(EXCEPTIONS_QUEUE).edited(|envelope| envelope["messageId"] = Value::Null);
+    for (round, broker_too) in [(1, false), (2, true)] {
+        let mut obstacle = app.pool.begin().await.unwrap();
+        sqlx::query("SELECT FROM log_head FOR UPDATE").execute(&mut *obstacle).await.unwrap();
+        app.bus.publish_all(&vec![anonymous.clone(); 30]).await;
+        becomes(0, async || app.bus.inspect(EXCEPTIONS_QUEUE).await.message_count()).await;
+        database.cut();
+        app.instance.unready_because("PostgreSQL").await;
+        if broker_too {
+            broker.cut();
+            app.instance.unready_because(&format!("{EXCEPTIONS_QUEUE}: cannot connect to RabbitMQ")).await;
+        }
+        drop(obstacle);
+        database.mend();
+        broker.mend();
+        app.caught_up().await;
+        assert_eq!(app.count("inbox").await, 30 * round);
+    }
+}

@@ -15,8 +15,8 @@ macro_rules! templates {
     ($($name:literal)*) => { [$((concat!($name, ".html"), include_str!(concat!("pages/", $name, ".html")))),*] };
 }
 
-const SOURCES: [(&str, &str); 23] = templates!(
-    "approvals" "audit" "backtest" "dead-letter" "exception" "exceptions" "job" "jobs" "layout" "operations" "parts"
+const SOURCES: &[(&str, &str)] = &templates!(
+    "approval" "approvals" "audit" "backtest" "dead-letter" "exception" "exceptions" "job" "jobs" "layout" "operations" "parts"
     "problem" "proposal" "proposals" "read-models" "reports" "roles" "rules" "rule-version" "sign-in" "why" "work-item" "work-items"
 );
 
@@ -29,7 +29,7 @@ impl Templates {
     pub fn new() -> Result<Self, Error> {
         let (mut environment, mut queries) = (Environment::new(), BTreeMap::new());
         environment.set_undefined_behavior(UndefinedBehavior::Chainable);
-        for (name, source) in SOURCES {
+        for &(name, source) in SOURCES {
             environment.add_template(name, source)?;
             let query = source
                 .strip_prefix("{#")

@@ -18,7 +18,10 @@ mod work_items;
 
 use std::{sync::Arc, time::Duration};
 
-use async_graphql::{MergedObject, Request, Response, Schema, SchemaBuilder, ServerError, dataloader::DataLoader};
+use async_graphql::{
+    MergedObject, Name, PathSegment, Request, Response, Schema, SchemaBuilder, ServerError, Value,
+    dataloader::DataLoader,
+};
 use futures::{Stream, StreamExt};
 use subscriptions::Subscription;
 
@@ -116,8 +119,22 @@ pub(crate) fn refusal(code: &'static str, message: String) -> Response {
     Response::from_errors(vec![error])
 }
 
+/// async-graphql leaves out a field that failed, where the specification has null.
+fn put_null(value: &mut Value, path: &[PathSegment]) {
+    match (value, path) {
+        (Value::Object(fields), [PathSegment::Field(name), rest @ ..]) => {
+            put_null(fields.entry(Name::new(name)).or_default(), rest)
+        }
+        (Value::List(list), [PathSegment::Index(index), rest @ ..]) => {
+            list.get_mut(*index).into_iter().for_each(|item| put_null(item, rest))
+        }
+        _ => {}
+    }
+}
+
 /// What async-graphql refuses by itself has no code.
 fn with_codes(mut response: Response) -> Response {
+    response.errors.iter().for_each(|error| put_null(&mut response.data, &error.path));
     for error in response.errors.iter_mut().filter(|error| error.extensions.is_none()) {
         let (code, limit) = match error.message.as_str() {
             "Query is nested too deep." => ("QUERY_TOO_DEEP", Some(MAX_DEPTH)),

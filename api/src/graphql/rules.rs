@@ -88,9 +88,9 @@ impl RuleMutations {
 #[graphql(complex)]
 pub(super) struct RuleBook {
     /// From 1, which is Docket's defaults.
-    version: u32,
+    pub version: u32,
     /// The TOML document.
-    source: String,
+    pub source: String,
     /// Why it was published.
     reason: Option<String>,
     /// Null for the defaults of a log that is still empty.

@@ -50,7 +50,7 @@ impl Subscription {
         filter: Option<EventFilter>,
         after: Option<i64>,
     ) -> Result<impl Stream<Item = Result<Event, Failure>> + use<>, Failure> {
-        let pages = self.feed(context, filter.unwrap_or_default().checked()?, after).await?.pages();
+        let pages = self.feed(context, audit::events(filter.unwrap_or_default().checked()?), after).await?.pages();
         Ok(pages.map_ok(|page| stream::iter(page).map(Event::try_from)).try_flatten().err_into())
     }
 
@@ -62,8 +62,11 @@ impl Subscription {
         work_item_id: Option<ID>,
         after: Option<i64>,
     ) -> Result<impl Stream<Item = Result<ExceptionChange, Failure>> + use<>, Failure> {
-        let filter =
-            audit::EventFilter { work_item_id: optional_id(work_item_id)?, ..of_aggregates("TicketException") };
+        let filter = audit::EventFilter {
+            work_item_id: optional_id(work_item_id)?,
+            aggregate_type: Some("TicketException".into()),
+            ..Default::default()
+        };
         let change = |event: LoggedEvent| {
             Ok::<_, StoreError>(ExceptionChange {
                 position: event.position,
@@ -72,7 +75,7 @@ impl Subscription {
             })
         };
         Ok(self
-            .feed(context, filter, after)
+            .feed(context, audit::events(filter), after)
             .await?
             .pages()
             .map_ok(move |page| stream::iter(page).map(change))
@@ -86,7 +89,8 @@ impl Subscription {
         &self,
         context: &Context<'_>,
     ) -> Result<impl Stream<Item = Result<PendingSteps, Failure>> + use<>, Failure> {
-        let (feed, person) = (self.feed(context, of_aggregates("Step"), None).await?, context.caller().person.clone());
+        let (feed, person) =
+            (self.feed(context, audit::approval_events(), None).await?, context.caller().person.clone());
         let (pool, mut last) = (feed.pool.clone(), None);
         let occasions = stream::iter([Ok(vec![])]).chain(feed.pages());
         let lists = occasions.and_then(move |_| pending_steps(pool.clone(), person.clone()));
@@ -94,10 +98,6 @@ impl Subscription {
             .try_filter(move |(fingerprint, _)| ready(last.replace(fingerprint.clone()).as_ref() != Some(fingerprint)));
         Ok(news.map_ok(|(_, list)| list).err_into())
     }
-}
-
-fn of_aggregates(kind: &str) -> audit::EventFilter {
-    audit::EventFilter { aggregate_type: Some(kind.into()), ..Default::default() }
 }
 
 async fn pending_steps(pool: PgPool, person: Id) -> Result<(String, PendingSteps), StoreError> {
@@ -110,11 +110,11 @@ async fn pending_steps(pool: PgPool, person: Id) -> Result<(String, PendingSteps
 }
 
 impl Subscription {
-    async fn feed(&self, context: &Context<'_>, filter: audit::EventFilter, after: Option<i64>) -> Answered<Feed> {
+    async fn feed(&self, context: &Context<'_>, events: Listing<LoggedEvent>, after: Option<i64>) -> Answered<Feed> {
         let head = audit::checkpoint(context.pool()).await?.position;
         match after.unwrap_or(head) {
             read if (0..=head).contains(&read) => {
-                Ok(Feed { pool: context.pool().clone(), head: self.head.clone(), filter, read })
+                Ok(Feed { pool: context.pool().clone(), head: self.head.clone(), events, read })
             }
             _ => Err(Failure::invalid(&format!("after must be from 0 to {head}, where the log ends"))),
         }
@@ -124,7 +124,7 @@ impl Subscription {
 struct Feed {
     pool: PgPool,
     head: Arc<Mutex<Option<(Instant, i64)>>>,
-    filter: audit::EventFilter,
+    events: Listing<LoggedEvent>,
     read: i64,
 }
 
@@ -141,9 +141,8 @@ impl Feed {
                 tokio::time::sleep(POLL).await;
                 continue;
             }
-            let events: Listing<_> = audit::events(self.filter.clone())
-                .filter("position > $?", Some(self.read))
-                .filter("position <= $?", Some(until));
+            let events =
+                self.events.clone().filter("position > $?", Some(self.read)).filter("position <= $?", Some(until));
             let page = events.page(&self.pool, None, PAGE).await?;
             self.read = page.rows.last().filter(|_| page.has_more).map_or(until, |(_, last)| last.position);
             if !page.rows.is_empty() {

@@ -59,10 +59,10 @@ pub(crate) fn on_person(turn: &mut Turn, person: &Id, event: &PersonEvent) -> De
 fn spread(turn: &mut Turn, source: Subject, change: Change, concerned: Lookup, urgent: Option<Lookup>) -> Decided {
     let subjects = turn.filed_under(concerned)?;
     if subjects.len() <= AT_ONCE || turn.is_preview() || turn.is_importing() {
-        return change.apply(turn, subjects);
+        return change.apply(turn, subjects, false);
     }
     let urgent = urgent.map(|lookup| turn.filed_under(lookup).cloned()).transpose()?.unwrap_or_default();
-    change.apply(turn, &urgent)?;
+    change.apply(turn, &urgent, false)?;
     for chunk in Vec::from_iter(subjects.difference(&urgent)).chunks(AT_ONCE) {
         let subjects = chunk.iter().map(ToString::to_string).collect();
         turn.send(&source, Effect::Restaff(Restaffing { change: change.clone(), subjects }));
@@ -72,15 +72,14 @@ fn spread(turn: &mut Turn, source: Subject, change: Change, concerned: Lookup, u
 
 impl Restaffing {
     pub(crate) fn carry_out(&self, turn: &mut Turn) -> Decided {
-        self.change.apply(
-            turn,
-            &self.subjects.iter().map(|name| name.parse()).collect::<Result<_, _>>().map_err(Refusal::from)?,
-        )
+        let subjects =
+            self.subjects.iter().map(|name| name.parse()).collect::<Result<_, _>>().map_err(Refusal::from)?;
+        self.change.apply(turn, &subjects, true)
     }
 }
 
 impl Change {
-    fn apply(&self, turn: &mut Turn, subjects: &BTreeSet<Subject>) -> Decided {
+    fn apply(&self, turn: &mut Turn, subjects: &BTreeSet<Subject>, is_late: bool) -> Decided {
         turn.need(subjects.iter().cloned())?;
         for subject in subjects {
             let dossier = turn.dossier(subject)?;
@@ -92,7 +91,7 @@ impl Change {
             };
             for id in steps {
                 if let Self::Role { role, lost: Some(member) } = self {
-                    take_off(turn, subject, id, role, member)?;
+                    take_off(turn, subject, id, (role, member), is_late)?;
                 }
                 match self {
                     Self::Contact(person) => tell_assignees(turn, subject, id, Occasion::ContactChanged(person))?,
@@ -104,7 +103,13 @@ impl Change {
     }
 }
 
-fn take_off(turn: &mut Turn, subject: &Subject, id: StepId, role: &Id, lost: &Membership) -> Decided {
+fn take_off(
+    turn: &mut Turn,
+    subject: &Subject,
+    id: StepId,
+    (role, lost): (&Id, &Membership),
+    is_late: bool,
+) -> Decided {
     let (article, step) = (turn.get::<Article>(subject, &id.article)?, turn.get::<Step>(subject, &id)?);
     let (person, facility) = (&lost.person, article.facility());
     if step.is_finished() || step.role() != role {
@@ -115,7 +120,11 @@ fn take_off(turn: &mut Turn, subject: &Subject, id: StepId, role: &Id, lost: &Me
         announce(turn, subject, Announcement::EvaluateStep { article, step: id.number });
     }
     let elsewhere = lost.facility.is_some() && lost.facility.as_deref() != facility;
-    if elsewhere || turn.get::<Role>(&Subject::Role(role.clone()), role)?.members_at(facility).contains(person) {
+    // If they are named for it by now, that was after the removal.
+    if is_late
+        || elsewhere
+        || turn.get::<Role>(&Subject::Role(role.clone()), role)?.members_at(facility).contains(person)
+    {
         return Ok(());
     }
     // Whoever has just lost the role must not keep the step by having been named for it.

@@ -10,7 +10,7 @@ use super::{
     Submission,
     notifying::{self, Occasion},
     planning::{live_articles, submit},
-    progress::{advance, announce, finish},
+    progress::{advance, announce, close_imported, finish},
     staffing::past_deciders,
     timeouts::wake,
     work_item_among,
@@ -119,6 +119,8 @@ pub(crate) fn handle(turn: &mut Turn, input: &ApprovalInput) -> Decided<Answer> 
             Some((subject, id)) => return on_known(turn, &subject, id, request).map(|()| Answer::Article(id)),
             None => on_unknown(turn, id, request)?,
         },
+        // Roles are filled as they are today, which an archive's removals came before.
+        ApprovalInput::Role { .. } if turn.is_importing() => {}
         ApprovalInput::Role { role, command, announce: wanted } => {
             let subject = Subject::Role(role.clone());
             let changed = turn.execute::<Role>(&subject, &role, command.clone())?;
@@ -247,6 +249,9 @@ fn on_known(turn: &mut Turn, subject: &Subject, id: ArticleId, request: ArticleR
                 true => notifying::record_own(turn, subject, &article.submission.references, outcome),
                 false => notifying::record(turn, subject, outcome),
             }
+        }
+        ArticleRequest::Finished { status, .. } if turn.is_importing() => {
+            close_imported(turn, subject, &format!("another system finished it as {status}"))
         }
         // Only Docket ends its articles, and it tells their submitters when it does.
         ArticleRequest::Created { .. } | ArticleRequest::Finished { .. } => Ok(()),

@@ -12,7 +12,7 @@ use crate::{
     FIRST_OWN_ID, Id,
     engine::{Decided, Effect, Subject, Turn},
     exceptions::{self, Resolution, Solution},
-    work_items::Fact,
+    work_items::{Fact, Status},
 };
 
 const APPROVAL_BLOCKED: &str = "approval_blocked";
@@ -93,12 +93,33 @@ fn any_would_stand(turn: &Turn, subject: &Subject, steps: &[StepId]) -> Decided<
     Ok(false)
 }
 
+/// Nobody is asked for what an archive shows to be over. It is cancelled, because only Docket's own steps authorize.
+pub(super) fn close_imported(turn: &mut Turn, subject: &Subject, why: &str) -> Decided {
+    if turn.is_importing() && turn.dossier(subject)?.is_dormant() {
+        for id in live_articles(turn.dossier(subject)?) {
+            finish(turn, subject, id, ArticleStatus::Cancelled, Some(&format!("{why} before the import")))?;
+        }
+    }
+    Ok(())
+}
+
 /// Any fact may be the one that a held article's rules were missing.
 pub(crate) fn on_fact(turn: &mut Turn, subject: &Subject, fact: &Fact) -> Decided {
     for id in live_articles(turn.dossier(subject)?) {
         if turn.get::<Article>(subject, &id)?.plan.is_none() {
             plan(turn, subject, id)?;
         }
+    }
+    match fact {
+        Fact::ApprovalFinished { article_id, status }
+            if turn.dossier(subject)?.get::<Article>(article_id).is_none() =>
+        {
+            close_imported(turn, subject, &format!("another system finished it as {status}"))?
+        }
+        Fact::StatusChanged(change) if change.status == Status::Completed => {
+            close_imported(turn, subject, "the work was completed")?
+        }
+        _ => {}
     }
     match fact {
         Fact::ApproverNotified(outcome) => notifying::review_unreached(turn, subject, Some(outcome)),

@@ -32,6 +32,8 @@ pub struct Step {
     /// People named by an administrator, who stand in for the role.
     pub handed_to: Vec<Id>,
     pub escalated: bool,
+    /// From when to when its own role had it, if it was escalated.
+    first_turn: Option<(Timestamp, Timestamp)>,
     pub activated_at: Option<Timestamp>,
     pub timer: Option<Timer>,
     /// The step would approve on its timeout, but no assignee has been told of it.
@@ -306,7 +308,8 @@ impl Decider for Step {
                 self.end(status, at);
                 self.timed_out = true;
             }
-            StepEvent::Escalated { .. } => {
+            StepEvent::Escalated { due_at } => {
+                self.first_turn = self.activated_at.map(|from| (from, due_at));
                 self.stand_down(StepStatus::Waiting);
                 self.staff.role = self.plan.fallback_role.clone().unwrap_or_default();
                 (self.escalated, self.handed_to) = (true, vec![]);

@@ -7,7 +7,7 @@ pub use report::*;
 
 use crate::{
     Id, Refusal,
-    approvals::{Article, ArticleEvent, HoldCause, StepPlan, WORK_ITEM_OBJECT_TYPE},
+    approvals::{Article, ArticleEvent, HoldCause, OnEmpty, StepPlan, WORK_ITEM_OBJECT_TYPE},
     engine::{Event, Simulated, Simulation, Subject},
     exceptions::TicketException,
     rules::{Attributes, RuleError, Rules},
@@ -40,6 +40,11 @@ impl Backtest {
             exceptions: rules.map(|rule| (rule.name.clone(), TypeReport::default())).collect(),
             ..Report::default()
         }
+    }
+
+    pub fn draft_roles(&self) -> impl Iterator<Item = &Id> {
+        let steps = self.scenario.rules().approvals.iter().flat_map(|rule| &rule.steps);
+        steps.flat_map(|step| std::iter::once(&step.role).chain(&step.fallback_role))
     }
 
     /// Adds one subject's recorded events to the report.
@@ -141,12 +146,22 @@ impl Route {
         steps.iter().map(|step| &step.role)
     }
 
-    fn in_words(&self) -> String {
+    fn in_words(&self, with_terms: bool) -> String {
+        let step = |step: &StepPlan| {
+            let timeout = step.timeout.map(|timeout| format!("{} after {timeout}", step.on_timeout));
+            let terms = [
+                timeout,
+                step.fallback_role.as_ref().map(|role| format!("else {role}")),
+                (step.on_empty == OnEmpty::Bypass).then(|| "bypassed if empty".into()),
+            ];
+            let terms = terms.into_iter().flatten().collect::<Vec<_>>().join(", ");
+            if with_terms && !terms.is_empty() { format!("{} ({terms})", step.role) } else { step.role.to_string() }
+        };
         match self {
             Self::NoApproval => "no approval".into(),
             Self::Held => "held".into(),
             Self::Steps(steps) if steps.is_empty() => "authorized at once".into(),
-            Self::Steps(_) => self.roles().map(|role| &**role).collect::<Vec<_>>().join(", then "),
+            Self::Steps(steps) => steps.iter().map(step).collect::<Vec<_>>().join(", then "),
         }
     }
 }
@@ -163,7 +178,10 @@ impl Approvals {
         for role in sides[1].iter().flat_map(Route::roles) {
             self.roles.entry(role.clone()).or_default().scenario += 1;
         }
-        let [baseline, scenario] = sides.map(|routes| routes.last().unwrap_or(&Route::NoApproval).in_words());
+        let words = |with_terms| {
+            sides.each_ref().map(|routes| routes.last().unwrap_or(&Route::NoApproval).in_words(with_terms))
+        };
+        let [baseline, scenario] = Some(words(false)).filter(|[old, new]| old != new).unwrap_or_else(|| words(true));
         if baseline != scenario {
             self.rerouted.push(Rerouting { subject: subject.to_string(), baseline, scenario });
         }

@@ -52,19 +52,7 @@ impl fmt::Display for Allowance {
     }
 }
 
-impl TryFrom<String> for Allowance {
-    type Error = AllowanceError;
-
-    fn try_from(text: String) -> Result<Self, AllowanceError> {
-        text.parse()
-    }
-}
-
-impl From<Allowance> for String {
-    fn from(allowance: Allowance) -> Self {
-        allowance.to_string()
-    }
-}
+crate::values::stored_as_text!(Allowance);
 
 #[cfg(test)]
 mod tests {

@@ -244,16 +244,4 @@ impl FromStr for ExceptionId {
     }
 }
 
-impl TryFrom<String> for ExceptionId {
-    type Error = ValueError;
-
-    fn try_from(text: String) -> Result<Self, ValueError> {
-        text.parse()
-    }
-}
-
-impl From<ExceptionId> for String {
-    fn from(id: ExceptionId) -> Self {
-        id.to_string()
-    }
-}
+crate::values::stored_as_text!(ExceptionId);

@@ -108,10 +108,7 @@ pub(super) fn compile(source: &str) -> Result<Rules, RuleError> {
     toml::from_str(source)
         .map_err(|error| Mistake { offset: error.span().map_or(0, |span| span.start), cause: error.message().into() })
         .and_then(Document::compile)
-        .map_err(|Mistake { offset, cause }| RuleError {
-            line: 1 + source.bytes().take(offset).filter(|byte| *byte == b'\n').count(),
-            cause,
-        })
+        .map_err(|Mistake { offset, cause }| RuleError::at(source, offset, cause))
 }
 
 impl Document {

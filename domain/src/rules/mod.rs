@@ -38,6 +38,20 @@ pub struct RuleError {
     pub cause: String,
 }
 
+impl RuleError {
+    /// For a mistake at a byte of a TOML document.
+    pub fn at(source: &str, offset: usize, cause: String) -> Self {
+        let index = source.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+        // It comes with text that was pasted from a web page, and cannot be seen.
+        let hint = if source.lines().nth(index).is_some_and(|line| line.contains('\u{A0}')) {
+            "; the line has a no-break space"
+        } else {
+            ""
+        };
+        Self { line: index + 1, cause: cause + hint }
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Rules {
     pub calendar: Calendar,

@@ -62,15 +62,22 @@ WHERE status IN ('Authorized', 'Denied', 'Expired')
 GROUP BY 1
 ORDER BY median_minutes DESC, 1;
 
--- A step counts for the role that had it last.
+-- An escalated step counts for both of its roles.
 CREATE OR REPLACE VIEW slowest_roles AS
-SELECT step -> 'staff' ->> 'role' AS role, count(*) AS steps,
-       count(*) FILTER (WHERE (step ->> 'timed_out')::boolean) AS timed_out,
+SELECT role,
+       count(*) AS steps,
+       count(*) FILTER (WHERE timed_out) AS timed_out,
        round(percentile_cont(0.5) WITHIN GROUP (ORDER BY minutes)) AS median_minutes,
        round(percentile_cont(0.9) WITHIN GROUP (ORDER BY minutes)) AS p90_minutes
-FROM articles, json_array_elements(document -> 'steps') AS step, LATERAL (
-    SELECT extract(epoch FROM (step ->> 'finished_at')::timestamptz - (step ->> 'activated_at')::timestamptz) / 60 AS minutes
-) AS took
-WHERE step ->> 'status' IN ('Authorized', 'Denied', 'Expired')
+FROM articles,
+     json_array_elements(document -> 'steps') AS step,
+     LATERAL (
+         SELECT step -> 'staff' ->> 'role', (step ->> 'timed_out')::boolean, step ->> 'activated_at', step ->> 'finished_at'
+         WHERE step ->> 'status' IN ('Authorized', 'Denied', 'Expired')
+         UNION ALL
+         SELECT step -> 'plan' ->> 'role', true, step -> 'first_turn' ->> 0, step -> 'first_turn' ->> 1
+         WHERE step ->> 'first_turn' IS NOT NULL
+     ) AS turn (role, timed_out, began, ended),
+     LATERAL (SELECT extract(epoch FROM ended::timestamptz - began::timestamptz) / 60 AS minutes) AS took
 GROUP BY 1
 ORDER BY median_minutes DESC, 1;

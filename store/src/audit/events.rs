@@ -33,7 +33,7 @@ impl LoggedEvent {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct EventFilter {
     pub position: Option<i64>,
     pub subject: Option<Text>,
@@ -74,6 +74,10 @@ pub fn events(filter: EventFilter) -> Listing<LoggedEvent> {
         .filter("occurred_at < $?", filter.occurred_before)
         .filter("recorded_at >= $?", filter.recorded_from)
         .filter("recorded_at < $?", filter.recorded_before)
+}
+
+pub fn approval_events() -> Listing<LoggedEvent> {
+    events(EventFilter::default()).filter("aggregate_type IN ('Article', 'Step')", Some(true))
 }
 
 /// Something that has happened, or will unless it is answered first.

@@ -43,8 +43,9 @@ pub(super) struct Header {
 const ORIGINAL: &str = r#"received_at AS "receivedAt", queue, exchange, routing_key AS "routingKey", properties::text,
                           replace(encode(body, 'base64'), E'\n', '') AS body"#;
 
-const ITS_MESSAGE: &str =
-    "CASE WHEN metadata ->> 'digest' IS NOT NULL THEN substr(metadata ->> 'cause', length('message:') + 1)::uuid END";
+const ITS_MESSAGE: &str = "CASE WHEN metadata ->> 'digest' IS NOT NULL
+    AND metadata ->> 'cause' ~ '^message:[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}$'
+    THEN substr(metadata ->> 'cause', length('message:') + 1)::uuid END";
 
 /// One consistent state, streamed.
 pub async fn export(database: &Database, mut out: impl Write, meter: &Meter) -> Result<(), AuditError> {

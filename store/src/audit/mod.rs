@@ -8,7 +8,7 @@ mod verify;
 mod why;
 
 pub(crate) use events::EVENTS;
-pub use events::{EventFilter, LoggedEvent, TimelineEntry, events, timeline};
+pub use events::{EventFilter, LoggedEvent, TimelineEntry, approval_events, events, timeline};
 pub use export::export;
 pub use replay::{Replay, replay};
 pub use restore::restore;

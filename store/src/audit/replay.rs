@@ -6,7 +6,10 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use cqrs_es::persist::{PersistedEventRepository, PersistenceError, SerializedEvent};
-use docket_domain::engine::{AggregateVisitor, Event};
+use docket_domain::{
+    engine::{AggregateVisitor, Event},
+    rules::Rules,
+};
 use futures::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture};
 use postgres_es::PostgresEventRepository;
 use sqlx::{Executor, postgres::PgPoolOptions};
@@ -14,7 +17,8 @@ use sqlx::{Executor, postgres::PgPoolOptions};
 use super::{AuditError, SNAPSHOT, checkpoint};
 use crate::{
     Database, Progress, Projection, StoreError,
-    history::{History, Meter},
+    history::{self, History, Meter},
+    indexes,
 };
 
 const READERS: usize = 4;
@@ -58,6 +62,8 @@ pub async fn replay(database: &Database, projection: &dyn Projection, meter: &Me
     let repository = PostgresEventRepository::new(pool.connect_lazy_with(database.options()));
     let head = checkpoint(&mut snapshot).await?.position;
     meter.start(head);
+    let book = history::rules(&mut snapshot, None).await?;
+    let rules = Rules::parse(&book.source).map_err(StoreError::from)?;
 
     let (mut replay, mut after, mut present) = (Replay::default(), String::new(), BTreeMap::<_, i64>::new());
     loop {
@@ -85,6 +91,10 @@ pub async fn replay(database: &Database, projection: &dyn Projection, meter: &Me
                 );
             }
         }
+        indexes::lacking(&mut snapshot, &histories, &rules, &book)
+            .await?
+            .into_iter()
+            .for_each(|words| replay.note(1, words));
         let Some((last, ..)) = aggregates.last() else { break };
         after.clone_from(last);
     }

@@ -61,16 +61,27 @@ pub(super) struct Group {
 
 impl Group {
     /// What is queued now, up to a batch. It never waits to fill one.
-    pub fn take(first: Option<Order>, queue: &mut UnboundedReceiver<Order>, is_wanted: fn(&Order) -> bool) -> Self {
+    pub fn take(first: Option<Order>, queue: &mut UnboundedReceiver<Order>) -> Self {
         let mut group = Self::default();
-        for order in first.into_iter().chain(std::iter::from_fn(|| queue.try_recv().ok())).filter(is_wanted) {
+        for order in first.into_iter().chain(std::iter::from_fn(|| queue.try_recv().ok())) {
             group.senders.push((order.entries.len(), order.reply));
             group.entries.extend(order.entries);
             if group.entries.len() >= MAX_BATCH {
                 break;
             }
         }
+        group.drop_abandoned();
         group
+    }
+
+    /// A person who has given up was told that the outcome is unknown, and a consumer that is gone gets its messages again.
+    fn drop_abandoned(&mut self) {
+        let abandoned = self.senders.iter().flat_map(|(count, sender)| std::iter::repeat_n(sender.is_closed(), *count));
+        self.entries
+            .iter_mut()
+            .zip(abandoned)
+            .filter(|(_, abandoned)| *abandoned)
+            .for_each(|(entry, _)| *entry = Entry::Barrier);
     }
 
     pub fn answer(self, results: Results) {
@@ -95,11 +106,10 @@ impl Writer {
                Some(order) = backlog.recv() => (None, Some(order)),
                else => break,
             };
-            // Whoever has given up has been told that the outcome is unknown; do not act on it later still.
-            self.serve(Group::take(request, &mut requests, |order| !order.reply.is_closed()), false).await;
-            let first = Group::take(waiting, &mut backlog, |_| true);
-            let next =
-                || if requests.is_empty() { Group::take(None, &mut backlog, |_| true) } else { Group::default() };
+
+            self.serve(Group::take(request, &mut requests), false).await;
+            let first = Group::take(waiting, &mut backlog);
+            let next = || if requests.is_empty() { Group::take(None, &mut backlog) } else { Group::default() };
             for left in self.overlap(first, next).await {
                 self.serve(left, true).await;
             }
@@ -110,15 +120,17 @@ impl Writer {
     }
 
     async fn serve(&mut self, mut group: Group, wait_out_outage: bool) {
-        let results = self.commit_all(&mut group.entries, wait_out_outage).await;
+        let results = self.commit_all(&mut group, wait_out_outage).await;
         group.answer(results);
     }
 
     /// Commits the entries in order. If the database refuses a batch, halving it finds the entry at fault.
-    async fn commit_all(&mut self, entries: &mut [Entry], wait_out_outage: bool) -> Results {
-        let mut results = Vec::with_capacity(entries.len());
-        let (mut size, mut pause) = (entries.len(), Duration::from_millis(50));
-        while results.len() < entries.len() {
+    async fn commit_all(&mut self, group: &mut Group, wait_out_outage: bool) -> Results {
+        let mut results = Vec::with_capacity(group.entries.len());
+        let (mut size, mut pause) = (group.entries.len(), Duration::from_millis(50));
+        while results.len() < group.entries.len() {
+            group.drop_abandoned();
+            let entries = &mut group.entries;
             let rest = &mut entries[results.len()..];
             size = size.min(rest.len());
             match (self.commit(&rest[..size]).await, &mut rest[0]) {

@@ -22,23 +22,6 @@ function addTimePicker(field) {
   field.before(picker);
 }
 
-/**
- * Moves no card, so that a click meant for one cannot land on another: those that are gone are only greyed out.
- * @param {Element} region
- * @param {Element} replacement
- */
-function updateInPlace(region, replacement) {
-  const fresh = new Map([...replacement.children].map((card) => [card.id, card]));
-  for (const card of [...region.children]) {
-    const next = fresh.get(card.id);
-    fresh.delete(card.id);
-    if (card.id === "none" && !next) card.remove();
-    else if (!next) card.toggleAttribute("inert", true);
-    else if (!next.isEqualNode(card)) card.replaceWith(next);
-  }
-  region.append(...fresh.values());
-}
-
 /** Replaces each live region that has changed, unless someone is typing or selecting in it. */
 async function refresh() {
   const response = await fetch(location.href);
@@ -53,8 +36,7 @@ async function refresh() {
     const isTypedIn = [...region.querySelectorAll("input")].some((input) => input.matches(":focus") || input.value !== input.defaultValue);
     if (!replacement || replacement.isEqualNode(region) || isSelected || isTypedIn || region.querySelector("details[open], :active")) continue;
     const focused = region.contains(document.activeElement) ? document.activeElement : null;
-    if (region.matches("[data-live=steady]")) updateInPlace(region, replacement);
-    else region.replaceWith(replacement);
+    region.replaceWith(replacement);
     // Never to another row's control that merely stands in the same place.
     const isSame = (/** @type {Element} */ other) => other.isEqualNode(focused) && other.closest("[id]")?.id === focused?.closest("[id]")?.id;
     [...document.querySelectorAll("a"), ...document.querySelectorAll("button")].find(isSame)?.focus({ preventScroll: true });
@@ -90,9 +72,9 @@ function numberLines(editor) {
   }
 }
 
-/** `docket dev` puts its token after the #, and an email the article; neither reaches the server. @param {HTMLFormElement} form */
+/** `docket dev` puts its token after the #, where it does not reach the server. @param {HTMLFormElement} form */
 function takeFragment(form) {
-  if (!location.hash.startsWith("#docket_")) return void (form.next.value &&= form.next.value + location.hash);
+  if (!location.hash.startsWith("#docket_")) return;
   form.token.value = location.hash.slice(1);
   history.replaceState(null, "", location.pathname);
 }

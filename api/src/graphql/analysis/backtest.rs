@@ -1,12 +1,16 @@
 use async_graphql::{Context, Enum, ID, InputObject, Object, SimpleObject};
 use docket_domain::{Id, backtest};
-use docket_projections::runs::{self, Kept, Run};
+use docket_projections::{
+    rule_versions,
+    runs::{self, Kept, Run},
+};
 use jiff::Timestamp;
 
 use super::RunStatus;
 use crate::graphql::{
     errors::Answered,
     paging::{Paged, list_cost, page, page_cost},
+    rules::RuleBook,
     scalars::{optional_text, shown_id},
     work_items::Priority,
 };
@@ -95,6 +99,17 @@ impl Findings<'_> {
     /// What the draft changes, in a line for each rule.
     async fn changes(&self) -> &[String] {
         &self.1.findings.changes
+    }
+
+    /// The draft beside the baseline, as a unified diff.
+    async fn diff(&self, context: &Context<'_>) -> Answered<String> {
+        let baseline = RuleBook::find(context, Some(self.1.findings.rule_version)).await?;
+        Ok(rule_versions::diff(("baseline", &baseline.source), ("draft", &self.1.source)))
+    }
+
+    /// The roles that the draft names, and that had no members.
+    async fn empty_roles(&self) -> Vec<ID> {
+        self.1.findings.empty_roles.iter().map(ID::from).collect()
     }
 
     /// For each type of exception.

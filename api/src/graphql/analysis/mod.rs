@@ -80,10 +80,21 @@ pub(super) struct AnalysisMutations;
 
 #[Object]
 impl AnalysisMutations {
-    /// Starts trying a draft of the rules on all of history. It changes and sends nothing.
+    /// Starts trying a draft of the rules on all of history. It changes and sends nothing. `basedOn` is the version that
+    /// was edited; if another is in force, the draft may undo it, and is refused.
     #[graphql(guard = "Needs([Analyse])", complexity = "50_000 + child_complexity")]
-    async fn start_backtest(&self, context: &Context<'_>, name: String, source: String) -> Answered<Backtest> {
+    async fn start_backtest(
+        &self,
+        context: &Context<'_>,
+        name: String,
+        source: String,
+        based_on: Option<u32>,
+    ) -> Answered<Backtest> {
         Rules::parse_draft(&source).map_err(Refusal::from)?;
+        let current = super::rules::RuleBook::find(context, None).await?.version;
+        if let Some(expected) = based_on.filter(|expected| *expected != current) {
+            return Err(Refusal::RulesChanged { expected, current }.into());
+        }
         let (database, name) = (context.services().store.database(), required_text("name", name)?);
         let id = runs::start_backtest(database, &name, source.into(), &context.caller().person).await?;
         started(context, Kind::Backtest, id).await.map(Backtest)

@@ -65,11 +65,15 @@ impl ArticleQueries {
     async fn my_pending_steps(
         &self,
         context: &Context<'_>,
+        article_id: Option<i32>,
         first: Option<i32>,
         after: Option<String>,
     ) -> Answered<Paged<Step>> {
         let mine = approvals::ArticleFilter { assignee: Some(context.caller().person.clone()), ..Default::default() };
-        page(context, approvals::articles(mine), (first, after), |view| Article::from(view).into_current_step()).await
+        page(context, approvals::articles(mine).filter("id = $?", article_id.map(i64::from)), (first, after), |view| {
+            Article::from(view).into_current_step()
+        })
+        .await
     }
 }
 

@@ -1,6 +1,6 @@
 use async_graphql::{ComplexObject, Context, Enum, ID, InputObject, Object, SimpleObject, connection::Edge};
 use docket_domain::Id;
-use docket_projections::exceptions;
+use docket_projections::{exceptions, rebuild};
 use docket_store::{
     deadlines::{self, Risk},
     now,
@@ -48,6 +48,7 @@ impl ExceptionQueries {
         first: Option<i32>,
         after: Option<String>,
     ) -> Answered<Paged<Exception>> {
+        view.check(context).await?;
         let (filter, order) = (filter.unwrap_or_default().checked(view)?, order_by.map(Into::into).unwrap_or_default());
         let Some(as_of) = as_of.map(time).transpose()? else {
             return page(context, exceptions::list(filter, order), (first, after), Exception::from).await;
@@ -70,6 +71,7 @@ impl ExceptionQueries {
         by: ExceptionGrouping,
         #[graphql(default)] view: ExceptionView,
     ) -> Answered<Vec<ExceptionCount>> {
+        view.check(context).await?;
         let listing = exceptions::list(filter.unwrap_or_default().checked(view)?, Default::default());
         let counts = listing.count_by(context.pool(), exceptions::ExceptionGrouping::from(by).column()).await?;
         Ok(counts.into_iter().map(|(group, count)| ExceptionCount { group, count }).collect())
@@ -216,4 +218,19 @@ enum ExceptionView {
     Recorded,
     /// History under the rules in force at the last rebuild of `restated`.
     Restated,
+}
+
+impl ExceptionView {
+    /// An empty list would say that nothing would have been raised.
+    async fn check(self, context: &Context<'_>) -> Answered<()> {
+        if self == Self::Restated
+            && rebuild::built().all(context.pool()).await?.iter().any(|one| one.name == "restated" && one.position == 0)
+        {
+            return Err(Failure::new(
+                "NOT_RESTATED",
+                "history has not been restated yet; rebuild the projection restated",
+            ));
+        }
+        Ok(())
+    }
 }

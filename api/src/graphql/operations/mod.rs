@@ -74,7 +74,9 @@ impl OperationQueries {
     /// How far the queues have been read, and what waits for an operator.
     #[graphql(guard = "Needs([Admin])", complexity = 5000)]
     async fn status(&self, context: &Context<'_>) -> Answered<Status> {
-        Ok(docket_store::status::read(context.pool()).await?.into())
+        let (mut status, services) = (docket_store::status::read(context.pool()).await?, context.services());
+        docket_ingest::add_depths(&mut status, &services.intake.wiring, &services.buses).await;
+        Ok(status.into())
     }
 
     /// A diagnostic message, to see whether it has come back.

@@ -15,7 +15,7 @@ pub(super) struct Status {
     rejudging: bool,
     /// The time of the oldest deadline that is due and has not fired.
     oldest_due: Option<Timestamp>,
-    /// Those that deadlines wait on, or that have dead letters.
+    /// Those that are consumed, or have dead letters.
     queues: Vec<QueueStatus>,
     /// Those for which anything is undelivered.
     destinations: Vec<DestinationStatus>,
@@ -25,6 +25,8 @@ pub(super) struct Status {
 struct QueueStatus {
     /// On the broker.
     name: String,
+    /// The messages that wait in it; null if the broker does not say.
+    depth: Option<u32>,
     /// How long ago its watermark is; null if no deadline waits on it.
     lag_seconds: Option<i64>,
     /// Those that wait.
@@ -50,6 +52,7 @@ impl From<status::Status> for Status {
         let status::Status { position, rule_version, rejudging, instances, oldest_due, queues, destinations } = status;
         let queue = |one: status::QueueStatus| QueueStatus {
             name: one.name,
+            depth: one.depth,
             lag_seconds: one.read_until.map(status::seconds_since),
             dead_letters: one.dead_letters,
         };

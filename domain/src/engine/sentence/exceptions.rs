@@ -18,10 +18,13 @@ pub(super) fn fact(item: &Id, fact: &Fact) -> String {
         Fact::StatusChanged(change) => {
             let (provider, eta) = (
                 with(", provider ", &change.service_provider_id),
-                with(", ETA ", &change.eta.map(|eta| format!("{eta:.0}"))),
+                with(
+                    if change.status == Status::EtaProvided { " of " } else { ", ETA " },
+                    &change.eta.map(|eta| format!("{eta:.0}")),
+                ),
             );
             let parts = with(", expected ", &change.parts_expected_at.map(|time| format!("{time:.0}")));
-            format!("{}{provider}{eta}{parts}{}", status(change.status), with(", amount ", &change.amount))
+            format!("{}{eta}{provider}{parts}{}", status(change.status), with(", amount ", &change.amount))
         }
         Fact::UnknownStatusReported { status } => {
             format!("The status {status} was reported, which Docket does not know")
