@@ -33,7 +33,24 @@ CREATE TABLE events (
 );
 CREATE INDEX events_by_subject ON events (subject, position);
 
-CREATE INDEX events_by_time ON events USING brin (recorded_at);
+CREATE INDEX events_by_time ON events USING brin (occurred_at);
+
+-- The first position that was, or could yet be, recorded at or after a time. Recorded times never go back.
+CREATE FUNCTION first_recorded(since timestamptz) RETURNS bigint LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+DECLARE
+    low  bigint = 1;
+    high bigint = (SELECT position + 1 FROM log_head);
+BEGIN
+    WHILE low < high LOOP
+        IF (SELECT recorded_at FROM events WHERE position = (low + high) / 2) >= since THEN
+            high = (low + high) / 2;
+        ELSE
+            low = (low + high) / 2 + 1;
+        END IF;
+    END LOOP;
+    RETURN low;
+END
+$$;
 
 -- Most events are facts from the bus. They are easy to find without these, and so do not pay for them.
 CREATE INDEX events_by_type ON events (event_type, position) WHERE aggregate_type <> 'WorkItem';

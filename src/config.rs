@@ -12,10 +12,9 @@ use docket_contracts::{
 use docket_delivery::{SmtpSettings, ZendeskSettings};
 use docket_domain::rules::RuleError;
 use docket_ingest::{Broker, BrokerError, Buses, QueueSettings, Wiring};
-use docket_projections::{ProjectionError, rebuild};
-use docket_store::{Database, StoreError, history::Meter};
+use docket_projections::ProjectionError;
+use docket_store::StoreError;
 use serde::Deserialize;
-use sqlx::postgres::PgConnectOptions;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
@@ -150,35 +149,4 @@ pub fn listen_address() -> Result<SocketAddr, ConfigError> {
         .ok()
         .and_then(|mut found| found.next())
         .ok_or(ConfigError::Listen)
-}
-
-/// Connects to `DATABASE_URL`, migrates it, and derives whatever read models it lacks.
-pub async fn database() -> Result<Database, ConfigError> {
-    database_at(&database_url()?).await
-}
-
-pub async fn database_at(url: &str) -> Result<Database, ConfigError> {
-    let database = open(url, true).await?;
-    rebuild::bring_up_to_date(&database, &Meter::default()).await?;
-    Ok(database)
-}
-
-/// For what needs only an existing log, and must work when that is damaged.
-pub async fn log() -> Result<Database, ConfigError> {
-    open(&database_url()?, false).await
-}
-
-fn database_url() -> Result<String, ConfigError> {
-    variable("DATABASE_URL").ok_or(ConfigError::Unset("DATABASE_URL"))
-}
-
-async fn open(url: &str, create: bool) -> Result<Database, ConfigError> {
-    let url = Some(url.trim()).filter(|url| url.starts_with("postgres://") || url.starts_with("postgresql://"));
-    let options: PgConnectOptions = url.and_then(|url| url.parse().ok()).ok_or(ConfigError::DatabaseUrl)?;
-    // An unescaped slash in a password makes the rest of it the database's name.
-    if options.get_database().is_some_and(|name| name.contains('@')) {
-        return Err(ConfigError::DatabaseUrl);
-    }
-    let address = format!("{}:{}", options.get_host(), options.get_port());
-    Database::open(options, create).await.map_err(|cause| ConfigError::Database { address, cause })
 }

@@ -2,6 +2,7 @@
 
 pub mod commands;
 mod config;
+mod database;
 pub mod dev;
 mod logging;
 mod service;

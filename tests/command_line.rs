@@ -123,7 +123,7 @@ fn the_package_has_the_program_its_unit_its_configuration_and_completions() {
             .success()
     );
     let read = |path| std::fs::read_to_string(root.join(path)).unwrap();
-    assert!(read("usr/lib/systemd/system/docket.service").contains("ExecStart=/usr/bin/docket serve"));
+    assert!(read("usr/lib/systemd/system/docket.service").contains(" /usr/bin/docket serve\n"));
     assert!(read("usr/share/bash-completion/completions/docket").contains("backtest"));
 
     // With every example switched on, it gets as far as asking for the broker.

@@ -51,16 +51,6 @@ pub enum Selection {
     Failed { queue: Id, pattern: Option<Id> },
 }
 
-/// A pattern as someone types it: a JSON object, or else a string.
-pub fn typed_pattern(text: &str) -> Value {
-    serde_json::from_str(text).ok().filter(Value::is_object).unwrap_or(text.into())
-}
-
-/// The name under which jobs with that pattern are filed.
-pub fn pattern_name(typed: &str) -> Result<Id, ValueError> {
-    Ok(pattern_of(typed_pattern(typed))?.0)
-}
-
 pub struct QueueSummary {
     pub name: Id,
     pub owner: Option<String>,

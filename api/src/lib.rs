@@ -10,5 +10,5 @@ mod webhook;
 mod websocket;
 
 pub use graphql::schema_text;
-pub use job_desk::{DeskError, JobDesk, QueueSummary, Selection, pattern_name, typed_pattern};
+pub use job_desk::{DeskError, JobDesk, QueueSummary, Selection};
 pub use routes::{HttpSettings, Services, router};

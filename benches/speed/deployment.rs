@@ -1,9 +1,6 @@
 //! The `docket` program as shipped, on a database of its own, with the default rules and an approval rule.
 
-use std::{
-    process::Stdio,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use docket_contracts::Properties;
@@ -58,7 +55,13 @@ impl Process {
 pub struct Finished {
     pub seconds: f64,
     pub megabytes: f64,
-    pub output: String,
+    pub output: tempfile::NamedTempFile,
+}
+
+impl Finished {
+    pub fn text(&self) -> std::io::Result<String> {
+        std::fs::read_to_string(&self.output)
+    }
 }
 
 pub async fn until(mut condition: impl AsyncFnMut() -> anyhow::Result<bool>) -> anyhow::Result<()> {
@@ -78,7 +81,7 @@ impl<'l> Deployment<'l> {
         new.token = new
             .run(&["token", "create", "--person", "ana", "--scopes", "read,approve,audit,admin"])
             .await?
-            .output
+            .text()?
             .trim()
             .into();
         let (server, rules) = (new.serve().await?, json!(format!("{DEFAULT_RULES}{APPROVALS}")));
@@ -100,17 +103,12 @@ impl<'l> Deployment<'l> {
 
     pub async fn run(&self, arguments: &[&str]) -> anyhow::Result<Finished> {
         let (file, started) = (tempfile::NamedTempFile::new()?, Instant::now());
-        let output = if arguments.contains(&"export") { Stdio::null() } else { file.reopen()?.into() };
-        let (mut process, mut megabytes) = (Process(self.command(arguments).stdout(output).spawn()?), 0.0);
+        let (mut process, mut megabytes) = (Process(self.command(arguments).stdout(file.reopen()?).spawn()?), 0.0);
         loop {
             megabytes = process.peak_memory().unwrap_or(megabytes);
             if let Ok(status) = tokio::time::timeout(POLL, process.0.wait()).await {
                 ensure!(status?.success(), "docket {arguments:?} failed");
-                return Ok(Finished {
-                    seconds: started.elapsed().as_secs_f64(),
-                    megabytes,
-                    output: std::fs::read_to_string(file)?,
-                });
+                return Ok(Finished { seconds: started.elapsed().as_secs_f64(), megabytes, output: file });
             }
         }
     }
@@ -150,10 +148,17 @@ impl<'l> Deployment<'l> {
         Ok(self.number(&last).await? == 1)
     }
 
-    /// Messages a second, from when it begins to consume a full queue until the last one is committed.
+    /// Messages a second for new work items.
     pub async fn drain(&mut self, work_items: usize) -> anyhow::Result<f64> {
         let (workload, before) = (self.next_workload(work_items), self.number("SELECT position FROM log_head").await?);
         workload.fill(&self.lab.broker).await?;
+        let seconds = self.time_draining(async || self.has_taken(&workload).await).await?;
+        self.check(&workload, before).await?;
+        Ok(workload.len() as f64 / seconds)
+    }
+
+    /// From when it begins to consume a full queue until all is committed and what that led to is delivered.
+    pub async fn time_draining(&self, is_committed: impl AsyncFn() -> anyhow::Result<bool>) -> anyhow::Result<f64> {
         self.lab.checkpoint().await?;
         let (channel, server, mut started) =
             (self.lab.broker.channel().await?, Process(self.command(&["serve"]).spawn()?), Instant::now());
@@ -164,11 +169,17 @@ impl<'l> Deployment<'l> {
             Ok(consumers > 0)
         })
         .await?;
-        until(async || self.has_taken(&workload).await).await?;
-        let elapsed = started.elapsed();
-        server.stop().await?;
-        self.check(&workload, before).await?;
-        Ok(workload.len() as f64 / elapsed.as_secs_f64())
+        until(async || Ok(is_committed().await? && self.number("SELECT count(*) FROM outbox").await? == 0)).await?;
+        let seconds = started.elapsed().as_secs_f64();
+        self.stop_when_idle(server).await.map(|()| seconds)
+    }
+
+    /// Some of Docket's own announcements come back through the queue, behind the workload.
+    pub async fn stop_when_idle(&self, server: Process) -> anyhow::Result<()> {
+        until(async || Ok(self.number("SELECT count(*) FROM outbox").await? == 0)).await?;
+        let read = format!("SELECT count(*) FROM watermarks WHERE queue = '{QUEUE}' AND read_until > '{}'", now());
+        until(async || Ok(self.number(&read).await? == 1)).await?;
+        server.stop().await
     }
 
     /// `before` is the log's position before the workload.
@@ -214,8 +225,9 @@ impl<'l> Deployment<'l> {
     /// Lets it deliver what history has left in the outbox, and lets PostgreSQL catch up as it would overnight.
     pub async fn settle(&self) -> anyhow::Result<()> {
         let server = self.serve().await?;
-        until(async || Ok(self.number("SELECT count(*) FROM (SELECT FROM outbox UNION ALL SELECT FROM deadlines WHERE due_at < now() LIMIT 1) AS work").await? == 0)).await?;
-        server.stop().await?;
+        let due = "SELECT count(*) FROM (SELECT FROM deadlines WHERE due_at < now() LIMIT 1) AS due";
+        until(async || Ok(self.number(due).await? == 0)).await?;
+        self.stop_when_idle(server).await?;
         sqlx::raw_sql("VACUUM ANALYZE").execute(&self.pool).await?;
         self.lab.checkpoint().await
     }

@@ -1,5 +1,7 @@
 //! The commands that read all of history.
 
+use std::io::{BufRead, BufReader};
+
 use anyhow::ensure;
 use docket_domain::rules::DEFAULT_RULES;
 use serde_json::Value;
@@ -24,22 +26,30 @@ pub async fn compare(lab: &Lab) -> anyhow::Result<()> {
     baseline::drain(&small, &stock, &lab.broker).await?;
     docket.settle().await?;
 
-    let (events, mut ours, mut theirs) = (docket.number("SELECT position FROM log_head").await?, vec![], vec![]);
+    let events = docket.number("SELECT position FROM log_head").await?;
+    let (mut one, mut all, mut theirs) = (vec![], vec![], vec![]);
     for _ in 0..lab.rounds {
-        ours.push(events as f64 / rebuild(&docket, &["rebuild", "work_items"]).await?.seconds);
+        one.push(events as f64 / rebuild(&docket, Some("work_items")).await?.seconds);
+        all.push(events as f64 / rebuild(&docket, None).await?.seconds);
         theirs.push(baseline::replay_all(&stock).await?);
     }
-    println!("Rebuild of one view");
-    let ratio = show(&format!("Docket, from {events} events"), "events/s", &ours)
-        / show(&format!("postgres-es replay_all, from {}", small.len()), "events/s", &theirs);
-    show("ratio", "x", &[ratio]);
+    println!("Rebuild, from {events} events");
+    let stock = show(&format!("postgres-es replay_all of one view, from {}", small.len()), "events/s", &theirs);
+    for (name, rounds) in [("Docket, one view", one), ("Docket, everything", all)] {
+        show("  ratio", "x", &[show(name, "events/s", &rounds) / stock]);
+    }
     measure(&docket).await
 }
 
-async fn rebuild(docket: &Deployment<'_>, arguments: &[&str]) -> anyhow::Result<Finished> {
-    let rows = "SELECT sum(hashtext(rows::text)) FROM (SELECT work_items::text FROM work_items UNION ALL SELECT exceptions::text FROM exceptions) AS rows";
-    let (live, finished) = (docket.number(rows).await?, docket.run(arguments).await?);
-    ensure!(docket.number(rows).await? == live, "the rebuilt rows differ");
+/// Empties the tables first, so that only a whole rebuild passes.
+async fn rebuild(docket: &Deployment<'_>, only: Option<&str>) -> anyhow::Result<Finished> {
+    let tables = only.map_or(vec!["work_items", "exceptions", "articles", "roles"], |table| vec![table]);
+    let rows = Vec::from_iter(tables.iter().map(|table| format!("SELECT {table}::text FROM {table}")));
+    let digest = format!("SELECT coalesce(sum(hashtext(rows::text)), 0) FROM ({}) AS rows", rows.join(" UNION ALL "));
+    let live = docket.number(&digest).await?;
+    sqlx::raw_sql(&format!("TRUNCATE {}", tables.join(", "))).execute(&docket.pool).await?;
+    let finished = docket.run(&Vec::from_iter(["rebuild"].into_iter().chain(only))).await?;
+    ensure!(docket.number(&digest).await? == live, "the rebuilt rows differ");
     Ok(finished)
 }
 
@@ -50,21 +60,19 @@ pub async fn measure(docket: &Deployment<'_>) -> anyhow::Result<()> {
     let mut rounds = [const { (vec![], vec![]) }; 4];
     for _ in 0..docket.lab.rounds {
         let backtest = docket.run(&["backtest", "--json", &draft.path().to_string_lossy()]).await?;
-        let findings: Value = serde_json::from_str(&backtest.output)?;
+        let findings: Value = serde_json::from_str(&backtest.text()?)?;
         ensure!(
             findings["exceptions"]["missing_eta"]["moved"] == docket.items / EVERY,
             "the backtest found {}",
             findings["exceptions"]["missing_eta"]["moved"]
         );
         let verify = docket.run(&["audit", "verify"]).await?;
-        ensure!(verify.output.starts_with(&format!("{events} events are intact")), "{}", verify.output);
+        ensure!(verify.text()?.starts_with(&format!("{events} events are intact")), "{}", verify.text()?);
+        let export = docket.run(&["audit", "export"]).await?;
+        let lines = BufReader::new(export.output.reopen()?).lines().count();
+        ensure!(lines > events, "the export has {lines} lines");
         let facts = findings["facts"].as_u64().unwrap_or_default() as usize;
-        let all = [
-            (facts, backtest),
-            (events, verify),
-            (events, rebuild(docket, &["rebuild"]).await?),
-            (events, docket.run(&["audit", "export"]).await?),
-        ];
+        let all = [(facts, backtest), (events, verify), (events, rebuild(docket, None).await?), (events, export)];
         for ((rates, memory), (count, finished)) in rounds.iter_mut().zip(all) {
             rates.push(count as f64 / finished.seconds);
             memory.push(finished.megabytes);

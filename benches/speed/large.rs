@@ -2,19 +2,19 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use jiff::{SignedDuration, Timestamp};
+use rand::seq::SliceRandom;
 
 use crate::{
     Lab,
     deployment::{Deployment, until},
     history,
     ingest::WORK_ITEMS,
-    percentile, show,
+    lists, percentile, show,
     workload::{self, EVERY, Workload},
 };
 
-const QUERY_ROUNDS: usize = 300;
 const HALF_LOAD_SECONDS: u32 = 30;
 
 pub async fn measure(lab: &Lab, shrink: usize) -> anyhow::Result<()> {
@@ -31,16 +31,36 @@ pub async fn measure(lab: &Lab, shrink: usize) -> anyhow::Result<()> {
     let waiting = Workload { stages: 1, ..docket.next_workload(8 * items_of_a_million * 21 / 20 / EVERY * EVERY) };
     docket.grow(&waiting).await?;
     docket.settle().await?;
-    println!("On {} events", docket.number("SELECT position FROM log_head").await?);
-    queries(&docket).await?;
-    let (mut full, mut empty) = (vec![], vec![]);
-    for _ in 0..lab.rounds {
+    let events = docket.number("SELECT position FROM log_head").await?;
+    ensure!(events * shrink >= 5_000_000, "the log has only {events} events");
+    lists::measure(&docket).await?;
+
+    let (mut full, mut empty, mut stored) = (vec![], vec![], vec![]);
+    let mut waiting = Vec::from_iter(waiting.items);
+    waiting.shuffle(&mut rand::rng());
+    for items in waiting.chunks(WORK_ITEMS * workload::MESSAGES_PER_ITEM).take(lab.rounds.into()) {
         full.push(docket.drain(WORK_ITEMS).await?);
         empty.push(Deployment::new(lab).await?.drain(WORK_ITEMS).await?);
+        stored.push(reprioritize(&docket, items).await?);
     }
-    let rate = show("ingest", "messages/s", &full);
-    show("ratio", "x", &[rate / show("ingest on an empty log", "messages/s", &empty)]);
-    lateness(&mut docket, rate / 2.0).await
+    println!("Ingest");
+    let (usual, rate) =
+        (show("on an empty log", "messages/s", &empty), show(&format!("on {events} events"), "messages/s", &full));
+    show("  ratio", "x", &[rate / usual]);
+    show("the same, each message for a stored item picked at random", "messages/s", &stored);
+    lateness(&mut docket, rate / 2.0, 1_000_000 / shrink).await
+}
+
+/// Messages a second when each has its work item read from the log.
+async fn reprioritize(docket: &Deployment<'_>, items: &[usize]) -> anyhow::Result<f64> {
+    let before = docket.number("SELECT position FROM log_head").await?;
+    workload::fill(&docket.lab.broker, items.iter().map(|item| workload::message(*item, 1, None))).await?;
+    let changed =
+        format!("SELECT count(*) FROM events WHERE position > {before} AND event_type = 'WorkItemPriorityChanged'");
+    let last = format!("{changed} AND subject = 'workitem:{}'", 10_000_000 + items[items.len() - 1]);
+    let seconds = docket.time_draining(async || Ok(docket.number(&last).await? == 1)).await?;
+    ensure!(docket.number(&changed).await? == items.len(), "not every priority changed");
+    Ok(items.len() as f64 / seconds)
 }
 
 async fn backlog(docket: &mut Deployment<'_>, work_items: usize) -> anyhow::Result<()> {
@@ -61,58 +81,21 @@ async fn backlog(docket: &mut Deployment<'_>, work_items: usize) -> anyhow::Resu
         }
         tokio::time::sleep(Duration::from_millis(rand::random_range(0..100))).await;
     }
-    let (rate, memory) = (workload.len() as f64 / started.elapsed().as_secs_f64(), server.peak_memory());
-    server.stop().await?;
+    let (rate, memory) =
+        (workload.len() as f64 / started.elapsed().as_secs_f64(), server.peak_memory().context("no memory figure")?);
+    docket.stop_when_idle(server).await?;
+    ensure!(!times.is_empty(), "no step was finished");
     docket.check(&workload, 0).await?;
-    println!("While draining a backlog of {} messages", workload.len());
+    println!("While draining a backlog of {} messages, once", workload.len());
     show("ingest", "messages/s", &[rate]);
-    show("memory of docket serve", "MB", &Vec::from_iter(memory));
+    show("memory of docket serve", "MB", &[memory]);
     show(&format!("finishStep, p50 of {}", times.len()), "ms", &[percentile(&times, 0.5)]);
-    show("finishStep, p99", "ms", &[percentile(&times, 0.99)]);
+    show("finishStep, p99", &format!("ms; the first took {:.0}", times[0]), &[percentile(&times, 0.99)]);
     Ok(())
 }
 
-async fn queries(docket: &Deployment<'_>) -> anyhow::Result<()> {
-    let (server, exception, event) =
-        (docket.serve().await?, "id type status subject dueAt", "position type sentence payload");
-    for (list, fields) in [
-        ("workItems", "id status priority"),
-        ("exceptions", exception),
-        ("exceptions(filter: {status: OPEN}, orderBy: PRIORITY)", exception),
-        (r#"exceptions(filter: {type: "missing_eta"}, orderBy: DUE_LAST)"#, exception),
-        (r#"exceptions(filter: {search: "ITEM"})"#, exception),
-        ("atRisk(withinMinutes: 10)", "workItemId dueAt"),
-        ("articles(filter: {status: PENDING})", "id status steps { status }"),
-        ("myPendingSteps", "id articleId"),
-        ("events", event),
-        (r#"events(filter: {type: "StepDecided"})"#, event),
-        (r#"events(filter: {actor: "ana"})"#, event),
-        (r#"events(filter: {workItemId: "ITEM"})"#, event),
-        (r#"timeline(workItem: "ITEM")"#, "at sentence"),
-    ] {
-        let mut times = vec![];
-        for _ in 0..QUERY_ROUNDS {
-            let list =
-                list.replace("ITEM", &(10_000_001 + EVERY * rand::random_range(0..docket.items / EVERY)).to_string());
-            let (answer, time) =
-                docket.ask(&format!("{{ list: {list} {{ totalCount nodes {{ {fields} }} }} }}")).await?;
-            let (total, rows) = (
-                answer["list"]["totalCount"].as_u64(),
-                answer["list"]["nodes"].as_array().map(|rows| rows.len() as u64),
-            );
-            ensure!(
-                rows == total.map(|total| total.min(100)) && (total > Some(0) || list.starts_with("atRisk")),
-                "{list} gave {rows:?} of {total:?}"
-            );
-            times.push(time);
-        }
-        show(list, &format!("ms p99; the first took {:.0}", times[0]), &[percentile(&times, 0.99)]);
-    }
-    server.stop().await
-}
-
 /// Among the load are work items whose time for an ETA runs out two seconds later.
-async fn lateness(docket: &mut Deployment<'_>, rate: f64) -> anyhow::Result<()> {
+async fn lateness(docket: &mut Deployment<'_>, rate: f64, least_pending: usize) -> anyhow::Result<()> {
     const TICKS_A_SECOND: u32 = 50;
     let (pending, before) =
         (docket.number("SELECT count(*) FROM deadlines").await?, docket.number("SELECT position FROM log_head").await?);
@@ -127,16 +110,17 @@ async fn lateness(docket: &mut Deployment<'_>, rate: f64) -> anyhow::Result<()> 
         workload::send(&channel, messages.by_ref().take(each).chain([probe])).await?;
     }
     let sent = (ticks * each) as f64 / started.elapsed().as_secs_f64();
+    ensure!(pending >= least_pending && sent > 0.95 * rate, "{pending} deadlines, and {sent:.0} messages/s");
     let raised = format!(
         "FROM exceptions WHERE position > {before} AND type = 'missing_eta' AND work_item_id >= '{}'",
         10_000_000 + probes.start
     );
     until(async || Ok(docket.number(&format!("SELECT count(*) {raised}")).await? == ticks)).await?;
     server.stop().await?;
-    let late =
-        "extract(epoch FROM (document -> 'state' -> 'raised' ->> 'recordedAt')::timestamptz - due_at)::float8 * 1000";
-    let times: Vec<f64> = sqlx::query_scalar(&format!("SELECT {late} {raised}")).fetch_all(&docket.pool).await?;
-    println!("With {pending} deadlines pending, at {sent:.0} messages/s");
+    let late = "extract(epoch FROM pg_xact_commit_timestamp((SELECT xmin FROM events WHERE position = exceptions.position)) - due_at)";
+    let times: Vec<f64> =
+        sqlx::query_scalar(&format!("SELECT {late}::float8 * 1000 {raised}")).fetch_all(&docket.pool).await?;
+    println!("With {pending} deadlines pending, at {sent:.0} messages/s, once, until the commit");
     show(&format!("deadline lateness, p50 of {ticks}"), "ms", &[percentile(&times, 0.5)]);
     show("deadline lateness, p99", "ms", &[percentile(&times, 0.99)]);
     Ok(())

@@ -5,6 +5,7 @@ mod deployment;
 mod history;
 mod ingest;
 mod large;
+mod lists;
 mod workload;
 
 use anyhow::ensure;
@@ -17,7 +18,9 @@ use sqlx::{Connection, Executor, PgConnection};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// What a small production server would have. Both sides run on it.
-const POSTGRES: [&str; 2] = ["shared_buffers = '2GB'", "max_wal_size = '8GB'"];
+const POSTGRES: [&str; 4] =
+    ["track_commit_timestamp = on", "shared_buffers = '2GB'", "min_wal_size = '4GB'", "max_wal_size = '4GB'"];
+const WAL_FILES: usize = 256;
 
 #[derive(Parser)]
 struct Options {
@@ -61,6 +64,14 @@ impl Lab {
         self.sql("CHECKPOINT").await
     }
 
+    /// A server that has been running reuses its WAL files. A new one holds up a commit to make each.
+    async fn run_in(&self) -> anyhow::Result<()> {
+        for _ in 0..WAL_FILES {
+            self.sql("SELECT pg_logical_emit_message(true, 'bench', ''); SELECT pg_switch_wal()").await?;
+        }
+        self.checkpoint().await
+    }
+
     async fn new_database(&self) -> anyhow::Result<String> {
         let name = format!("bench_{}", uuid::Uuid::new_v4().simple());
         self.sql(&format!("CREATE DATABASE {name}")).await?;
@@ -86,6 +97,7 @@ async fn main() -> anyhow::Result<()> {
         std::thread::available_parallelism()?,
         POSTGRES.join(", ")
     );
+    lab.run_in().await?;
     for part in Part::value_variants().iter().filter(|part| options.parts.is_empty() || options.parts.contains(part)) {
         workload::declare(&lab.broker, *part == Part::Quorum).await?;
         match part {

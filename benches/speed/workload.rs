@@ -43,15 +43,19 @@ impl Workload {
     }
 
     pub async fn fill(&self, broker: &Broker) -> anyhow::Result<()> {
-        let (channel, mut messages) = (broker.channel().await?, self.messages().peekable());
-        channel.confirm_select(Default::default()).await?;
-        while messages.peek().is_some() {
-            for confirm in send(&channel, messages.by_ref().take(1000)).await? {
-                ensure!(confirm.await?.is_ack(), "the broker refused a message");
-            }
-        }
-        Ok(channel.close(200, "done".into()).await?)
+        fill(broker, self.messages()).await
     }
+}
+
+pub async fn fill(broker: &Broker, messages: impl Iterator<Item = (Uuid, Vec<u8>)>) -> anyhow::Result<()> {
+    let (channel, mut messages) = (broker.channel().await?, messages.peekable());
+    channel.confirm_select(Default::default()).await?;
+    while messages.peek().is_some() {
+        for confirm in send(&channel, messages.by_ref().take(1000)).await? {
+            ensure!(confirm.await?.is_ack(), "the broker refused a message");
+        }
+    }
+    Ok(channel.close(200, "done".into()).await?)
 }
 
 pub async fn send(

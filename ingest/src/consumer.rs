@@ -17,7 +17,7 @@ use crate::{Broker, BrokerError, Intake, Source, topology::inspect};
 
 /// Enough for one batch to be decoded while the one before it commits.
 const PREFETCH: u16 = 1024;
-const CHUNK: usize = 128;
+const CHUNK: usize = 64;
 const PROBE_MILLISECONDS: i64 = 250;
 /// For queues that no deadline waits on, and for standing by.
 const SLOW_PROBE: Duration = Duration::from_secs(2);
@@ -98,18 +98,22 @@ impl Consumer {
         // Letting go of what is being committed would have it delivered again, and one with no identity would count twice.
         let mut leaving = false;
         while !leaving || !in_flight.is_empty() {
-            tokio::select! { biased; () = shutdown.cancelled(), if !leaving => leaving = true,
-            () = self.lease.lost(), if !leaving => leaving = true,
-                           Some(committed) = in_flight.next() => acknowledge(channel, committed).await?,
-                           Some(probed) = probes.next() => if let Some(read_until) = probed?.filter(|_| !leaving) {
-                               while let Some(Some(chunk)) = arrivals.next().now_or_never() {
-                                   in_flight.push_back(self.hand_over(chunk?));
-                               }
-                               let watermark = Entry::Watermark { queue: queue.clone(), read_until };
-                               in_flight.push_back(self.intake.store.in_turn(vec![watermark]).map(|_| None).boxed());
-                           },
-                           chunk = arrivals.next(), if !leaving => in_flight.push_back(self.hand_over(chunk.ok_or(BrokerError::Cancelled)??)),
-                       }
+            tokio::select! {
+                biased;
+                () = shutdown.cancelled(), if !leaving => leaving = true,
+                () = self.lease.lost(), if !leaving => leaving = true,
+                Some(committed) = in_flight.next() => acknowledge(channel, committed).await?,
+                Some(probed) = probes.next() => if let Some(read_until) = probed?.filter(|_| !leaving) {
+                    while let Some(Some(chunk)) = arrivals.next().now_or_never() {
+                        in_flight.push_back(self.hand_over(chunk?));
+                    }
+                    let watermark = Entry::Watermark { queue: queue.clone(), read_until };
+                    in_flight.push_back(self.intake.store.in_turn(vec![watermark]).map(|_| None).boxed());
+                },
+                chunk = arrivals.next(), if !leaving => {
+                    in_flight.push_back(self.hand_over(chunk.ok_or(BrokerError::Cancelled)??));
+                }
+            }
         }
         Ok(())
     }

@@ -172,7 +172,7 @@ fn everything() -> Listing<ExceptionView> {
 }
 
 pub fn list(filter: ExceptionFilter, order: ExceptionOrder) -> Listing<ExceptionView> {
-    const DUE: &str = "(extract(epoch FROM due_at) * 1000000)::bigint";
+    const DUE: &str = "(extract(epoch FROM due_at - timestamptz 'epoch') * 1000000)::bigint";
     let everything =
         || Listing::new(if filter.restated { "restated_exceptions" } else { "exceptions" }, "document", "position");
     let sorted = match order {

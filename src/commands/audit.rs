@@ -9,7 +9,7 @@ use docket_projections::{Projections, rebuild};
 use docket_store::audit::{self, Checkpoint};
 
 use super::{history, open_input, printable, with_progress};
-use crate::config;
+use crate::database;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -45,14 +45,14 @@ impl Command {
             Self::Verify { checkpoint, file } => {
                 let head = with_progress("verifying", async |meter| match file {
                     Some(file) => anyhow::Ok(audit::verify_export(open_input(&file)?, &checkpoint, meter)?),
-                    None => Ok(audit::verify_database(&config::log().await?, &checkpoint, meter).await?),
+                    None => Ok(audit::verify_database(&database::open_existing().await?, &checkpoint, meter).await?),
                 });
                 let head = head.await?;
                 writeln!(out, "{} events are intact, up to checkpoint {head}", head.position)?;
             }
-            Self::Checkpoint => writeln!(out, "{}", audit::checkpoint(config::log().await?.pool()).await?)?,
+            Self::Checkpoint => writeln!(out, "{}", audit::checkpoint(database::open_existing().await?.pool()).await?)?,
             Self::Replay => {
-                let database = config::database().await?;
+                let database = database::open().await?;
                 let replay = with_progress("replaying", async |meter| {
                     audit::replay(&database, &Projections::all(), meter).await
                 })
@@ -66,11 +66,11 @@ impl Command {
                 writeln!(out, "the read models agree with {events} events of {aggregates} aggregates")?;
             }
             Self::Export => {
-                let (database, buffered) = (config::log().await?, BufWriter::with_capacity(1 << 16, out));
+                let (database, buffered) = (database::open_existing().await?, BufWriter::with_capacity(1 << 16, out));
                 with_progress("exporting", async |meter| audit::export(&database, buffered, meter).await).await?;
             }
             Self::Restore { file } => {
-                let (export, database) = (open_input(&file)?, config::database().await?);
+                let (export, database) = (open_input(&file)?, database::open().await?);
                 let head =
                     with_progress("restoring", async |meter| audit::restore(&database, export, meter).await).await?;
                 with_progress("deriving", async |meter| rebuild::bring_up_to_date(&database, meter).await).await?;

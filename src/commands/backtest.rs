@@ -12,7 +12,7 @@ use super::{
     output::{Format, print_rows, with_progress},
     rules::Draft,
 };
-use crate::config;
+use crate::database;
 
 #[derive(Args)]
 pub struct Command {
@@ -38,7 +38,7 @@ const COUNTS: [&str; 5] = ["baseline", "scenario", "added", "removed", "moved"];
 
 impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
-        let (draft, database) = (Draft::read(&self.file)?, config::database().await?);
+        let (draft, database) = (Draft::read(&self.file)?, database::open().await?);
         let findings =
             with_progress("simulating", async |meter| backtest::run(&database, &draft.source, meter).await).await?;
         Ok(self.print(&findings)?)

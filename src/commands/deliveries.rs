@@ -3,7 +3,7 @@ use clap::Subcommand;
 use docket_store::{outbox, unrouted};
 
 use super::{operator, print_table};
-use crate::config;
+use crate::database;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -36,7 +36,7 @@ pub enum Command {
 
 impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
-        let database = config::log().await?;
+        let database = database::open_existing().await?;
         let pool = database.pool();
         match self {
             Self::List { unrouted, limit } => {

@@ -14,7 +14,7 @@ use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use serde_json::{Value, json};
 
 use super::output::{Format, Table, print_rows, printable};
-use crate::config;
+use crate::database;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -110,7 +110,7 @@ fn width(format: Format) -> usize {
 
 impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
-        let (database, mut out) = (config::log().await?, std::io::stdout());
+        let (database, mut out) = (database::open_existing().await?, std::io::stdout());
         let pool = database.pool();
         match self {
             Self::Events { filter, format } => {

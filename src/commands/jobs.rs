@@ -2,8 +2,9 @@ use std::io::Write;
 
 use anyhow::Context;
 use clap::{Args, Subcommand};
-use docket_api::{JobDesk, Selection, pattern_name, typed_pattern};
+use docket_api::{JobDesk, Selection};
 use docket_contracts::Bus;
+use docket_contracts::nestjs::{pattern_name, typed_pattern};
 use docket_domain::{
     Id, Vocabulary,
     jobs::{Action, Job, JobStatus, Outcome},
@@ -20,13 +21,16 @@ pub enum Command {
     Queues,
     /// List the newest jobs
     List {
+        /// Only those of this queue
         #[arg(long)]
         queue: Option<Id>,
+        /// Only those with this pattern
         #[arg(long, value_parser = pattern_name)]
         pattern: Option<Id>,
         /// delayed, queued, running, succeeded, failed or discarded
         #[arg(long, value_parser = JobStatus::from_name)]
         status: Option<JobStatus>,
+        /// At most so many
         #[arg(long, default_value_t = 100)]
         limit: u32,
     },

@@ -5,6 +5,7 @@ mod backtest;
 mod dead_letters;
 mod deliveries;
 mod history;
+mod import;
 mod jobs;
 mod output;
 mod read_models;
@@ -29,7 +30,7 @@ use output::{print_table, printable, with_progress};
 
 use crate::{
     config::{self, Config},
-    dev,
+    database, dev,
     service::{Service, stop_signal, write_path},
 };
 
@@ -111,7 +112,7 @@ impl Cli {
             Command::Backtest(command) => command.run().await?,
             Command::Rebuild(command) => command.run().await?,
             Command::Report(command) => command.run().await?,
-            Command::Import { file } => import(&file).await?,
+            Command::Import { file } => import::run(&file).await?,
             Command::Audit(command) => command.run().await?,
             Command::DeadLetters(command) => command.run().await?,
             Command::Jobs(command) => command.run().await?,
@@ -129,25 +130,8 @@ impl Cli {
 async fn serve() -> anyhow::Result<()> {
     let (config, listen) = (Config::load()?, config::listen_address()?);
     let buses = config.buses()?;
-    let (database, stop) = (config::database().await?, stop_signal()?);
+    let (database, stop) = (database::open().await?, stop_signal()?);
     Service::start(config, database, buses, listen).await?.run_until(stop).await
-}
-
-async fn import(file: &Path) -> anyhow::Result<()> {
-    let (archive, (_, intake)) = (open_input(file)?, open_write_path().await?);
-    let size = file.metadata().map_or(0, |file| file.len() as i64);
-    let imported = with_progress("importing", async |meter| {
-        meter.start(size);
-        intake.import(archive, meter).await
-    })
-    .await?;
-    println!("read {} messages", imported.messages);
-    anyhow::ensure!(
-        imported.dead_letters == 0,
-        "{} could not be handled; see docket dead-letters list",
-        imported.dead_letters
-    );
-    Ok(())
 }
 
 /// Standard input for `-`.
@@ -162,7 +146,7 @@ fn open_input(file: &Path) -> anyhow::Result<Box<dyn BufRead>> {
 /// A writer of this command's own. It takes turns with running instances through the head lock.
 async fn open_write_path() -> anyhow::Result<(Store, Arc<Intake>)> {
     let config = Config::load()?;
-    let (store, intake, writer) = write_path(config::database().await?, &config);
+    let (store, intake, writer) = write_path(database::open().await?, &config);
     tokio::spawn(writer);
     Ok((store, intake))
 }

@@ -3,7 +3,7 @@ use docket_domain::Vocabulary;
 use docket_projections::{rebuild, reports::ReportName};
 
 use super::output::{Format, print_rows, with_progress};
-use crate::config;
+use crate::database;
 
 #[derive(Args)]
 pub struct Rebuild {
@@ -15,12 +15,12 @@ pub struct Rebuild {
 impl Rebuild {
     pub async fn run(self) -> anyhow::Result<()> {
         if self.projection.as_deref() == Some("indexes") {
-            let database = config::database().await?;
+            let database = database::open().await?;
             with_progress("deriving", async |meter| docket_store::indexes::rederive(&database, meter).await).await?;
             println!("rebuilt the deadlines and lookups");
             return Ok(());
         }
-        let (models, database) = (rebuild::named(self.projection.as_deref())?, config::database().await?);
+        let (models, database) = (rebuild::named(self.projection.as_deref())?, database::open().await?);
         let position =
             with_progress("rebuilding", async |meter| rebuild::rebuild(&database, &models, meter).await).await?;
         let names: Vec<_> = models.iter().map(|model| model.name).collect();
@@ -40,7 +40,7 @@ pub struct Report {
 
 impl Report {
     pub async fn run(self) -> anyhow::Result<()> {
-        let table = self.name.read(config::database().await?.pool()).await?;
+        let table = self.name.read(database::open().await?.pool()).await?;
         Ok(print_rows(self.format, &table.columns, table.rows.into_iter().map(Into::into))?)
     }
 }

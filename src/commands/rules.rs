@@ -14,7 +14,7 @@ use docket_projections::{backtest, rule_versions};
 use docket_store::{Store, chain::digest_of, history};
 
 use super::{open_write_path, operator, print_table, with_progress};
-use crate::config;
+use crate::database;
 
 /// The first line of what `show` prints. It is not part of the book.
 const BASE: (&str, &str) = ("# Based on version ", ". Keep this line: it guards against overwriting a later one.");
@@ -98,7 +98,7 @@ impl Command {
         let mut out = std::io::stdout();
         match self {
             Self::Show { version } => {
-                let database = config::database().await?;
+                let database = database::open().await?;
                 let (version, source) = match version {
                     Some(version) => (version, rule_versions::find(database.pool(), version).await?.source),
                     None => history::rules(database.pool(), None).await.map(|book| (book.version, book.source))?,
@@ -106,7 +106,7 @@ impl Command {
                 write!(out, "{}{version}{}\n{source}", BASE.0, BASE.1)?;
             }
             Self::List => {
-                let versions = rule_versions::after(0).all(config::database().await?.pool()).await?.into_iter();
+                let versions = rule_versions::after(0).all(database::open().await?.pool()).await?.into_iter();
                 let rows = versions.map(|one| {
                     [
                         one.version.to_string(),
@@ -118,7 +118,7 @@ impl Command {
                 print_table(["VERSION", "PUBLISHED", "BY", "REASON"], rows)?;
             }
             Self::Diff { from_or_to, to } => {
-                let database = config::database().await?;
+                let database = database::open().await?;
                 let named = async |name: Option<String>| match name.as_deref().map(|name| (name, name.parse())) {
                     None => history::rules(database.pool(), None)
                         .await

@@ -4,11 +4,11 @@ use docket_store::status::{self, seconds_since};
 use jiff::{SignedDuration, Timestamp};
 
 use super::print_table;
-use crate::config;
+use crate::{config, database};
 
 pub async fn run(json: bool) -> anyhow::Result<()> {
     let (mut status, mut out, config) =
-        (status::read(config::log().await?.pool()).await?, std::io::stdout(), config::Config::load()?);
+        (status::read(database::open_existing().await?.pool()).await?, std::io::stdout(), config::Config::load()?);
     if let Ok(buses) = config.buses() {
         docket_ingest::add_depths(&mut status, &config.wiring(), &buses).await;
     }

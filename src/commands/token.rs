@@ -1,11 +1,11 @@
 use anyhow::ensure;
 use clap::Subcommand;
 use docket_api::auth::{Scope, tokens};
-use docket_domain::{Id, ValueError, Vocabulary, calendar::Allowance};
+use docket_domain::{Id, Vocabulary, calendar::Allowance};
 use docket_store::now;
 
 use super::print_table;
-use crate::config;
+use crate::database;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -15,7 +15,7 @@ pub enum Command {
         #[arg(long)]
         person: Id,
         /// Any of read, dispatch, approve, submit, audit, analyse, admin
-        #[arg(long, required = true, value_delimiter = ',', value_parser = scope)]
+        #[arg(long, required = true, value_delimiter = ',', value_parser = Scope::from_name)]
         scopes: Vec<Scope>,
         /// How long it works, such as 8h or 90d [default: until revoked]
         #[arg(long)]
@@ -30,13 +30,9 @@ pub enum Command {
     },
 }
 
-fn scope(name: &str) -> Result<Scope, ValueError> {
-    Scope::from_name(name)
-}
-
 impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
-        let database = config::database().await?;
+        let database = database::open().await?;
         match self {
             Self::Create { person, scopes, expires_in } => {
                 let expires_at = expires_in.map(|life| now().checked_add(life.length)).transpose()?;

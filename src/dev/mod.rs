@@ -1,7 +1,6 @@
 //! `docket dev`, and the private servers that it shares with the tests and the benchmark.
 
 mod demo;
-
 mod postgres;
 mod process;
 mod rabbitmq;
@@ -22,8 +21,11 @@ use tempfile::TempDir;
 
 use crate::{
     config::{self, Config},
+    database,
     service::{Service, stop_signal},
 };
+
+const EXAMPLE: &str = "docket-demo-";
 
 /// A PostgreSQL and a RabbitMQ on free loopback ports. Dropping them stops both and deletes their data.
 pub struct Servers {
@@ -69,23 +71,33 @@ impl Servers {
 }
 
 pub(crate) async fn run() -> anyhow::Result<()> {
-    let (listen, mut example) =
-        (config::listen_address()?, tempfile::Builder::new().prefix("docket-").suffix(".toml").tempfile()?);
-    // Demo jobs must never reach handlers that the user has configured.
-    let has_demo_jobs = Config::path().is_none();
+    let listen = config::listen_address()?;
+    // Found out now, rather than after the wait for the servers.
+    std::net::TcpListener::bind(listen)
+        .map_err(|error| anyhow!("cannot listen on {listen} (DOCKET_LISTEN): {error}"))?;
+    let mut example = tempfile::Builder::new().prefix(EXAMPLE).suffix(".toml").tempfile()?;
     example.write_all(demo::handler::start().await?.as_bytes())?;
-    let config_path = Config::path().unwrap_or(example.path().into());
-    let config = Config::read(config_path.clone())?;
+    // The terminal may still have an earlier run's exports.
+    let own =
+        Config::path().filter(|path| !path.file_name().unwrap_or_default().to_string_lossy().starts_with(EXAMPLE));
+    // Demo history must never reach the user's own handlers, ticket system or mail server.
+    let (has_demo_jobs, config_path) = (own.is_none(), own.unwrap_or(example.path().into()));
+    let mut config = Config::read(config_path.clone())?;
+    if config.zendesk.take().is_some() | config.smtp.take().is_some() {
+        eprintln!("[zendesk] and [smtp] are not used, so that the demo opens no real ticket and sends no mail.");
+    }
     let mut stop = std::pin::pin!(stop_signal()?);
     eprintln!("Starting a private PostgreSQL and RabbitMQ, and writing 90 days of history...");
-    let seed = async |url: &str| demo::seed(config::database_at(url).await?, has_demo_jobs).await;
+    let seed = async |url: &str| demo::seed(database::open_at(url).await?, has_demo_jobs).await;
     let options = Options::default();
-    let servers =
-        tokio::select! { servers = Servers::start_with(&options, seed) => servers?, () = &mut stop => return Ok(()), };
+    let servers = tokio::select! {
+        servers = Servers::start_with(&options, seed) => servers?,
+        () = &mut stop => return Ok(()),
+    };
     let (database_url, amqp_url) = (&servers.postgres.url, &servers.rabbitmq.url);
     let broker: Broker = amqp_url.parse()?;
     let buses = Buses::new(|_| anyhow::Ok(broker.clone()))?;
-    let service = Service::start(config, config::database_at(database_url).await?, buses, listen).await?;
+    let service = Service::start(config, database::open_at(database_url).await?, buses, listen).await?;
     let ready = async {
         while !service.readiness.problems().is_empty() {
             tokio::time::sleep(Duration::from_millis(20)).await;

@@ -23,8 +23,6 @@ pub struct RabbitMq {
 
 impl RabbitMq {
     pub async fn start(parent: &Path, options: &Options) -> anyhow::Result<Self> {
-        let with_management = options.management;
-
         let program =
             find_program("rabbitmq-server", [PathBuf::from("/usr/lib/rabbitmq/bin")]).context(NOT_INSTALLED)?;
         let (folder, password) = (private_folder(parent, "rabbitmq")?, Uuid::new_v4().simple().to_string());
@@ -37,7 +35,7 @@ impl RabbitMq {
 
         let mut settings =
             format!("listeners.tcp.1 = 127.0.0.1:{port}\ndefault_user = docket\ndefault_pass = p{password}\n");
-        if with_management {
+        if options.management {
             settings += &format!("management.tcp.ip = 127.0.0.1\nmanagement.tcp.port = {management_port}\n");
         }
         if let Some(tls) = &options.tls {
@@ -48,7 +46,7 @@ impl RabbitMq {
             );
         }
         std::fs::write(folder.join("rabbitmq.conf"), settings)?;
-        std::fs::write(folder.join("plugins"), if with_management { "[rabbitmq_management]." } else { "[]." })?;
+        std::fs::write(folder.join("plugins"), if options.management { "[rabbitmq_management]." } else { "[]." })?;
 
         let mut command = Tethered::command(program, "TERM");
         command.current_dir(&folder).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
@@ -76,13 +74,13 @@ impl RabbitMq {
         let login = format!("docket:p{password}@127.0.0.1");
         let mut started = Self {
             url: format!("amqp://{login}:{port}/%2f"),
-            management_url: with_management.then(|| format!("http://{login}:{management_port}")),
+            management_url: options.management.then(|| format!("http://{login}:{management_port}")),
             tls_url: options.tls.as_ref().map(|_| format!("amqps://{login}:{tls_port}/%2f")),
             server: Tethered::spawn(command, folder.join("log"))?,
             _epmd: epmd,
         };
         let management_answers =
-            async || !with_management || TcpStream::connect(("127.0.0.1", management_port)).await.is_ok();
+            async || !options.management || TcpStream::connect(("127.0.0.1", management_port)).await.is_ok();
         started.server.wait_until("RabbitMQ's management", management_answers).await?;
         started.answering().await
     }

@@ -21,7 +21,7 @@ pub struct Database {
 }
 
 impl Database {
-    /// Only with `create` is a new log begun.
+    /// Only with `create` is a new log begun, or an older one migrated.
     pub async fn open(options: PgConnectOptions, create: bool) -> Result<Self, StoreError> {
         let options = options.application_name("docket").disable_statement_logging();
         let mut connection = connect(&options, "SET client_min_messages = warning").await?;
@@ -37,6 +37,9 @@ impl Database {
             return Err(StoreError::NoLog);
         }
         if !migrator.iter().map(|migration| &*migration.checksum).eq(applied.iter().map(Vec::as_slice)) {
+            if !create {
+                return Err(StoreError::OtherVersion);
+            }
             migrator.run(&mut connection).await?;
         }
         let log_id = sqlx::query_scalar("SELECT log_id FROM log_head").fetch_one(&mut connection).await?;

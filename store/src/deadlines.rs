@@ -153,6 +153,7 @@ pub fn at_risk(until: Timestamp, kind: Option<Text>) -> Listing<Risk> {
     let document = "json_build_object('work_item_id', substr(subject, length('workitem:') + 1), 'kind', entry.name, 'due_at', entry.\"dueAt\")";
     Listing::new(risks, document, "hashtextextended(subject || entry.name, 0)")
         .sorted_by("(extract(epoch FROM entry.\"dueAt\") * 1000000)::bigint", false)
+        .never_before("due_at")
         .filter(
             "lane = 'Exceptions' AND entry.kind = 'Exception' AND due_at <= $? AND entry.\"dueAt\" <= $?",
             Some(until),

@@ -12,6 +12,8 @@ pub enum StoreError {
     Encoding(String),
     #[error("it has no Docket log")]
     NoLog,
+    #[error("its log is of another version of Docket; use that one, or upgrade the log with docket serve")]
+    OtherVersion,
     #[error("the event at position {position} cannot be read: {cause}")]
     Event { position: i64, cause: UnreadableEvent },
     #[error("{read} events were read, but the log's head is at {head}; run docket audit verify")]
@@ -40,6 +42,7 @@ impl StoreError {
             | Self::Timeout
             | Self::Encoding(_)
             | Self::NoLog
+            | Self::OtherVersion
             | Self::Rules(_) => false,
             Self::Event { .. } | Self::Incomplete { .. } | Self::Task(_) | Self::Subject(_) | Self::Json(_) => true,
         }

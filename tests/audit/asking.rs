@@ -17,6 +17,21 @@ async fn the_log_is_filtered_and_a_timeline_tells_the_story() {
     );
     assert_eq!(app.admin.total(r#"events(filter: {subject: "rules"})"#).await, 2);
     assert_eq!(app.admin.total(r#"events(filter: {recordedBefore: "2020-01-01T00:00:00Z"})"#).await, 0);
+    let all = app.admin.nodes("events", "recordedAt").await;
+    let times = Vec::from_iter(
+        all.as_array()
+            .unwrap()
+            .iter()
+            .map(|event| event["recordedAt"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap()),
+    );
+    for (index, time) in times.iter().enumerate() {
+        let total = async |bound| {
+            app.admin.total(&format!(r#"events(first: 0, filter: {{{bound}: "{time}"}})"#)).await as usize
+        };
+        let earlier = times[..index].iter().filter(|other| *other < time).count();
+        assert_eq!(total("recordedBefore").await, earlier);
+        assert!(total("recordedFrom").await >= times.len() - earlier);
+    }
 
     app.deliver(new_work_item("2", json!({ "serviceProviderId": 1, "amount": 5 }))).await;
     let coming = app.admin.nodes(r#"timeline(workItem: "2")"#, "sentence event { type }").await;

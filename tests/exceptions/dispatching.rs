@@ -56,6 +56,28 @@ async fn exceptions_are_filtered_sorted_searched_and_counted() {
 }
 
 #[tokio::test]
+async fn short_pages_of_what_is_at_risk_add_up_to_the_whole_list() {
+    let app = App::start().await;
+    for item in 0..30 {
+        app.deliver(new_work_item(&item.to_string(), json!({})).sent_at(minutes_ago(item * 7 % 20))).await;
+    }
+    app.caught_up().await;
+    let (whole, mut paged, mut after) =
+        (app.admin.nodes("atRisk(withinMinutes: 600)", "workItemId type").await, vec![], json!(null));
+    loop {
+        let query = format!(
+            "{{ atRisk(withinMinutes: 600, first: 1, after: {after}) {{ nodes {{ workItemId type }} pageInfo {{ endCursor }} }} }}"
+        );
+        let page = app.admin.ask(&query).await;
+        let Some(risk) = page["nodes"].get(0) else { break };
+        paged.push(risk.clone());
+        after = page["pageInfo"]["endCursor"].clone();
+    }
+    assert!(paged.len() > 30);
+    assert_eq!(json!(paged), whole);
+}
+
+#[tokio::test]
 async fn an_exception_is_claimed_snoozed_noted_solved_and_reopened() {
     let app = morning().await;
     let (dana, omar) = (app.person("dana", "read,dispatch").await, app.person("omar", "dispatch").await);

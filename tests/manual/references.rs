@@ -54,7 +54,8 @@ fn the_commands_are_current() {
         let row = |command: &clap::Command| {
             let name = format!("{prefix} {}", command.get_name());
             let argument = |one: &clap::Arg| {
-                one.get_long().map_or(format!(" {}", one.get_id().as_str().to_uppercase()), |long| format!(" --{long}"))
+                let name = one.get_long().map_or(one.get_id().as_str().to_uppercase(), |long| format!("--{long}"));
+                if one.is_required_set() { format!(" {name}") } else { format!(" [{name}]") }
             };
             match command.has_subcommands() {
                 true => rows(&name, command),

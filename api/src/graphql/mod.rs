@@ -3,6 +3,8 @@
 mod access;
 mod analysis;
 mod approvals;
+mod dead_letters;
+mod deliveries;
 mod errors;
 mod exceptions;
 mod history;
@@ -46,6 +48,8 @@ pub(crate) struct Query(
     rules::RuleQueries,
     history::HistoryQueries,
     analysis::AnalysisQueries,
+    dead_letters::DeadLetterQueries,
+    deliveries::DeliveryQueries,
     operations::OperationQueries,
 );
 
@@ -58,6 +62,8 @@ pub(crate) struct Mutation(
     jobs::JobMutations,
     rules::RuleMutations,
     analysis::AnalysisMutations,
+    dead_letters::DeadLetterMutations,
+    deliveries::DeliveryMutations,
     operations::OperationMutations,
 );
 

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use super::pattern_of;
+use super::pattern_name;
 use crate::{Declaration, Secret, ServiceUrl};
 
 /// What is known of the platform's queues, so that naming a handler is enough.
@@ -111,8 +111,7 @@ impl TryFrom<BTreeMap<String, Section>> for JobQueues {
 }
 
 fn pattern_named(written: &str) -> Result<Id, String> {
-    let pattern = serde_json::from_str(written).ok().filter(Value::is_object).unwrap_or_else(|| written.into());
-    pattern_of(pattern).map(|(name, _)| name).map_err(|error| format!("a pattern: {error}"))
+    pattern_name(written).map_err(|error| format!("a pattern: {error}"))
 }
 
 impl Section {

@@ -13,6 +13,7 @@ CREATE TABLE articles (
     document     json NOT NULL
 );
 CREATE INDEX articles_by_work_item ON articles (work_item_id);
+CREATE INDEX articles_by_status ON articles (status, position);
 CREATE INDEX articles_by_alias ON articles USING gin (aliases) WITH (fastupdate = off);
 CREATE INDEX articles_by_reference ON articles USING gin (refs) WITH (fastupdate = off);
 CREATE INDEX articles_by_assignee ON articles USING gin (assignees) WITH (fastupdate = off);

@@ -19,3 +19,6 @@ CREATE TABLE exceptions (
 );
 CREATE INDEX exceptions_by_work_item ON exceptions (work_item_id);
 CREATE INDEX open_exceptions ON exceptions (position) WHERE open;
+CREATE INDEX open_exceptions_by_priority ON exceptions ((priority::bigint), position) WHERE open;
+CREATE INDEX exceptions_by_type ON exceptions (type, open);
+CREATE INDEX exceptions_by_due ON exceptions (((extract(epoch FROM due_at - timestamptz 'epoch') * 1000000)::bigint), position);

@@ -72,8 +72,8 @@ pub fn events(filter: EventFilter) -> Listing<LoggedEvent> {
         .filter("metadata ->> 'actor' = $?", filter.actor)
         .filter("occurred_at >= $?", filter.occurred_from)
         .filter("occurred_at < $?", filter.occurred_before)
-        .filter("recorded_at >= $?", filter.recorded_from)
-        .filter("recorded_at < $?", filter.recorded_before)
+        .filter("position >= (SELECT first_recorded($?))", filter.recorded_from)
+        .filter("position < (SELECT first_recorded($?))", filter.recorded_before)
 }
 
 pub fn approval_events() -> Listing<LoggedEvent> {

@@ -18,7 +18,10 @@ use crate::{
     now, outbox,
 };
 
-pub(super) const MAX_BATCH: usize = 256;
+const MAX_BATCH: usize = 256;
+/// A request can wait for two batches of backlog, so for a while after one they are kept short.
+const SHORT_BATCH: usize = 64;
+const SHORT_FOR: Duration = Duration::from_secs(10);
 /// Further behind than this, starting empty is cheaper than finding out what changed.
 const MAX_CATCH_UP: i64 = 50_000;
 pub(super) const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED";
@@ -45,7 +48,7 @@ pub(super) struct Writer {
     pub shared: Arc<Shared>,
     pub connection: Option<(PgConnection, Instant)>,
     /// For deciding while the other one writes.
-    pub reader: Option<PgConnection>,
+    pub reader: Option<(PgConnection, Instant)>,
     /// Unset after a failure, when it may hold what was never committed.
     pub cache: Option<Cache>,
     pub flushes: watch::Receiver<()>,
@@ -56,17 +59,19 @@ pub(super) struct Writer {
 #[derive(Default)]
 pub(super) struct Group {
     pub entries: Vec<Entry>,
+    pub is_full: bool,
     senders: Vec<(usize, tokio::sync::oneshot::Sender<Results>)>,
 }
 
 impl Group {
     /// What is queued now, up to a batch. It never waits to fill one.
-    pub fn take(first: Option<Order>, queue: &mut UnboundedReceiver<Order>) -> Self {
+    pub fn take(first: Option<Order>, queue: &mut UnboundedReceiver<Order>, batch: usize) -> Self {
         let mut group = Self::default();
         for order in first.into_iter().chain(std::iter::from_fn(|| queue.try_recv().ok())) {
             group.senders.push((order.entries.len(), order.reply));
             group.entries.extend(order.entries);
-            if group.entries.len() >= MAX_BATCH {
+            if group.entries.len() >= batch {
+                group.is_full = true;
                 break;
             }
         }
@@ -100,21 +105,29 @@ impl Writer {
 
     /// Requests and backlog take turns, so that neither waits for more than a batch or two of the other.
     pub async fn run(mut self, mut requests: UnboundedReceiver<Order>, mut backlog: UnboundedReceiver<Order>) {
+        let mut short_until = Instant::now();
         loop {
-            let (request, waiting) = tokio::select! { biased;
-               Some(order) = requests.recv() => (Some(order), None),
-               Some(order) = backlog.recv() => (None, Some(order)),
-               else => break,
+            let (request, waiting) = tokio::select! {
+                biased;
+                Some(order) = requests.recv() => (Some(order), None),
+                Some(order) = backlog.recv() => (None, Some(order)),
+                else => break,
             };
-
-            self.serve(Group::take(request, &mut requests), false).await;
-            let first = Group::take(waiting, &mut backlog);
-            let next = || if requests.is_empty() { Group::take(None, &mut backlog) } else { Group::default() };
+            let urgent = Group::take(request, &mut requests, MAX_BATCH);
+            if !urgent.entries.is_empty() {
+                short_until = Instant::now() + SHORT_FOR;
+            }
+            self.serve(urgent, false).await;
+            let batch = || {
+                if Instant::now() < short_until { SHORT_BATCH } else { MAX_BATCH }
+            };
+            let first = Group::take(waiting, &mut backlog, batch());
+            let next = || if requests.is_empty() { Group::take(None, &mut backlog, batch()) } else { Group::default() };
             for left in self.overlap(first, next).await {
                 self.serve(left, true).await;
             }
         }
-        for connection in self.connection.map(|(connection, _)| connection).into_iter().chain(self.reader) {
+        for (connection, _) in self.connection.into_iter().chain(self.reader) {
             connection.close().await.ok();
         }
     }

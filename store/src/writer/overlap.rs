@@ -3,20 +3,25 @@
 //! That decision is made without the head lock, so it is a bet that no other writer comes between. It is committed only
 //! if the head is still the one that it was decided on. If anything fails, the entries go the ordinary way.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
+use jiff::Timestamp;
 use sqlx::{Executor, PgConnection};
 
 use super::{
     Entry, Results, Shared,
     batch::Batch,
-    group::{BEGIN, COMMIT_PATIENCE, Cache, Group, MAX_BATCH, SETTINGS, STALE_AFTER, Writer},
+    group::{BEGIN, COMMIT_PATIENCE, Cache, Group, SETTINGS, STALE_AFTER, Writer},
     unit::Unit,
 };
 use crate::{StoreError, database::within, log::Head, outbox};
 
 /// Where other writers are busy, the bet would mostly be lost.
 const MIN_UNDISTURBED: u32 = 3;
+const READER_STALE_AFTER: Duration = Duration::from_secs(10);
 
 struct Bet {
     on: Head,
@@ -25,6 +30,7 @@ struct Bet {
 }
 
 impl Group {
+    /// Requests go the ordinary way. New rules, which empty the cache, come only by request.
     fn may_be_bet_on(&self) -> bool {
         !self.entries.is_empty()
             && !self.entries.iter().any(|entry| matches!(entry, Entry::Rehearse(..) | Entry::Request { .. }))
@@ -37,7 +43,7 @@ impl Writer {
         let is_calm = self.cache.as_ref().is_some_and(|cache| cache.undisturbed >= MIN_UNDISTURBED)
             && self.flushes.has_changed().is_ok_and(|flushed| !flushed);
         let is_fresh = self.connection.as_ref().is_some_and(|(_, last_used)| last_used.elapsed() < STALE_AFTER);
-        if !is_calm || !is_fresh || first.entries.len() < MAX_BATCH || !first.may_be_bet_on() {
+        if !is_calm || !is_fresh || !first.is_full || !first.may_be_bet_on() {
             return vec![first];
         }
         let (Some(mut cache), Some((mut connection, _))) = (self.cache.take(), self.connection.take()) else {
@@ -51,7 +57,10 @@ impl Writer {
                 true => Some(self.decide_ahead(&mut cache, &following, Some(&bet.batch)).await),
                 false => None,
             };
-            let Ok(Ok((returned, is_won))) = writing.await else { return vec![group, following] };
+            let written = writing.await.unwrap_or_else(|error| Err(error.into()));
+            let Ok((returned, is_won)) = written.inspect_err(|error| self.note(error)) else {
+                return vec![group, following];
+            };
             connection = returned;
             if !is_won {
                 self.connection = Some((connection, Instant::now()));
@@ -75,15 +84,23 @@ impl Writer {
         vec![group]
     }
 
+    /// Steps get their grace after an outage, even if the very next commit works.
+    fn note(&mut self, error: &StoreError) {
+        if !error.is_about_the_data() {
+            self.serving_since = Timestamp::MAX;
+        }
+    }
+
     async fn decide_ahead(
         &mut self,
         cache: &mut Cache,
         group: &Group,
         earlier: Option<&Batch>,
     ) -> Result<(Results, Arc<Bet>), StoreError> {
-        let mut reader = match self.reader.take() {
-            Some(reader) => reader,
-            None => self.shared.database.own_connection(SETTINGS).await?,
+        // One that has lain idle may have been dropped on the way, without a word.
+        let mut reader = match self.reader.take().filter(|(_, last_used)| last_used.elapsed() < READER_STALE_AFTER) {
+            Some((reader, _)) => reader,
+            None => self.shared.database.own_connection(SETTINGS).await.inspect_err(|error| self.note(error))?,
         };
         let (on, delivered) = (
             earlier.map_or(&cache.head, |batch| &batch.head).clone(),
@@ -95,8 +112,8 @@ impl Writer {
             earlier.into_iter().for_each(|batch| unit.follow(batch));
             unit.decide_all(&group.entries, &delivered).await
         };
-        let (results, batch) = within(COMMIT_PATIENCE, decide).await?;
-        self.reader = Some(reader);
+        let (results, batch) = within(COMMIT_PATIENCE, decide).await.inspect_err(|error| self.note(error))?;
+        self.reader = Some((reader, Instant::now()));
         Ok((results, Bet { on, delivered, batch }.into()))
     }
 }

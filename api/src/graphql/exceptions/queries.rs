@@ -53,7 +53,9 @@ impl ExceptionQueries {
         let Some(as_of) = as_of.map(time).transpose()? else {
             return page(context, exceptions::list(filter, order), (first, after), Exception::from).await;
         };
-        let listing = exceptions::raised_by(as_of, filter, order).ok_or_else(|| Failure::invalid("asOf goes only with the recorded view, the order OLDEST or NEWEST, and the filters workItemId, type and status"))?;
+        let only = "the recorded view, the order OLDEST or NEWEST, and the filters workItemId, type and status";
+        let listing = exceptions::raised_by(as_of, filter, order)
+            .ok_or_else(|| Failure::invalid(&format!("asOf goes only with {only}")))?;
         let mut found = page(context, listing, (first, after), Exception::from).await?;
         let then =
             try_join_all(found.edges.iter().map(|edge| Exception::as_of(context, &edge.node.key, as_of))).await?;

@@ -1,6 +1,7 @@
 mod types;
 
 use async_graphql::{Context, ID, InputObject, Json, Object};
+use docket_contracts::nestjs::pattern_name;
 use docket_domain::jobs::Action;
 use docket_projections::jobs;
 use types::{Job, JobQueue, JobStatus};
@@ -14,7 +15,6 @@ use super::{
 use crate::{
     Selection,
     auth::Scope::{Admin, Read},
-    pattern_name,
 };
 
 #[derive(Default)]

@@ -1,13 +1,8 @@
 //! Filtered lists, paged by key so that a page costs the same wherever it is.
 
-use std::{
-    collections::BTreeMap,
-    fmt,
-    marker::PhantomData,
-    num::ParseIntError,
-    str::FromStr,
-    sync::{Mutex, PoisonError},
-};
+mod counting;
+
+use std::{fmt, marker::PhantomData, num::ParseIntError, str::FromStr};
 
 use docket_domain::{Id, Text};
 use futures::{Stream, StreamExt, TryStreamExt};
@@ -18,9 +13,7 @@ use sqlx::{PgPool, Postgres, QueryBuilder, types::Json};
 
 use crate::StoreError;
 
-const MAX_COUNTED: usize = 200;
-/// For listings that only grow: a position, and how many rows they have up to it.
-static COUNTED: Mutex<BTreeMap<String, (i64, i64)>> = Mutex::new(BTreeMap::new());
+const SAMPLED_PAGES: i64 = 10;
 
 /// A query whose rows are JSON documents. All SQL in it is fixed text; users' values are parameters.
 #[derive(Clone)]
@@ -29,6 +22,7 @@ pub struct Listing<T> {
     document: &'static str,
     key: &'static str,
     sort: Option<&'static str>,
+    floor: Option<&'static str>,
     descending: bool,
     only_growing: bool,
     conditions: Vec<(&'static str, Parameter)>,
@@ -82,6 +76,7 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
             document,
             key,
             sort: None,
+            floor: None,
             descending: false,
             only_growing: false,
             conditions: vec![],
@@ -100,6 +95,11 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
         Self { sort: Some(sort), descending, ..self }
     }
 
+    /// For a rising sort by microseconds that no index serves, but that is never before the indexed time `floor`.
+    pub fn never_before(self, floor: &'static str) -> Self {
+        Self { floor: Some(floor), ..self }
+    }
+
     pub fn reversed(self) -> Self {
         Self { descending: !self.descending, ..self }
     }
@@ -107,36 +107,6 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
     /// Promises that the key is a position in the log, and that a row, once listed, stays so. Each is then counted once.
     pub fn only_growing(self) -> Self {
         Self { only_growing: true, ..self }
-    }
-
-    pub async fn count(&self, pool: &PgPool) -> Result<i64, StoreError> {
-        let mut query = self.select("count(*)");
-        if !self.only_growing {
-            return Ok(query.build_query_scalar().fetch_one(pool).await?);
-        }
-        let (log, head): (uuid::Uuid, i64) =
-            sqlx::query_as("SELECT log_id, position FROM log_head").fetch_one(pool).await?;
-        if self.source == crate::audit::EVENTS && self.conditions.is_empty() {
-            return Ok(head);
-        }
-        let name = format!("{log} {} {:?}", self.source, self.conditions);
-        let counts = || COUNTED.lock().unwrap_or_else(PoisonError::into_inner);
-        let (position, known) =
-            counts().get(&name).copied().filter(|(position, _)| *position <= head).unwrap_or_default();
-        query.push(format!(" AND {} BETWEEN {} AND {head}", self.key, position + 1));
-        let total = known + query.build_query_scalar::<i64>().fetch_one(pool).await?;
-        let mut counts = counts();
-        if counts.len() >= MAX_COUNTED {
-            counts.clear();
-        }
-        counts.insert(name, (head, total));
-        Ok(total)
-    }
-
-    /// The number of rows for each value of the text `group`, most first.
-    pub async fn count_by(&self, pool: &PgPool, group: &'static str) -> Result<Vec<(Option<String>, i64)>, StoreError> {
-        let mut query = self.select(&format!("{group}, count(*)"));
-        Ok(query.push(" GROUP BY 1 ORDER BY 2 DESC, 1").build_query_as().fetch_all(pool).await?)
     }
 
     pub async fn page(&self, pool: &PgPool, after: Option<Cursor>, size: usize) -> Result<Page<T>, StoreError> {
@@ -167,19 +137,34 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
         limit: Option<i64>,
     ) -> Result<Vec<(Cursor, T)>, StoreError> {
         let Self { document, key, sort, .. } = self;
-        let (beyond, direction) = if self.descending { ("<", "DESC") } else { (">", "ASC") };
-        let mut query = self.select(&format!("{}, {key}, {document}", sort.unwrap_or("0::bigint")));
-        if let Some(after) = after {
-            match sort {
-                Some(sort) => query.push(format!(" AND ({sort}, {key}) {beyond} (")).push_bind(after.sort).push(", "),
-                None => query.push(format!(" AND {key} {beyond} (")),
-            };
-            query.push_bind(after.key).push(")");
+        let (sorted, direction) = (sort.unwrap_or("0::bigint"), if self.descending { "DESC" } else { "ASC" });
+        let mut query = self.select_after(&format!("{sorted}, {key}, {document}"), after);
+        if let Some((floor, limit)) = self.floor.zip(limit) {
+            // A page ends no later than a page of some early rows does, so only rows that can lie before that are sorted.
+            let mut early = self.select_after(sorted, after);
+            early.push(format!(" ORDER BY {floor} LIMIT ")).push_bind(SAMPLED_PAGES * limit);
+            let mut times: Vec<i64> = early.build_query_scalar().fetch_all(pool).await?;
+            times.sort_unstable();
+            if let Some(end) = times.get(limit as usize).and_then(|end| Timestamp::from_microsecond(*end).ok()) {
+                query.push(format!(" AND {floor} <= ")).push_bind(end.to_sqlx());
+            }
         }
         let first = sort.map(|_| format!("1 {direction}, ")).unwrap_or_default();
         query.push(format!(" ORDER BY {first}2 {direction} LIMIT ")).push_bind(limit);
         let rows: Vec<(i64, i64, Json<T>)> = query.build_query_as().fetch_all(pool).await?;
         Ok(rows.into_iter().map(|(sort, key, row)| (Cursor { sort, key }, row.0)).collect())
+    }
+
+    fn select_after(&self, columns: &str, after: Option<Cursor>) -> QueryBuilder<'static, Postgres> {
+        let (mut query, key, beyond) = (self.select(columns), self.key, if self.descending { "<" } else { ">" });
+        if let Some(after) = after {
+            match self.sort {
+                Some(sort) => query.push(format!(" AND ({sort}, {key}) {beyond} (")).push_bind(after.sort).push(", "),
+                None => query.push(format!(" AND {key} {beyond} (")),
+            };
+            query.push_bind(after.key).push(")");
+        }
+        query
     }
 
     fn select(&self, columns: &str) -> QueryBuilder<'static, Postgres> {

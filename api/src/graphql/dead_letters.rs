@@ -1,0 +1,132 @@
+use async_graphql::{ComplexObject, Context, Enum, ID, Object, SimpleObject};
+use base64::{Engine, engine::general_purpose::STANDARD};
+use docket_store::{Original, dead_letters};
+use jiff::Timestamp;
+
+use super::{
+    access::{Access, Needs},
+    errors::{Answered, Failure},
+    loaders::{OriginalOf, load},
+    paging::{Paged, page, page_cost},
+    scalars::optional_text,
+};
+use crate::auth::Scope::{Admin, Audit};
+
+#[derive(Default)]
+pub(super) struct DeadLetterQueries;
+
+#[Object]
+impl DeadLetterQueries {
+    /// Messages that could not be handled, oldest first.
+    #[graphql(guard = "Needs([Audit])", complexity = "page_cost(first, child_complexity)")]
+    async fn dead_letters(
+        &self,
+        context: &Context<'_>,
+        #[graphql(default_with = "DeadLetterStatus::Waiting")] status: DeadLetterStatus,
+        queue: Option<String>,
+        first: Option<i32>,
+        after: Option<String>,
+    ) -> Answered<Paged<DeadLetter>> {
+        page(context, dead_letters::list(Some(status.into()), optional_text(queue)), (first, after), DeadLetter::from)
+            .await
+    }
+
+    /// One of them.
+    #[graphql(guard = "Needs([Audit])")]
+    async fn dead_letter(&self, context: &Context<'_>, id: ID) -> Answered<Option<DeadLetter>> {
+        Ok(dead_letters::find(context.pool(), id.parse().unwrap_or_default()).await?.map(DeadLetter::from))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct DeadLetterMutations;
+
+#[Object]
+impl DeadLetterMutations {
+    /// Handles a dead letter again under today's mapping and rules. If that fails, it keeps waiting with the new reason.
+    #[graphql(guard = "Needs([Admin])")]
+    async fn retry_dead_letter(&self, context: &Context<'_>, id: ID) -> Answered<DeadLetter> {
+        let id = id.parse().unwrap_or_default();
+        match context.services().intake.retry(id, &context.caller().person).await? {
+            Some(Err(unavailable @ docket_store::Rejection::Unavailable)) => Err(unavailable.into()),
+            _ => DeadLetter::find(context, id).await,
+        }
+    }
+
+    /// Takes a dead letter off the list. Its bytes are kept.
+    #[graphql(guard = "Needs([Admin])")]
+    async fn discard_dead_letter(&self, context: &Context<'_>, id: ID) -> Answered<DeadLetter> {
+        let id = id.parse().unwrap_or_default();
+        dead_letters::discard(context.pool(), id, &context.caller().person).await?;
+        DeadLetter::find(context, id).await
+    }
+}
+
+/// A message that could not be handled.
+#[derive(SimpleObject)]
+#[graphql(complex)]
+struct DeadLetter {
+    #[graphql(skip)]
+    key: i64,
+    /// As `docket dead-letters` shows it.
+    id: ID,
+    /// What has been done about it.
+    status: DeadLetterStatus,
+    /// Where it arrived.
+    queue: String,
+    /// Why it could not be handled.
+    reason: String,
+    /// When it arrived.
+    received_at: Timestamp,
+    /// When it was retried with success, or discarded.
+    closed_at: Option<Timestamp>,
+    /// Who retried or discarded it.
+    closed_by: Option<String>,
+}
+
+#[ComplexObject]
+impl DeadLetter {
+    /// The body as text; null if it is not UTF-8.
+    #[graphql(guard = "Needs([Audit])", complexity = 200)]
+    async fn body(&self, context: &Context<'_>) -> Answered<Option<String>> {
+        Ok(self.original(context).await?.and_then(|original| String::from_utf8(original.body).ok()))
+    }
+
+    /// The body, byte for byte.
+    #[graphql(guard = "Needs([Audit])", complexity = 200)]
+    async fn body_base64(&self, context: &Context<'_>) -> Answered<Option<String>> {
+        Ok(self.original(context).await?.map(|original| STANDARD.encode(original.body)))
+    }
+
+    /// The AMQP properties, as JSON text.
+    #[graphql(guard = "Needs([Audit])", complexity = 200)]
+    async fn properties(&self, context: &Context<'_>) -> Answered<Option<String>> {
+        Ok(self.original(context).await?.map(|original| original.properties))
+    }
+}
+
+impl DeadLetter {
+    async fn find(context: &Context<'_>, id: i64) -> Answered<Self> {
+        let found = dead_letters::find(context.pool(), id).await?;
+        found.map(Self::from).ok_or_else(|| Failure::new("DEAD_LETTER_NOT_FOUND", "there is no such dead letter"))
+    }
+
+    async fn original(&self, context: &Context<'_>) -> Answered<Option<Original>> {
+        Ok(load(context, OriginalOf(self.key)).await?.pop())
+    }
+}
+
+impl From<dead_letters::DeadLetter> for DeadLetter {
+    fn from(letter: dead_letters::DeadLetter) -> Self {
+        let dead_letters::DeadLetter { id, status, queue, reason, received_at, closed_at, closed_by } = letter;
+        Self { key: id, id: id.into(), status: status.into(), queue, reason, received_at, closed_at, closed_by }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "dead_letters::DeadLetterStatus")]
+enum DeadLetterStatus {
+    Waiting,
+    Retried,
+    Discarded,
+}

@@ -1,0 +1,99 @@
+use async_graphql::{Context, ID, Object, SimpleObject};
+use docket_store::{outbox, unrouted};
+use jiff::Timestamp;
+
+use super::{
+    access::{Access, Needs},
+    errors::Answered,
+    paging::{Paged, page, page_cost},
+};
+use crate::auth::Scope::Admin;
+
+#[derive(Default)]
+pub(super) struct DeliveryQueries;
+
+#[Object]
+impl DeliveryQueries {
+    /// What is committed and not yet delivered, oldest first.
+    #[graphql(guard = "Needs([Admin])", complexity = "page_cost(first, child_complexity)")]
+    async fn deliveries(
+        &self,
+        context: &Context<'_>,
+        parked: Option<bool>,
+        first: Option<i32>,
+        after: Option<String>,
+    ) -> Answered<Paged<Delivery>> {
+        page(context, outbox::list(parked), (first, after), Delivery::from).await
+    }
+
+    /// Messages for which the broker had no queue, oldest first. They are kept for 30 days.
+    #[graphql(guard = "Needs([Admin])", complexity = "page_cost(first, child_complexity)")]
+    async fn unrouted_deliveries(
+        &self,
+        context: &Context<'_>,
+        first: Option<i32>,
+        after: Option<String>,
+    ) -> Answered<Paged<Delivery>> {
+        page(context, unrouted::list(), (first, after), Delivery::from).await
+    }
+}
+
+#[derive(Default)]
+pub(super) struct DeliveryMutations;
+
+#[Object]
+impl DeliveryMutations {
+    /// Tries a parked or failing delivery again now. False if it is no longer waiting.
+    #[graphql(guard = "Needs([Admin])")]
+    async fn retry_delivery(&self, context: &Context<'_>, id: ID) -> Answered<bool> {
+        Ok(outbox::retry(context.pool(), id.parse().unwrap_or_default()).await?)
+    }
+
+    /// Gives up on a parked delivery, so that those behind it can go. False if it is not parked.
+    #[graphql(guard = "Needs([Admin])")]
+    async fn discard_delivery(&self, context: &Context<'_>, id: ID) -> Answered<bool> {
+        Ok(outbox::discard(context.pool(), id.parse().unwrap_or_default(), &context.caller().person).await?)
+    }
+
+    /// Sends unrouted deliveries again with the message ids that they had; all, if none is named. Returns how many.
+    #[graphql(guard = "Needs([Admin])")]
+    async fn resend_unrouted(&self, context: &Context<'_>, ids: Option<Vec<ID>>) -> Answered<u64> {
+        Ok(unrouted::resend(context.pool(), ids.map(|ids| ids.iter().filter_map(|id| id.parse().ok()).collect()))
+            .await?)
+    }
+}
+
+/// Something that Docket still has to send.
+#[derive(SimpleObject)]
+struct Delivery {
+    /// For `retryDelivery`, `discardDelivery` and `resendUnrouted`.
+    id: ID,
+    /// Such as Announcements, Email or Zendesk.
+    destination: String,
+    /// What it is about. Deliveries of one destination and thread go in order.
+    thread: String,
+    /// When it was committed.
+    created_at: Timestamp,
+    /// How often it has failed.
+    attempts: u32,
+    /// Null while it is parked.
+    next_attempt_at: Option<Timestamp>,
+    /// Why it failed last.
+    last_error: Option<String>,
+}
+
+impl From<outbox::Delivery> for Delivery {
+    fn from(delivery: outbox::Delivery) -> Self {
+        let outbox::Delivery { number, destination, thread, created_at, attempts, next_attempt_at, last_error, .. } =
+            delivery;
+        Self {
+            id: number.into(),
+            destination: destination.to_string(),
+            thread,
+            created_at,
+            attempts,
+            next_attempt_at,
+            last_error,
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Opens the database. No error here quotes its URL.
+
+use docket_projections::rebuild;
+use docket_store::{Database, history::Meter};
+use sqlx::postgres::PgConnectOptions;
+
+use crate::config::{ConfigError, variable};
+
+/// Connects to `DATABASE_URL`, migrates it, and derives whatever read models it lacks.
+pub async fn open() -> Result<Database, ConfigError> {
+    open_at(&configured_url()?).await
+}
+
+pub async fn open_at(url: &str) -> Result<Database, ConfigError> {
+    let database = connect(url, true).await?;
+    rebuild::bring_up_to_date(&database, &Meter::default()).await?;
+    Ok(database)
+}
+
+/// For what needs only an existing log, and must work when that is damaged.
+pub async fn open_existing() -> Result<Database, ConfigError> {
+    connect(&configured_url()?, false).await
+}
+
+fn configured_url() -> Result<String, ConfigError> {
+    variable("DATABASE_URL").ok_or(ConfigError::Unset("DATABASE_URL"))
+}
+
+async fn connect(url: &str, create: bool) -> Result<Database, ConfigError> {
+    let url = Some(url.trim()).filter(|url| url.starts_with("postgres://") || url.starts_with("postgresql://"));
+    let options: PgConnectOptions = url.and_then(|url| url.parse().ok()).ok_or(ConfigError::DatabaseUrl)?;
+    // An unescaped slash in a password makes the rest of it the database's name.
+    if options.get_database().is_some_and(|name| name.contains('@')) {
+        return Err(ConfigError::DatabaseUrl);
+    }
+    let address = format!("{}:{}", options.get_host(), options.get_port());
+    Database::open(options, create).await.map_err(|cause| ConfigError::Database { address, cause })
+}
