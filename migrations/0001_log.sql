@@ -55,7 +55,7 @@ $$;
 -- Most events are facts from the bus. They are easy to find without these, and so do not pay for them.
 CREATE INDEX events_by_type ON events (event_type, position) WHERE aggregate_type <> 'WorkItem';
 CREATE INDEX events_by_aggregate_type ON events (aggregate_type, position) WHERE aggregate_type <> 'WorkItem';
-CREATE INDEX events_by_person ON events ((metadata ->> 'actor'), position) WHERE metadata::text ^@ '{"cause":"request:';
+CREATE INDEX events_by_actor ON events ((metadata ->> 'actor'), position) WHERE metadata::text NOT LIKE '%"actor":"bus:%';
 
 CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

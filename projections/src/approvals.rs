@@ -121,7 +121,8 @@ fn listed<'a, A: Stored<Key = Id> + Serialize + 'a>(
     let changed = progress.changed::<A>().into_iter();
     Rows::documents(
         table,
-        changed.map(|one| (one.key, one.position, Listed { id: one.key.clone(), state: one.state.clone() })),
+        &["document"],
+        changed.map(|one| (one.key, one.position, Listed { id: one.key.clone(), state: one.state.clone() }, [])),
     )
 }
 

@@ -48,9 +48,14 @@ pub(crate) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
     let rows =
         articles.chain(items).collect::<BTreeMap<_, _>>().into_iter().filter_map(|(subject, (dossier, position))| {
             let id = subject.work_item_id()?;
-            Some((id, position, WorkItemView::of(id, dossier)?))
+            let view = WorkItemView::of(id, dossier)?;
+            let texts = [
+                view.details.service_provider_id.as_ref().map(Id::to_string),
+                view.status.map(|status| status.to_string()),
+            ];
+            Some((id, position, view, texts))
         });
-    Ok(vec![Rows::documents("work_items", rows)?])
+    Ok(vec![Rows::documents("work_items", &["document", "provider", "status"], rows)?])
 }
 
 pub fn list() -> Listing<WorkItemView> {

@@ -65,8 +65,8 @@ pub struct Rows {
 
 enum Values {
     Json(String),
-    /// Ids, positions and documents. PostgreSQL takes these twice as fast.
-    Documents(Vec<String>, Vec<i64>, Vec<String>),
+    /// Ids, positions, documents, and any further columns. PostgreSQL takes these twice as fast.
+    Documents(Vec<String>, Vec<i64>, Vec<String>, Vec<Vec<Option<String>>>),
 }
 
 impl Rows {
@@ -79,20 +79,21 @@ impl Rows {
         Ok(Self { table, count: rows.len(), changing, values: Values::Json(serde_json::to_string(&rows)?) })
     }
 
-    /// For a table that has only a text `id`, a `position` and a `document`.
-    pub fn documents<'a>(
+    /// For a table that has a text `id`, a `position`, a `document` and then only text. `changing` names all from
+    /// `document` on.
+    pub fn documents<'a, const TEXTS: usize>(
         table: &'static str,
-        rows: impl Iterator<Item = (&'a Id, i64, impl Serialize)>,
+        changing: &'static [&'static str],
+        rows: impl Iterator<Item = (&'a Id, i64, impl Serialize, [Option<String>; TEXTS])>,
     ) -> Result<Self, StoreError> {
-        let rows =
-            rows.map(|(id, position, document)| Ok((id.to_string(), position, serde_json::to_string(&document)?)));
-        let (ids, positions, documents): (Vec<_>, _, _) = rows.collect::<Result<_, StoreError>>()?;
-        Ok(Self {
-            table,
-            count: ids.len(),
-            changing: &["document"],
-            values: Values::Documents(ids, positions, documents),
-        })
+        let (mut ids, mut positions, mut documents, mut columns) = (vec![], vec![], vec![], vec![vec![]; TEXTS]);
+        for (id, position, document, texts) in rows {
+            ids.push(id.to_string());
+            positions.push(position);
+            documents.push(serde_json::to_string(&document)?);
+            std::iter::zip(&mut columns, texts).for_each(|(column, text)| column.push(text));
+        }
+        Ok(Self { table, count: ids.len(), changing, values: Values::Documents(ids, positions, documents, columns) })
     }
 
     /// `before`, the rows as a table, and `after`.
@@ -102,9 +103,13 @@ impl Rows {
             Values::Json(json) => {
                 query.push(format!("json_populate_recordset(NULL::{}, ", self.table)).push_bind(json).push("::json)")
             }
-            Values::Documents(ids, positions, documents) => {
+            Values::Documents(ids, positions, documents, columns) => {
                 query.push("(SELECT unnest(").push_bind(ids).push(") AS id, unnest(").push_bind(positions);
-                query.push(") AS position, unnest(").push_bind(documents).push(")::json AS document)")
+                query.push(") AS position, unnest(").push_bind(documents).push(")::json AS document");
+                for (name, column) in std::iter::zip(self.changing.iter().skip(1), columns) {
+                    query.push(", unnest(").push_bind(column).push(format!(") AS {name}"));
+                }
+                query.push(")")
             }
         };
         query.push(after);

@@ -31,8 +31,7 @@ CREATE OR REPLACE VIEW provider_scorecard AS
 SELECT provider, work_items, completed, coalesce(raised, 0) AS exceptions, coalesce(still_open, 0) AS still_open,
        round(100.0 * coalesce(raised, 0) / work_items) AS exceptions_per_100_items, median_minutes_to_solve
 FROM (
-    SELECT document -> 'details' ->> 'serviceProviderId' AS provider, count(*) AS work_items,
-           count(*) FILTER (WHERE document ->> 'status' = 'Completed') AS completed
+    SELECT provider, count(*) AS work_items, count(*) FILTER (WHERE status = 'Completed') AS completed
     FROM work_items
     GROUP BY 1
 ) AS items

@@ -55,14 +55,11 @@ fn name_of(item: Id) -> Text {
 pub fn events(filter: EventFilter) -> Listing<LoggedEvent> {
     // These change no result, but let the partial indexes serve.
     let no_fact = filter.event_type.iter().chain(&filter.aggregate_type).any(|name| !name.starts_with("WorkItem"));
-    let by_person = filter
-        .actor
-        .as_deref()
-        .is_some_and(|actor| actor != "docket" && !actor.starts_with("bus:") && !actor.starts_with("import:"));
+    let no_bus = filter.actor.as_deref().is_some_and(|actor| !actor.starts_with("bus:"));
     Listing::new(EVENTS, "to_json(event)", "position")
         .only_growing()
         .filter("aggregate_type <> 'WorkItem'", no_fact.then_some(true))
-        .filter(r#"metadata::text ^@ '{"cause":"request:'"#, by_person.then_some(true))
+        .filter(r#"metadata::text NOT LIKE '%"actor":"bus:%'"#, no_bus.then_some(true))
         .filter("position = $?", filter.position)
         .filter("subject = $?", filter.subject)
         .filter("subject = $?", filter.work_item_id.map(name_of))
