@@ -15,13 +15,14 @@ const EVENT: &str = "position type sentence payload";
 
 /// Each with its fields, and the rows that it should count. ITEM is picked anew each round; MIDDLE is a time.
 #[rustfmt::skip]
-const LISTS: [(&str, &str, &str); 19] = [
+const LISTS: [(&str, &str, &str); 20] = [
     ("workItems", "id status priority", "work_items"),
     ("exceptions", EXCEPTION, "exceptions"),
     ("exceptions(filter: {status: OPEN}, orderBy: PRIORITY)", EXCEPTION, "exceptions WHERE open"),
     (r#"exceptions(filter: {type: "missing_eta"}, orderBy: DUE_LAST)"#, EXCEPTION, "exceptions WHERE type = 'missing_eta'"),
     (r#"exceptions(filter: {search: "ITEM"})"#, EXCEPTION, "exceptions WHERE work_item_id = 'ITEM'"),
     (r#"exceptions(asOf: "MIDDLE")"#, EXCEPTION, "events WHERE event_type = 'ExceptionRaised' AND recorded_at <= 'MIDDLE'"),
+    (r#"exceptions(filter: {status: OPEN}, asOf: "MIDDLE")"#, EXCEPTION, OPEN_THEN),
     ("articles(filter: {status: PENDING})", "id status steps { status }", "articles WHERE status = 'Pending'"),
     ("myPendingSteps", "id articleId", "articles WHERE status = 'Pending'"),
     ("events", EVENT, "events"),
@@ -36,6 +37,8 @@ const LISTS: [(&str, &str, &str); 19] = [
     ("atRisk(withinMinutes: 240)", "workItemId dueAt", AT_RISK),
     ("atRisk(withinMinutes: 240)", "workItemId dueAt", UNCOUNTED),
 ];
+const OPEN_THEN: &str = "(SELECT aggregate_id FROM events WHERE event_type = 'ExceptionRaised' AND recorded_at <= 'MIDDLE' EXCEPT
+                          SELECT aggregate_id FROM events WHERE event_type = 'ExceptionSolved' AND recorded_at <= 'MIDDLE') AS open";
 const TIMELINE: &str =
     "(SELECT subject FROM events UNION ALL SELECT subject FROM deadlines, json_array_elements(entries))
                         AS entries WHERE subject = 'workitem:ITEM'";

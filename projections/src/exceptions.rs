@@ -224,12 +224,13 @@ pub fn raised_by(
             )
         };
     }
-    let condition = match open {
-        None => last_move!("IS NOT NULL"),
-        Some(true) => last_move!("<> 'ExceptionSolved'"),
-        Some(false) => last_move!("= 'ExceptionSolved'"),
-    };
-    Some(list(ExceptionFilter { work_item_id, kind, ..filter }, order).filter(condition, Some(as_of)))
+    let listing = list(ExceptionFilter { work_item_id, kind, ..filter }, order)
+        .filter("position < (SELECT first_recorded($? + interval '1 microsecond'))", Some(as_of));
+    Some(match open {
+        None => listing,
+        Some(true) => listing.filter(last_move!("<> 'ExceptionSolved'"), Some(as_of)),
+        Some(false) => listing.filter(last_move!("= 'ExceptionSolved'"), Some(as_of)),
+    })
 }
 
 pub fn with_id(id: &ExceptionId) -> Listing<ExceptionView> {

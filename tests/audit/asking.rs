@@ -48,6 +48,24 @@ async fn the_log_is_filtered_and_a_timeline_tells_the_story() {
 }
 
 #[tokio::test]
+async fn a_time_of_occurrence_finds_what_was_recorded_long_after_it() {
+    let app = App::start().await;
+    for (item, minutes) in [("recent", 10), ("old", 90), ("ahead", -90), ("older", 100)] {
+        app.deliver(new_work_item(item, json!({ "occurredAt": minutes_ago(minutes) }))).await;
+    }
+    let created = async |bound: &str, minutes| {
+        let filter = format!(r#"events(filter: {{type: "WorkItemCreated", {bound}: "{}"}})"#, minutes_ago(minutes));
+        let found = app.admin.nodes(&filter, "aggregateId").await;
+        assert_eq!(app.admin.total(&filter).await as usize, found.as_array().unwrap().len());
+        Value::from_iter(found.as_array().unwrap().iter().map(|event| event["aggregateId"].clone()))
+    };
+    assert_eq!(created("occurredFrom", 95).await, json!(["recent", "old", "ahead"]));
+    assert_eq!(created("occurredFrom", 5).await, json!(["ahead"]));
+    assert_eq!(created("occurredFrom", -5).await, json!([]));
+    assert_eq!(created("occurredBefore", 50).await, json!(["old", "older"]));
+}
+
+#[tokio::test]
 async fn why_leads_back_to_the_message_or_the_person() {
     let app = approved_work_item().await;
     let why = async |kind| {
@@ -137,6 +155,11 @@ async fn as_of_shows_what_was_recorded_by_then_also_in_what_it_refers_to() {
     assert_eq!(ask(r#"workItem(id: "1""#, then, fields).await, seen_then);
     assert_eq!(ask(r#"workItem(id: "1""#, before, "id").await, Value::Null);
     assert_eq!(ask("exceptions(filter: {status: OPEN}", then, "nodes { id status }").await["nodes"], open_then);
+    let raisings = app.admin.nodes(r#"events(filter: {type: "ExceptionRaised"})"#, "recordedAt").await;
+    let raised: Timestamp = raisings[0]["recordedAt"].as_str().unwrap().parse().unwrap();
+    let (just_before, all) = (raised - jiff::SignedDuration::from_micros(1), "exceptions(first: 0");
+    assert_eq!(ask(all, just_before, "totalCount").await["totalCount"], 0);
+    assert_eq!(ask(all, raised, "totalCount").await["totalCount"], 1);
     assert_eq!(ask(&format!("exception(id: {}", open_then[0]["id"]), then, "status").await["status"], "OPEN");
     assert_eq!(ask(&format!("article(id: {FIRST_ARTICLE}"), then, "status").await["status"], "PENDING");
     assert_eq!(ask(r#"role(id: "manager""#, then, "members").await["members"], json!(["ana"]));

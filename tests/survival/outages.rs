@@ -193,15 +193,24 @@ async fn a_database_that_takes_no_writes_uses_up_no_delivery_limit() {
     assert_eq!(app.count("work_items").await, 1);
 }
 
-/// A backlog is decided ahead of its commits, and a second instance's requests keep spoiling that.
+/// A backlog is decided ahead of its commits, and requests keep spoiling that.
+#[tokio::test]
+async fn requests_during_a_backlog_lose_nothing() {
+    let app = App::start().await;
+    finish_steps_during_a_backlog(&app, &app.instance).await;
+}
+
 #[tokio::test]
 async fn requests_on_another_instance_during_a_backlog_lose_nothing() {
     let app = App::start().await;
+    finish_steps_during_a_backlog(&app, &app.serve().await).await;
+}
+
+async fn finish_steps_during_a_backlog(app: &App, instance: &Instance) {
     app.require_approval("{ role = 'manager' }", &[("manager", "ana")]).await;
-    let (second, messages) = (app.serve().await, stream());
-    let ana = second.client(&app.token("ana", "approve").await);
+    let (ana, messages) = (instance.client(&app.token("ana", "approve").await), stream());
     let with_repeats: Vec<_> = messages.chunks(200).flat_map(|chunk| [chunk, chunk].concat()).collect();
-    drop(hold_the_writer_midway(&app, &with_repeats).await);
+    drop(hold_the_writer_midway(app, &with_repeats).await);
     for article in (FIRST_ARTICLE..).take(ITEMS as usize / 10) {
         becomes(true, async || ana.total("myPendingSteps").await > 0).await;
         ana.ask(&finish_step(article, 1, "AUTHORIZE")).await;
@@ -210,7 +219,7 @@ async fn requests_on_another_instance_during_a_backlog_lose_nothing() {
     assert_eq!(app.count("events WHERE aggregate_type = 'WorkItem'").await, 2 * ITEMS + ITEMS / 10);
     assert_eq!(app.count("articles WHERE status = 'Authorized'").await, ITEMS / 10);
     app.run(&["audit", "replay"]).await;
-    crate::log::assert_chain_is_whole(&app).await;
+    crate::log::assert_chain_is_whole(app).await;
 }
 
 #[tokio::test]

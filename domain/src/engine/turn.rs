@@ -231,7 +231,7 @@ impl<'w> Turn<'w> {
 
     fn record<A: Stored>(&mut self, subject: &Subject, key: &A::Key, events: Vec<A::Event>) -> Decided {
         for event in events {
-            let occurred_at = A::occurred_at(&event).unwrap_or(self.occurred_at());
+            let occurred_at = A::occurred_at(&event).unwrap_or(self.occurred_at()).min(self.now());
             let event = A::wrap(key.clone(), event);
             let sequence = self.dossier_mut(subject)?.apply(&event);
             self.events.push(NewEvent {

@@ -67,7 +67,8 @@ pub fn events(filter: EventFilter) -> Listing<LoggedEvent> {
         .filter("aggregate_id = $?", filter.aggregate_id)
         .filter("event_type = $?", filter.event_type)
         .filter("metadata ->> 'actor' = $?", filter.actor)
-        .filter("occurred_at >= $?", filter.occurred_from)
+        // Nothing is recorded before it occurs.
+        .filter("occurred_at >= $? AND position >= (SELECT first_recorded($?))", filter.occurred_from)
         .filter("occurred_at < $?", filter.occurred_before)
         .filter("position >= (SELECT first_recorded($?))", filter.recorded_from)
         .filter("position < (SELECT first_recorded($?))", filter.recorded_before)

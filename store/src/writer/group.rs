@@ -19,7 +19,7 @@ use crate::{
 };
 
 const MAX_BATCH: usize = 256;
-/// A request can wait for two batches of backlog, so for a while after one they are kept short.
+/// A request waits for the batch that is being written, so for a while after one they are kept short.
 const SHORT_BATCH: usize = 64;
 const SHORT_FOR: Duration = Duration::from_secs(10);
 /// Further behind than this, starting empty is cheaper than finding out what changed.
@@ -53,6 +53,7 @@ pub(super) struct Writer {
     pub cache: Option<Cache>,
     pub flushes: watch::Receiver<()>,
     pub serving_since: Timestamp,
+    short_until: Instant,
 }
 
 /// The entries of some orders, and who waits for how many of the results.
@@ -100,12 +101,19 @@ impl Group {
 impl Writer {
     pub fn new(shared: Arc<Shared>) -> Self {
         let flushes = shared.caches_flushed.subscribe();
-        Self { shared, connection: None, reader: None, cache: None, flushes, serving_since: now() }
+        Self {
+            shared,
+            connection: None,
+            reader: None,
+            cache: None,
+            flushes,
+            serving_since: now(),
+            short_until: Instant::now(),
+        }
     }
 
     /// Requests and backlog take turns, so that neither waits for more than a batch or two of the other.
     pub async fn run(mut self, mut requests: UnboundedReceiver<Order>, mut backlog: UnboundedReceiver<Order>) {
-        let mut short_until = Instant::now();
         loop {
             let (request, waiting) = tokio::select! {
                 biased;
@@ -113,23 +121,27 @@ impl Writer {
                 Some(order) = backlog.recv() => (None, Some(order)),
                 else => break,
             };
-            let urgent = Group::take(request, &mut requests, MAX_BATCH);
-            if !urgent.entries.is_empty() {
-                short_until = Instant::now() + SHORT_FOR;
-            }
-            self.serve(urgent, false).await;
-            let batch = || {
-                if Instant::now() < short_until { SHORT_BATCH } else { MAX_BATCH }
-            };
+            self.serve_requests(request, &mut requests).await;
+            let short_until = self.short_until;
+            let batch = || if Instant::now() < short_until { SHORT_BATCH } else { MAX_BATCH };
             let first = Group::take(waiting, &mut backlog, batch());
-            let next = || if requests.is_empty() { Group::take(None, &mut backlog, batch()) } else { Group::default() };
-            for left in self.overlap(first, next).await {
+            let next = || Group::take(None, &mut backlog, batch());
+            for left in self.overlap(first, next, || !requests.is_empty()).await {
+                self.serve_requests(None, &mut requests).await;
                 self.serve(left, true).await;
             }
         }
         for (connection, _) in self.connection.into_iter().chain(self.reader) {
             connection.close().await.ok();
         }
+    }
+
+    async fn serve_requests(&mut self, first: Option<Order>, requests: &mut UnboundedReceiver<Order>) {
+        let urgent = Group::take(first, requests, MAX_BATCH);
+        if !urgent.entries.is_empty() {
+            self.short_until = Instant::now() + SHORT_FOR;
+        }
+        self.serve(urgent, false).await;
     }
 
     async fn serve(&mut self, mut group: Group, wait_out_outage: bool) {

@@ -37,9 +37,22 @@ impl Group {
     }
 }
 
+impl Cache {
+    /// Drops what was decided for a bet that will not be committed.
+    fn forget(&mut self, bet: &Bet) {
+        bet.batch.changes.iter().for_each(|change| drop(self.world.forget(&change.subject)));
+        self.world.forget_lookups();
+    }
+}
+
 impl Writer {
-    /// Commits `first`, and what `next` gives for as long as that goes well. Returns what is left, in order.
-    pub(super) async fn overlap(&mut self, first: Group, mut next: impl FnMut() -> Group) -> Vec<Group> {
+    /// Commits `first`, and what `next` gives while that goes well and no request waits. Returns what is left, in order.
+    pub(super) async fn overlap(
+        &mut self,
+        first: Group,
+        mut next: impl FnMut() -> Group,
+        request_waits: impl Fn() -> bool,
+    ) -> Vec<Group> {
         let is_calm = self.cache.as_ref().is_some_and(|cache| cache.undisturbed >= MIN_UNDISTURBED)
             && self.flushes.has_changed().is_ok_and(|flushed| !flushed);
         let is_fresh = self.connection.as_ref().is_some_and(|(_, last_used)| last_used.elapsed() < STALE_AFTER);
@@ -52,7 +65,7 @@ impl Writer {
         let (mut decided, mut group) = (self.decide_ahead(&mut cache, &first, None).await, first);
         while let Ok((results, bet)) = decided {
             let writing = tokio::spawn(commit(connection, bet.clone(), self.shared.clone()));
-            let following = next();
+            let following = if request_waits() { Group::default() } else { next() };
             let ahead = match following.may_be_bet_on() {
                 true => Some(self.decide_ahead(&mut cache, &following, Some(&bet.batch)).await),
                 false => None,
@@ -65,20 +78,22 @@ impl Writer {
             if !is_won {
                 self.connection = Some((connection, Instant::now()));
                 if let Ok(ahead) = ahead.transpose() {
-                    let lost = bet.batch.changes.iter().chain(ahead.iter().flat_map(|(_, ahead)| &ahead.batch.changes));
-                    lost.for_each(|change| drop(cache.world.forget(&change.subject)));
-                    cache.world.forget_lookups();
+                    cache.forget(&bet);
+                    ahead.iter().for_each(|(_, ahead)| cache.forget(ahead));
                     self.cache = Some(Cache { undisturbed: 0, ..cache });
                 }
                 return vec![group, following];
             }
             cache.head = bet.batch.head.clone();
             group.answer(results);
-            let Some(ahead) = ahead else {
-                (self.connection, self.cache) = (Some((connection, Instant::now())), Some(cache));
-                return vec![following];
+            (decided, group) = match ahead {
+                Some(ahead) if ahead.is_err() || !request_waits() => (ahead, following),
+                given_up => {
+                    given_up.iter().flatten().for_each(|(_, ahead)| cache.forget(ahead));
+                    (self.connection, self.cache) = (Some((connection, Instant::now())), Some(cache));
+                    return vec![following];
+                }
             };
-            (decided, group) = (ahead, following);
         }
         self.connection = Some((connection, Instant::now()));
         vec![group]
