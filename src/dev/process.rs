@@ -3,7 +3,7 @@
 use std::{
     ffi::OsStr,
     fs::File,
-    net::TcpListener,
+    net::{Ipv4Addr, SocketAddr, TcpListener},
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
@@ -82,10 +82,13 @@ impl Drop for Tethered {
     }
 }
 
+/// They lie below those that the system hands out, so they stay free while a server starts or restarts.
 pub fn free_ports<const N: usize>() -> std::io::Result<[u16; N]> {
+    let candidates: [SocketAddr; 100] =
+        std::array::from_fn(|_| (Ipv4Addr::LOCALHOST, rand::random_range(10_000..32_768)).into());
     let (mut ports, mut held) = ([0; N], vec![]);
     for port in &mut ports {
-        let listener = TcpListener::bind("127.0.0.1:0")?;
+        let listener = TcpListener::bind(&candidates[..])?;
         *port = listener.local_addr()?.port();
         held.push(listener);
     }
