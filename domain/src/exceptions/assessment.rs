@@ -4,8 +4,8 @@ use jiff::Timestamp;
 
 use crate::{
     Id,
-    rules::{ExceptionRule, ItemFields, Rules},
-    work_items::{ItemState, WorkItem},
+    rules::{ItemFields, Rules},
+    work_items::{Count, ItemState, WorkItem},
 };
 
 /// A function of the facts and the rules alone, kept so that the next fact need not start over.
@@ -15,6 +15,8 @@ pub(crate) struct Assessment {
     basis: (u32, u32),
     facts_seen: usize,
     state: ItemState,
+    /// How far each rule that has run has counted, by the rule's place in the book.
+    counts: Vec<(usize, Count)>,
     /// In the order of their starts. Those that need no more judging are dropped.
     pub(super) episodes: Vec<Episode>,
 }
@@ -64,44 +66,65 @@ impl Assessment {
             return;
         }
         let mut before = ItemFields::of(id, &self.state);
+        let mut running: Vec<_> =
+            (0..self.episodes.len()).filter(|index| self.episodes[*index].end.is_none()).collect();
         for (fact, sequence) in item.facts_after(self.facts_seen) {
             let pace = |state: &ItemState| (judged(state), state.clock.changes(), state.details.time_zone.is_some());
             let old_pace = pace(&self.state);
             self.state.apply(fact);
             let fields = ItemFields::of(id, &self.state);
             let (all, changed) = (pace(&self.state) != old_pace, fields.differences(&before));
-            for rule in rules.exceptions.iter().filter(|rule| rule.active && (all || rule.reads() & changed != 0)) {
-                self.follow(
-                    rule,
-                    rules,
-                    Moment { at: fact.occurred_at, recorded_at: fact.recorded_at, sequence: *sequence },
-                    &fields,
-                );
+            let moment = Moment { at: fact.occurred_at, recorded_at: fact.recorded_at, sequence: *sequence };
+            for (place, rule) in rules.exceptions.iter().enumerate() {
+                if rule.active && (all || rule.reads() & changed != 0) {
+                    let since = judged(&self.state).then(|| rule.running_since(&fields)).flatten();
+                    let due_at = since.and_then(|since| self.due(rules, place, since));
+                    self.follow(&rule.name, moment, since, due_at, &mut running);
+                }
             }
             before = fields;
         }
         self.facts_seen = item.fact_count();
     }
 
-    fn follow(&mut self, rule: &ExceptionRule, rules: &Rules, moment: Moment, fields: &ItemFields) {
-        let since = judged(&self.state).then(|| rule.running_since(fields)).flatten();
-        let zone = self.state.details.time_zone.as_ref();
-        let due = |since| self.state.clock.due(since, |priority| rule.allowance(priority), &rules.calendar, zone);
-        let due_at = since.and_then(due);
-        let overdue = |due_at: Option<Timestamp>| due_at.is_some_and(|due| due < moment.at);
+    fn due(&mut self, rules: &Rules, place: usize, since: Timestamp) -> Option<Timestamp> {
+        let index = self.counts.iter().position(|(known, _)| *known == place).unwrap_or_else(|| {
+            self.counts.push((place, Count::default()));
+            self.counts.len() - 1
+        });
+        let (count, zone) = (&mut self.counts[index].1, self.state.details.time_zone.as_ref());
+        self.state.clock.due(
+            count,
+            since,
+            |priority| rules.exceptions[place].allowance(priority),
+            &rules.calendar,
+            zone,
+        )
+    }
 
-        if let Some(episode) =
-            self.episodes.iter_mut().rfind(|episode| episode.end.is_none() && episode.rule == rule.name)
-        {
+    /// `running` are the indexes of the episodes that have not ended.
+    fn follow(
+        &mut self,
+        rule: &Id,
+        moment: Moment,
+        since: Option<Timestamp>,
+        due_at: Option<Timestamp>,
+        running: &mut Vec<usize>,
+    ) {
+        let overdue = |due_at: Option<Timestamp>| due_at.is_some_and(|due| due < moment.at);
+        if let Some(found) = running.iter().position(|index| self.episodes[*index].rule == *rule) {
+            let episode = &mut self.episodes[running[found]];
             match since {
                 // The same breach goes on, as when the older of two late bids comes in.
                 Some(since) if overdue(episode.due_at) && overdue(due_at) => return episode.since = since,
                 Some(since) if since == episode.since => return episode.due_at = due_at,
                 _ => episode.end = Some(moment),
             }
+            running.swap_remove(found);
         }
         if let Some(since) = since {
-            self.episodes.push(Episode { rule: rule.name.clone(), start: moment, end: None, since, due_at });
+            running.push(self.episodes.len());
+            self.episodes.push(Episode { rule: rule.clone(), start: moment, end: None, since, due_at });
         }
     }
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::{
     ExceptionCommand, Resolution, Solution, Ticket, TicketException,
-    assessment::Episode,
+    owing::Owing,
     raising::{Draft, is_cancelled, raise, raise_unless_open},
 };
 use crate::{
@@ -35,9 +35,11 @@ pub(crate) fn judge(turn: &mut Turn, subject: &Subject) -> Decided {
 }
 
 pub(crate) fn deadlines(dossier: &Dossier, book: &RuleBook) -> Vec<Deadline> {
-    let breaches = dossier.assessment.episodes.iter().filter_map(|episode| {
-        Some((DeadlineKind::Exception, &episode.rule, unrecorded_breach(episode, dossier, book)?))
-    });
+    let mut owing = Owing::default();
+    let breaches =
+        dossier.assessment.episodes.iter().filter_map(|episode| {
+            Some((DeadlineKind::Exception, &episode.rule, owing.breach(episode, dossier, book)?))
+        });
     let tickets = open_exceptions(dossier).filter(|_| !dossier.is_dormant()).filter_map(|(_, exception)| {
         Some((DeadlineKind::Ticket, &exception.raised.kind, ticket_deferred_until(exception)?))
     });
@@ -101,9 +103,9 @@ fn first_solution(dossier: &Dossier, kind: &Id, since: Timestamp, end: Option<Ti
 
 fn raise_breaches(turn: &mut Turn, subject: &Subject) -> Decided {
     let book = turn.rule_book()?;
-    let mut unsettled = vec![];
+    let (mut owing, mut unsettled) = (Owing::default(), vec![]);
     for episode in std::mem::take(&mut turn.assessed(subject)?.assessment.episodes) {
-        let breach = unrecorded_breach(&episode, turn.dossier(subject)?, &book);
+        let breach = owing.breach(&episode, turn.dossier(subject)?, &book);
         let due = breach.filter(|began_at| turn.has_passed(*began_at, Lane::Exceptions));
         if let (Some(began_at), Some(due_at)) = (due, episode.due_at) {
             let change = last_change(&book, &episode.rule);
@@ -122,6 +124,7 @@ fn raise_breaches(turn: &mut Turn, subject: &Subject) -> Decided {
             if let Some(solution) = solution {
                 turn.execute::<TicketException>(subject, &id, ExceptionCommand::Solve(solution))?;
             }
+            owing.raised(turn.get(subject, &id)?);
         }
         if episode.end.is_none() || breach != due {
             unsettled.push(episode);
@@ -154,27 +157,6 @@ fn raise_failed_notices(turn: &mut Turn, subject: &Subject) -> Decided {
         }
     }
     Ok(())
-}
-
-/// When the episode's breach begins, if it has one for which an exception is still owed.
-fn unrecorded_breach(episode: &Episode, dossier: &Dossier, book: &RuleBook) -> Option<Timestamp> {
-    let began_at = episode.breach()?;
-    // What was over before the rule came is for backtests, not for the record.
-    let before_the_rule = episode.end.is_some_and(|end| end.recorded_at < last_change(book, &episode.rule).at);
-    let recorded = dossier.all::<TicketException>().any(|(_, exception)| stands_for(exception, episode));
-    (!before_the_rule && !recorded).then_some(began_at)
-}
-
-fn stands_for(exception: &TicketException, episode: &Episode) -> bool {
-    if exception.raised.kind != episode.rule || !episode.lasts_past(exception.raised.began_at) {
-        return false;
-    }
-    exception.solution.as_ref().is_none_or(|solution| match solution.resolution {
-        Resolution::ByPerson | Resolution::ByMessage | Resolution::InZendesk => solution.at >= episode.start.at,
-        // If the episode goes on, a late fact has shown that it was solved too early.
-        Resolution::ConditionEnded | Resolution::Cancelled => episode.end.is_some() && solution.at > episode.start.at,
-        Resolution::Retracted | Resolution::Withdrawn => false,
-    })
 }
 
 pub(super) fn last_change(book: &RuleBook, rule: &Id) -> RuleChange {

@@ -5,6 +5,7 @@ mod exception;
 mod explanation;
 mod inputs;
 mod judging;
+mod owing;
 mod raising;
 mod tickets;
 

@@ -7,4 +7,5 @@ mod default_rules;
 mod exception_properties;
 mod exceptions;
 mod facts;
+mod long_items;
 mod rule_book;

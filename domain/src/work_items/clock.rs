@@ -1,22 +1,31 @@
 use jiff::{SignedDuration, Timestamp};
 use rpds::VectorSync;
-use serde::{Deserialize, Serialize};
 
 use super::Priority;
 use crate::calendar::{Allowance, Calendar, Countdown, Zone};
 
 /// How time has counted for a work item: its priority and its holds, period by period.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Clock {
     /// The first period also covers all earlier time, and the last has no end.
     periods: VectorSync<Period>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 struct Period {
     from: Timestamp,
     priority: Priority,
     on_hold: bool,
+}
+
+/// How far a countdown has come, so that it need not go through the same periods again.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Count {
+    /// Its start, and whether the item's own zone was known.
+    basis: Option<(Timestamp, bool)>,
+    period: usize,
+    /// Before that period.
+    used: SignedDuration,
 }
 
 impl Clock {
@@ -34,20 +43,26 @@ impl Clock {
     /// There is none if a hold stopped the clock before that.
     pub(crate) fn due(
         &self,
+        count: &mut Count,
         since: Timestamp,
         allowance_for: impl Fn(Priority) -> Allowance,
         calendar: &Calendar,
         zone: Option<&Zone>,
     ) -> Option<Timestamp> {
-        let first = self.periods.iter().rposition(|period| period.from <= since).unwrap_or(0);
-        let mut used = SignedDuration::ZERO;
-        for index in first..self.periods.len() {
+        let basis = Some((since, zone.is_some()));
+        if count.basis != basis {
+            let period = self.periods.iter().rposition(|period| period.from <= since).unwrap_or(0);
+            *count = Count { basis, period, used: SignedDuration::ZERO };
+        }
+        let mut used = count.used;
+        for index in count.period..self.periods.len() {
+            (count.period, count.used) = (index, used);
             let period = self.periods[index];
-            if period.on_hold {
+            let from = if index == 0 { since } else { period.from.max(since) };
+            let until = self.periods.get(index + 1).map_or(Timestamp::MAX, |next| next.from);
+            if period.on_hold || until <= since {
                 continue;
             }
-            let from = if index == first { since } else { period.from };
-            let until = self.periods.get(index + 1).map_or(Timestamp::MAX, |next| next.from);
             let allowance = allowance_for(period.priority);
             let countdown = match allowance.length - used {
                 left if !left.is_positive() => Countdown::RanOutAt(from),

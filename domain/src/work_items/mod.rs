@@ -1,13 +1,16 @@
 //! WorkItem: every fact about one work item, also those that raise nothing.
 
 mod clock;
+mod extensions;
 mod fact;
 mod quoting;
 mod state;
+mod tally;
 mod visit;
 
 use std::sync::OnceLock;
 
+pub(crate) use clock::Count;
 pub use fact::*;
 use jiff::Timestamp;
 use rpds::RedBlackTreeSetSync;

@@ -1,45 +1,60 @@
-use std::collections::BTreeMap;
-
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use rpds::RedBlackTreeMapSync;
 
-use super::BidStatus;
+use super::{BidStatus, tally::Tally};
 use crate::Id;
 
 /// A work item's bids, as far as anyone is waiting for something.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Quoting {
     /// Since when a bid is needed and none requested.
     pub needed_at: Option<Timestamp>,
     /// Since when an approved quote awaits a visit.
     pub approved_at: Option<Timestamp>,
-    bids: BTreeMap<Id, Bid>,
+    bids: RedBlackTreeMapSync<Id, Bid>,
+    requests: Tally<Timestamp>,
+    receipts: Tally<Timestamp>,
+    clarifications: Tally<Timestamp>,
+    revalidations: Tally<Timestamp>,
 }
 
 /// Each time is set while its answer is outstanding.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Bid {
-    pub requested_at: Option<Timestamp>,
-    pub received_at: Option<Timestamp>,
-    pub clarification_requested_at: Option<Timestamp>,
-    pub revalidation_requested_at: Option<Timestamp>,
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Bid {
+    requested_at: Option<Timestamp>,
+    received_at: Option<Timestamp>,
+    clarification_requested_at: Option<Timestamp>,
+    revalidation_requested_at: Option<Timestamp>,
 }
 
 impl Quoting {
-    pub fn oldest(&self, time: impl Fn(&Bid) -> Option<Timestamp>) -> Option<Timestamp> {
-        self.bids.values().filter_map(time).min()
+    pub fn oldest_request(&self) -> Option<Timestamp> {
+        self.requests.least()
+    }
+
+    pub fn oldest_receipt(&self) -> Option<Timestamp> {
+        self.receipts.least()
+    }
+
+    pub fn oldest_clarification(&self) -> Option<Timestamp> {
+        self.clarifications.least()
+    }
+
+    pub fn oldest_revalidation(&self) -> Option<Timestamp> {
+        self.revalidations.least()
     }
 
     pub(super) fn need_bid(&mut self, at: Timestamp) {
-        if self.oldest(|bid| bid.requested_at).is_none() {
+        if self.oldest_request().is_none() {
             self.needed_at.get_or_insert(at);
         }
     }
 
     pub(super) fn move_bid(&mut self, at: Timestamp, id: &Id, status: BidStatus) {
-        let old = self.bids.remove(id).unwrap_or_default();
+        let old = self.bid(id);
+        self.put(id, Bid::default());
         let since = |earlier: Option<Timestamp>| earlier.or(Some(at));
-        let in_hand = Bid { requested_at: None, ..old.clone() };
+        let in_hand = Bid { requested_at: None, ..old };
         let bid = match status {
             BidStatus::Requested => Bid { requested_at: since(old.requested_at), ..Bid::default() },
             BidStatus::Received => Bid { received_at: since(old.received_at), ..Bid::default() },
@@ -55,9 +70,7 @@ impl Quoting {
             BidStatus::Declined | BidStatus::Cancelled => return,
         };
         self.needed_at = None;
-        if bid != Bid::default() {
-            self.bids.insert(id.clone(), bid);
-        }
+        self.put(id, bid);
     }
 
     pub(super) fn approve(&mut self, at: Timestamp) {
@@ -66,14 +79,27 @@ impl Quoting {
     }
 
     pub(super) fn clarify(&mut self, id: &Id) {
-        if let Some(bid) = self.bids.get_mut(id) {
-            bid.clarification_requested_at = None;
-        }
+        self.put(id, Bid { clarification_requested_at: None, ..self.bid(id) });
     }
 
     pub(super) fn modify(&mut self, id: &Id) {
-        if let Some(bid) = self.bids.get_mut(id) {
-            (bid.clarification_requested_at, bid.revalidation_requested_at) = (None, None);
+        self.put(id, Bid { clarification_requested_at: None, revalidation_requested_at: None, ..self.bid(id) });
+    }
+
+    fn bid(&self, id: &Id) -> Bid {
+        self.bids.get(id).copied().unwrap_or_default()
+    }
+
+    fn put(&mut self, id: &Id, new: Bid) {
+        let old = self.bid(id);
+        self.requests.replace(old.requested_at, new.requested_at);
+        self.receipts.replace(old.received_at, new.received_at);
+        self.clarifications.replace(old.clarification_requested_at, new.clarification_requested_at);
+        self.revalidations.replace(old.revalidation_requested_at, new.revalidation_requested_at);
+        if new == Bid::default() {
+            self.bids.remove_mut(id);
+        } else {
+            self.bids.insert_mut(id.clone(), new);
         }
     }
 }

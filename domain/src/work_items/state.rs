@@ -2,16 +2,15 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
-use serde::{Deserialize, Serialize};
 
-use super::{clock::Clock, fact::*, quoting::Quoting, visit::Visit};
+use super::{clock::Clock, extensions::Extensions, fact::*, quoting::Quoting, tally::Tally, visit::Visit};
 use crate::{
     Id, Money, Text,
     approvals::{ArticleId, ArticleStatus, NotificationOutcome},
 };
 
 /// A work item after some of its facts. Applying a fact twice in a row is the same as once.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ItemState {
     /// Unset while only facts that overtook the creation are known.
     pub created_at: Option<Timestamp>,
@@ -30,21 +29,15 @@ pub struct ItemState {
     pub visit: Visit,
     pub quoting: Quoting,
     attachments: RedBlackTreeMapSync<Id, AttachmentKind>,
+    attachment_kinds: Tally<AttachmentKind>,
     /// The latest word on the required documents, until a new one is uploaded.
     documentation_met: Option<bool>,
-    extensions: BTreeMap<Id, Extension>,
+    extensions: Extensions,
     /// The outcome of the article that finished last.
     pub approval: Option<(ArticleId, ArticleStatus)>,
     /// For unfinished articles of other systems: whether any channel reached each approver.
     approvers: Vec<NotificationOutcome>,
     pub(crate) clock: Clock,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Extension {
-    status: ExtensionStatus,
-    created_at: Timestamp,
-    amount: Option<Money>,
 }
 
 impl ItemState {
@@ -69,7 +62,7 @@ impl ItemState {
     }
 
     pub fn has_attachment(&self, kind: AttachmentKind) -> bool {
-        self.attachments.values().any(|attached| *attached == kind)
+        self.attachment_kinds.count(kind) > 0
     }
 
     pub fn document_missing(&self) -> bool {
@@ -78,21 +71,16 @@ impl ItemState {
     }
 
     pub fn oldest_undecided_extension(&self) -> Option<Timestamp> {
-        self.extensions_that_are(ExtensionStatus::Created).map(|extension| extension.created_at).min()
+        self.extensions.oldest_undecided()
     }
 
     /// The original cap plus every approved extension.
     pub fn not_to_exceed(&self) -> Option<Money> {
-        let raises = self.extensions_that_are(ExtensionStatus::Approved).filter_map(|extension| extension.amount);
-        self.details.not_to_exceed.map(|cap| raises.fold(cap, Money::saturating_add))
+        self.details.not_to_exceed.map(|cap| self.extensions.added_to(cap))
     }
 
     pub(crate) fn unreached_approvers(&self) -> impl Iterator<Item = &NotificationOutcome> {
         self.approvers.iter().filter(|approver| !approver.delivered)
-    }
-
-    fn extensions_that_are(&self, status: ExtensionStatus) -> impl Iterator<Item = &Extension> {
-        self.extensions.values().filter(move |extension| extension.status == status)
     }
 
     pub(crate) fn apply(&mut self, dated: &DatedFact) {
@@ -110,12 +98,14 @@ impl ItemState {
             Fact::BidModified { bid_id, .. } => self.quoting.modify(bid_id),
             Fact::ProjectAuthorized {} => self.quoting.approve(at),
             Fact::AttachmentUpdated { attachment_id, removed: false, kind: Some(kind) } => {
+                self.attachment_kinds.replace(self.attachments.get(attachment_id).copied(), Some(*kind));
                 self.attachments.insert_mut(attachment_id.clone(), *kind);
                 if *kind == AttachmentKind::RequiredDocument {
                     self.documentation_met = self.documentation_met.filter(|met| *met);
                 }
             }
             Fact::AttachmentUpdated { attachment_id, .. } => {
+                self.attachment_kinds.replace(self.attachments.get(attachment_id).copied(), None);
                 self.attachments.remove_mut(attachment_id);
             }
             Fact::DocumentationJudged { met } => {
@@ -123,13 +113,7 @@ impl ItemState {
                 self.details.requires_document |= !met;
             }
             Fact::ExtensionChanged { extension_id, status, amount } => {
-                let new = Extension { status: *status, created_at: at, amount: None };
-                let extension = self.extensions.entry(extension_id.clone()).or_insert(new);
-                if *status == ExtensionStatus::Created && extension.status != ExtensionStatus::Created {
-                    extension.amount = extension.amount.or(*amount);
-                } else {
-                    (extension.status, extension.amount) = (*status, amount.or(extension.amount));
-                }
+                self.extensions.change(at, extension_id, *status, *amount);
             }
             Fact::ApproverNotified(outcome) => {
                 match self.approvers.iter_mut().find(|known| known.is_about_same_approver(outcome)) {

@@ -1,10 +1,9 @@
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use super::{Status, StatusChange};
 
 /// Where the provider's technician and parts are.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Visit {
     pub eta: Option<Timestamp>,
     /// The latest ETA, until a check-in follows it.

@@ -1,0 +1,67 @@
+//! Which of a work item's breaches have no exception yet.
+
+use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
+
+use jiff::Timestamp;
+
+use super::{Resolution, TicketException, assessment::Episode, judging::last_change};
+use crate::{Id, engine::Dossier, rules::RuleBook};
+
+/// Must be asked about episodes in the order of their starts, which lets it go through the exceptions only once.
+#[derive(Default)]
+pub(super) struct Owing {
+    /// For each type, the exceptions that could stand for an episode still to come, earliest last.
+    ahead: BTreeMap<Id, Vec<Arc<TicketException>>>,
+}
+
+impl Owing {
+    /// When the episode's breach begins, if it has one for which an exception is still owed.
+    pub fn breach(&mut self, episode: &Episode, dossier: &Dossier, book: &RuleBook) -> Option<Timestamp> {
+        let began_at = episode.breach()?;
+        // What was over before the rule came is for backtests, not for the record.
+        if episode.end.is_some_and(|end| end.recorded_at < last_change(book, &episode.rule).at) {
+            return None;
+        }
+        let is_recorded = dossier.only::<TicketException>().is_some() && self.is_recorded(episode, dossier);
+        (!is_recorded).then_some(began_at)
+    }
+
+    fn is_recorded(&mut self, episode: &Episode, dossier: &Dossier) -> bool {
+        let ahead = self.ahead.entry(episode.rule.clone()).or_insert_with(|| of_type(dossier, &episode.rule));
+        while ahead.pop_if(|one| one.solution.as_ref().is_some_and(|how| how.at < episode.start.at)).is_some() {}
+        let mut begun = ahead.iter().rev().take_while(|one| episode.lasts_past(one.raised.began_at));
+        begun.any(|one| stands_for(one, episode))
+    }
+
+    /// Takes in an exception that was raised for the last episode.
+    pub fn raised(&mut self, exception: Arc<TicketException>) {
+        if let Some(ahead) = self.ahead.get_mut(&exception.raised.kind) {
+            let place = ahead.partition_point(|one| one.raised.began_at > exception.raised.began_at);
+            ahead.insert(place, exception);
+        }
+    }
+}
+
+fn of_type(dossier: &Dossier, kind: &Id) -> Vec<Arc<TicketException>> {
+    let all = dossier.all::<TicketException>().rev().map(|(_, one)| one);
+    let mut found: Vec<_> = all.filter(|one| one.raised.kind == *kind && !is_void(one)).cloned().collect();
+    found.sort_by_key(|one| Reverse(one.raised.began_at));
+    found
+}
+
+fn is_void(exception: &TicketException) -> bool {
+    exception
+        .solution
+        .as_ref()
+        .is_some_and(|how| matches!(how.resolution, Resolution::Retracted | Resolution::Withdrawn))
+}
+
+/// For an exception of the episode's type that began before the episode ended.
+fn stands_for(exception: &TicketException, episode: &Episode) -> bool {
+    exception.solution.as_ref().is_none_or(|solution| match solution.resolution {
+        Resolution::ByPerson | Resolution::ByMessage | Resolution::InZendesk => solution.at >= episode.start.at,
+        // If the episode goes on, a late fact has shown that it was solved too early.
+        Resolution::ConditionEnded | Resolution::Cancelled => episode.end.is_some() && solution.at > episode.start.at,
+        Resolution::Retracted | Resolution::Withdrawn => false,
+    })
+}
