@@ -11,7 +11,7 @@ use super::{Circumstances, Dossier, Event, Halt, Horizons, Input, Missing, Sourc
 use crate::{
     Id, Refusal,
     approvals::Article,
-    exceptions::{ExceptionId, TicketException},
+    exceptions::{ExceptionId, MAX_BREACHES_AT_ONCE, TicketException},
     rules::{RuleBookEvent, RuleError, Rules},
     work_items::{DatedFact, Fact, Status, WorkItem},
 };
@@ -77,7 +77,13 @@ impl Simulation {
                 _ => drop(dossier.apply(event)),
             }
         }
-        self.decide(subject, dossier, &Input::Wake(subject.clone()), self.until, self.until).map(Simulated)
+        loop {
+            let before = dossier.all::<TicketException>().count();
+            dossier = self.decide(subject, dossier, &Input::Wake(subject.clone()), self.until, self.until)?;
+            if dossier.all::<TicketException>().count() < before + MAX_BREACHES_AT_ONCE {
+                return Ok(Simulated(dossier));
+            }
+        }
     }
 
     fn is_answered_at_once(&self, fact: &Fact, dossier: &Dossier) -> bool {

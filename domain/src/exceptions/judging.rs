@@ -14,6 +14,9 @@ use crate::{
     work_items::{Party, WorkItem},
 };
 
+/// More would hold up the writer. The rest remain as deadlines that are due, and so get the next turn.
+pub(crate) const MAX_BREACHES_AT_ONCE: usize = 500;
+
 pub(crate) fn judge(turn: &mut Turn, subject: &Subject) -> Decided {
     let open: Vec<_> = open_exceptions(turn.assessed(subject)?).map(|(id, _)| id.clone()).collect();
     for id in &open {
@@ -43,7 +46,11 @@ pub(crate) fn deadlines(dossier: &Dossier, book: &RuleBook) -> Vec<Deadline> {
     let tickets = open_exceptions(dossier).filter(|_| !dossier.is_dormant()).filter_map(|(_, exception)| {
         Some((DeadlineKind::Ticket, &exception.raised.kind, ticket_deferred_until(exception)?))
     });
-    breaches.chain(tickets).map(|(kind, name, due_at)| Deadline { kind, name: name.clone().into(), due_at }).collect()
+    breaches
+        .take(MAX_BREACHES_AT_ONCE)
+        .chain(tickets)
+        .map(|(kind, name, due_at)| Deadline { kind, name: name.clone().into(), due_at })
+        .collect()
 }
 
 fn open_exceptions(dossier: &Dossier) -> impl Iterator<Item = (&super::ExceptionId, &TicketException)> {
@@ -103,10 +110,11 @@ fn first_solution(dossier: &Dossier, kind: &Id, since: Timestamp, end: Option<Ti
 
 fn raise_breaches(turn: &mut Turn, subject: &Subject) -> Decided {
     let book = turn.rule_book()?;
-    let (mut owing, mut unsettled) = (Owing::default(), vec![]);
+    let (mut owing, mut unsettled, mut raised) = (Owing::default(), vec![], 0);
     for episode in std::mem::take(&mut turn.assessed(subject)?.assessment.episodes) {
         let breach = owing.breach(&episode, turn.dossier(subject)?, &book);
-        let due = breach.filter(|began_at| turn.has_passed(*began_at, Lane::Exceptions));
+        let due =
+            breach.filter(|began_at| raised < MAX_BREACHES_AT_ONCE && turn.has_passed(*began_at, Lane::Exceptions));
         if let (Some(began_at), Some(due_at)) = (due, episode.due_at) {
             let change = last_change(&book, &episode.rule);
             let reaches_back = began_at < change.at && episode.start.recorded_at < change.at;
@@ -125,6 +133,7 @@ fn raise_breaches(turn: &mut Turn, subject: &Subject) -> Decided {
                 turn.execute::<TicketException>(subject, &id, ExceptionCommand::Solve(solution))?;
             }
             owing.raised(turn.get(subject, &id)?);
+            raised += 1;
         }
         if episode.end.is_none() || breach != due {
             unsettled.push(episode);

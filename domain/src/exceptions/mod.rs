@@ -14,7 +14,7 @@ pub use exception::*;
 pub use explanation::{Period, Verdict, WhyNot, why_not};
 pub(crate) use inputs::handle;
 pub use inputs::{CHECKS, ExceptionInput};
-pub(crate) use judging::{deadlines, judge};
+pub(crate) use judging::{MAX_BREACHES_AT_ONCE, deadlines, judge};
 pub(crate) use raising::{raise_on_demand, solve_open};
 pub(crate) use tickets::on_exception;
 pub use tickets::{TicketAction, TicketOrder, TicketStatus};

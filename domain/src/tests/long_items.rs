@@ -4,7 +4,10 @@ use super::{
     bench::{Bench, ITEM, at, id, minutes},
     facts::*,
 };
-use crate::engine::Subject;
+use crate::{
+    engine::{Input, Simulation, Subject},
+    rules::DEFAULT_RULES,
+};
 
 #[test]
 fn many_holds_each_move_the_deadline() {
@@ -70,4 +73,24 @@ fn parts_that_are_alike_count_until_the_last_is_gone() {
     let cap = |bench: &mut Bench| bench.item().state().not_to_exceed().unwrap().to_string();
     assert_eq!(cap(bench.on("Mon 09:30", ends("b"))), "700.00");
     assert_eq!(cap(bench.on("Mon 09:40", [extension("a", ExtensionStatus::Declined)])), "600.00");
+}
+
+#[test]
+fn a_backlog_of_very_many_breaches_is_recorded_in_pieces_and_in_order() {
+    let mut bench = Bench::new();
+    bench.on("Mon 08:00", [created(with_provider())]);
+    (bench.read_until, bench.now) = (Some(bench.now), bench.now + minutes(180 * 601));
+    for visit in 0..600 {
+        let time = at("Mon 09:00") + minutes(180 * visit);
+        bench.late(time, status(Status::CheckedIn));
+        bench.late(time, status(Status::CheckedOut));
+    }
+    bench.read_until = None;
+    bench.apply(Input::Wake(Subject::WorkItem(id(ITEM)))).unwrap();
+    assert_eq!(bench.open("tech_departed"), [false; 500]);
+    assert_eq!(bench.until(bench.now).open("tech_departed"), [vec![false; 599], vec![true]].concat());
+
+    let facts = Simulation::facts_among(bench.events.iter().map(|new| &new.event));
+    let mut backtest = Simulation::new(DEFAULT_RULES, bench.now, false).unwrap();
+    assert_eq!(backtest.run(&Subject::WorkItem(id(ITEM)), &facts).unwrap().exceptions().count(), 600);
 }
