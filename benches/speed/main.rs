@@ -2,6 +2,7 @@
 
 mod baseline;
 mod deployment;
+mod heavy;
 mod history;
 mod ingest;
 mod large;
@@ -45,6 +46,8 @@ enum Part {
     Quorum,
     /// Rebuild, backtest and verify on 200,000 events
     History,
+    /// How long others wait beside a work item with 50,000 facts, or a role with 10,000 pending steps
+    Heavy,
     /// Everything that needs millions of events; it needs about 20 GB of disk
     Large,
 }
@@ -104,6 +107,7 @@ async fn main() -> anyhow::Result<()> {
             Part::Classic => ingest::compare(&lab, "a classic queue").await.and(ingest::limits(&lab).await)?,
             Part::Quorum => ingest::compare(&lab, "a quorum queue").await?,
             Part::History => history::compare(&lab).await?,
+            Part::Heavy => heavy::measure(&lab).await?,
             Part::Large => large::measure(&lab, options.shrink.into()).await?,
         }
     }

@@ -7,7 +7,7 @@ use docket_contracts::Declaration;
 use docket_ingest::Broker;
 use jiff::{SignedDuration, Timestamp};
 use lapin::{BasicProperties, options::QueueDeclareOptions};
-use serde_json::json;
+use serde_json::{Value, json};
 use uuid::Uuid;
 
 pub const QUEUE: &str = "tels.mqservices.ticketexceptions";
@@ -98,7 +98,7 @@ pub async fn check_empty(broker: &Broker) -> anyhow::Result<()> {
 pub fn message(item: usize, stage: usize, created_at: Option<Timestamp>) -> (Uuid, Vec<u8>) {
     let sent = Timestamp::now();
     let created_at = created_at.or((item % EVERY == 1).then(|| sent - SignedDuration::from_hours(3)));
-    let (kind, mut payload) = match stage {
+    let (kind, payload) = match stage {
         0 => (
             "INewWorkItemV1",
             json!({
@@ -114,8 +114,12 @@ pub fn message(item: usize, stage: usize, created_at: Option<Timestamp>) -> (Uui
             ("IStatusEventV1", json!({ "status": status, "serviceProviderId": item % 400, "eta": eta }))
         }
     };
+    envelope(item, kind, payload)
+}
+
+pub fn envelope(item: usize, kind: &str, mut payload: Value) -> (Uuid, Vec<u8>) {
     payload["authorizationNumber"] = json!((10_000_000 + item).to_string());
-    let id = Uuid::new_v4();
+    let (id, sent) = (Uuid::new_v4(), Timestamp::now());
     let envelope = json!({
         "messageId": id, "requestId": null, "correlationId": null, "conversationId": Uuid::new_v4(), "initiatorId": null,
         "sourceAddress": "rabbitmq://rabbit.example/apphost1_WorkOrders_bus_po6yyyn7nyybk5h8bdxsqb1xdu?temporary=true",
