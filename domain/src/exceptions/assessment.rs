@@ -1,5 +1,7 @@
 //! Walks a work item's facts in the order in which they occurred, and finds when each rule's condition held.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 
 use crate::{
@@ -7,6 +9,9 @@ use crate::{
     rules::{ItemFields, Rules},
     work_items::{Count, ItemState, WorkItem},
 };
+
+/// Going through so few again is cheaper than the memory for counts in every cached work item.
+const FEW_PERIODS: usize = 4;
 
 /// A function of the facts and the rules alone, kept so that the next fact need not start over.
 #[derive(Clone, Debug, Default)]
@@ -16,7 +21,7 @@ pub(crate) struct Assessment {
     facts_seen: usize,
     state: ItemState,
     /// How far each rule that has run has counted, by the rule's place in the book.
-    counts: Vec<(usize, Count)>,
+    counts: BTreeMap<usize, Count>,
     /// In the order of their starts. Those that need no more judging are dropped.
     pub(super) episodes: Vec<Episode>,
 }
@@ -88,18 +93,14 @@ impl Assessment {
     }
 
     fn due(&mut self, rules: &Rules, place: usize, since: Timestamp) -> Option<Timestamp> {
-        let index = self.counts.iter().position(|(known, _)| *known == place).unwrap_or_else(|| {
-            self.counts.push((place, Count::default()));
-            self.counts.len() - 1
-        });
-        let (count, zone) = (&mut self.counts[index].1, self.state.details.time_zone.as_ref());
-        self.state.clock.due(
-            count,
-            since,
-            |priority| rules.exceptions[place].allowance(priority),
-            &rules.calendar,
-            zone,
-        )
+        let (clock, zone) = (&self.state.clock, self.state.details.time_zone.as_ref());
+        let due = |count: &mut Count| {
+            clock.due(count, since, |priority| rules.exceptions[place].allowance(priority), &rules.calendar, zone)
+        };
+        if clock.changes() <= FEW_PERIODS {
+            return due(&mut Count::default());
+        }
+        due(self.counts.entry(place).or_default())
     }
 
     /// `running` are the indexes of the episodes that have not ended.
