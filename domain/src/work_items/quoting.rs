@@ -52,7 +52,6 @@ impl Quoting {
 
     pub(super) fn move_bid(&mut self, at: Timestamp, id: &Id, status: BidStatus) {
         let old = self.bid(id);
-        self.put(id, Bid::default());
         let since = |earlier: Option<Timestamp>| earlier.or(Some(at));
         let in_hand = Bid { requested_at: None, ..old };
         let bid = match status {
@@ -65,9 +64,12 @@ impl Quoting {
                 Bid { revalidation_requested_at: since(old.revalidation_requested_at), ..in_hand }
             }
             BidStatus::Revalidated => Bid { revalidation_requested_at: None, ..in_hand },
-            BidStatus::Approved => return self.approve(at),
+            BidStatus::Approved => {
+                self.approve(at);
+                Bid::default()
+            }
             BidStatus::SentToCustomer => Bid::default(),
-            BidStatus::Declined | BidStatus::Cancelled => return,
+            BidStatus::Declined | BidStatus::Cancelled => return self.put(id, Bid::default()),
         };
         self.needed_at = None;
         self.put(id, bid);
