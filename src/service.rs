@@ -3,10 +3,10 @@
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::anyhow;
-use docket_api::{JobDesk, Services, auth::Oidc};
+use docket_api::{JobService, Services, auth::Oidc};
 use docket_contracts::Bus;
 use docket_delivery::{
-    BusCourier, Courier, EmailCourier, Inward, NotConfigured, Runner, SettingsError, ZendeskCourier,
+    BusSender, EmailSender, Inward, NotConfigured, OutboxSender, Runner, SettingsError, ZendeskSender,
 };
 use docket_domain::engine::Destination;
 use docket_ingest::{Buses, Consumer, Intake, listen_for_flushes};
@@ -22,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 use crate::config::Config;
 
 /// How long work in progress may take to finish. What does not finish is done again after the restart.
-const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(10);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Service {
     pub address: SocketAddr,
@@ -39,7 +39,7 @@ pub struct Service {
 /// The writer and the decoder, which commands need as well as the server.
 pub fn write_path(database: Database, config: &Config) -> (Store, Arc<Intake>, impl Future<Output = ()> + use<>) {
     let (store, writer) =
-        Store::new(database, config.wiring().feeds(), Box::new(docket_projections::Projections::all()));
+        Store::new(database, config.wiring().lane_queues(), Box::new(docket_projections::Projections::all()));
     let intake = Intake::new(store.clone(), config.wiring());
     (store, Arc::new(intake), writer)
 }
@@ -76,12 +76,12 @@ impl Service {
         let (mut finishing, mut background) = (JoinSet::new(), JoinSet::new());
         let machine_name = nix::unistd::gethostname()?.to_string_lossy().into_owned();
 
-        let couriers = Destination::VARIANTS.iter().filter_map(|to| {
-            courier(*to, &config, &store, &buses, &machine_name).map(|found| Some((*to, found?))).transpose()
+        let senders = Destination::VARIANTS.iter().filter_map(|to| {
+            sender(*to, &config, &store, &buses, &machine_name).map(|found| Some((*to, found?))).transpose()
         });
-        for (destination, courier) in couriers.collect::<Result<Vec<_>, SettingsError>>()? {
+        for (destination, sender) in senders.collect::<Result<Vec<_>, SettingsError>>()? {
             let lease = leases.want(format!("delivery to {destination}"));
-            finishing.spawn(docket_delivery::deliver(store.clone(), destination, courier, lease, shutdown.clone()));
+            finishing.spawn(docket_delivery::deliver(store.clone(), destination, sender, lease, shutdown.clone()));
         }
         for queue in intake.wiring.jobs.iter() {
             let lease = leases.want(format!("jobs of {}", queue.name));
@@ -108,7 +108,7 @@ impl Service {
             store: store.clone(),
             intake: intake.clone(),
             buses: buses.clone(),
-            job_desk: JobDesk {
+            job_service: JobService {
                 store: store.clone(),
                 intake: intake.clone(),
                 broker: Some(buses.get(Bus::Jobs).clone()),
@@ -140,7 +140,7 @@ impl Service {
                 broker.close().await;
             }
         };
-        if tokio::time::timeout(SHUTDOWN_PATIENCE, orderly).await.is_err() {
+        if tokio::time::timeout(SHUTDOWN_TIMEOUT, orderly).await.is_err() {
             tracing::warn!("stopping with work in progress; it will be done again");
         }
         tracing::info!("stopped");
@@ -160,16 +160,16 @@ async fn check_brokers(buses: &Buses, database: &Database) -> anyhow::Result<()>
 }
 
 /// `None` for job handlers, which have runners.
-fn courier(
+fn sender(
     to: Destination,
     config: &Config,
     store: &Store,
     buses: &Buses,
     machine_name: &str,
-) -> Result<Option<Box<dyn Courier>>, SettingsError> {
+) -> Result<Option<Box<dyn OutboxSender>>, SettingsError> {
     let on_bus = |bus| {
         let (wiring, log_id) = (config.wiring(), store.database().log_id());
-        Box::new(BusCourier::new(to, buses.get(bus), buses, wiring, log_id, machine_name.into()))
+        Box::new(BusSender::new(to, buses.get(bus), buses, wiring, log_id, machine_name.into()))
     };
     Ok(Some(match (to, &config.zendesk, &config.smtp) {
         (Destination::JobHandlers, ..) => return Ok(None),
@@ -180,10 +180,10 @@ fn courier(
         (Destination::JobMessages, ..) => on_bus(Bus::Jobs),
         (Destination::Scheduler, ..) => on_bus(Bus::Tels),
         (Destination::SmsAndPush, ..) => on_bus(config.delivery.notification_bus),
-        (Destination::Zendesk, Some(zendesk), _) => Box::new(ZendeskCourier::new(zendesk, store.clone())?),
+        (Destination::Zendesk, Some(zendesk), _) => Box::new(ZendeskSender::new(zendesk, store.clone())?),
         (Destination::Zendesk, None, _) => Box::new(NotConfigured("Zendesk is not configured")),
         (Destination::Email, _, Some(smtp)) => {
-            Box::new(EmailCourier::new(smtp, config.http.public_url.as_ref().map(AsRef::as_ref), store)?)
+            Box::new(EmailSender::new(smtp, config.http.public_url.as_ref().map(AsRef::as_ref), store)?)
         }
         (Destination::Email, _, None) => Box::new(NotConfigured("SMTP is not configured")),
     }))

@@ -4,13 +4,13 @@ pub mod auth;
 mod console;
 mod graphql;
 mod http;
-mod job_desk;
+mod job_service;
 mod routes;
 mod server;
 mod webhook;
 mod websocket;
 
 pub use graphql::schema_text;
-pub use job_desk::{DeskError, JobDesk, QueueSummary, Selection};
+pub use job_service::{JobError, JobService, QueueSummary, Selection};
 pub use routes::{HttpSettings, Services, router};
 pub use server::serve;

@@ -23,7 +23,7 @@ use tower_http::{
 use url::Url;
 
 use crate::{
-    JobDesk,
+    JobService,
     auth::{self, AuthError, Caller, Oidc},
     console,
     graphql::Api,
@@ -65,7 +65,7 @@ pub struct Services {
     pub store: Store,
     pub intake: Arc<Intake>,
     pub buses: Buses,
-    pub job_desk: JobDesk,
+    pub job_service: JobService,
     pub readiness: Readiness,
     pub oidc: Option<Oidc>,
     pub webhook_secret: Option<Secret>,

@@ -32,12 +32,12 @@ use crate::{
 };
 
 const MAX_OPERATIONS: usize = 50;
-const SIGN_IN_PATIENCE: Duration = Duration::from_secs(10);
+const SIGN_IN_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_BYTES_BEFORE_SIGN_IN: usize = 32 << 10;
 const READ_BUFFER_BYTES: usize = 4 << 10;
 const TOKEN_CHECK: Duration = Duration::from_secs(2);
 /// Nothing is queued for a reader; one that takes nothing for this long is dropped, and can resume.
-const READER_PATIENCE: Duration = Duration::from_secs(60);
+const READER_TIMEOUT: Duration = Duration::from_secs(60);
 // The protocol's close codes.
 const FORBIDDEN: u16 = 4403;
 const NO_SIGN_IN: u16 = 4408;
@@ -83,7 +83,7 @@ impl Session {
                     (WsMessage::Close(..), Some(Err(error))) => return Some(closing_for(error)),
                     (WsMessage::Close(code, reason), _) => return Some((code, reason)),
                     (WsMessage::Text(text), _) => {
-                        tokio::time::timeout(READER_PATIENCE, sink.send(as_error_if_refused(text).into()))
+                        tokio::time::timeout(READER_TIMEOUT, sink.send(as_error_if_refused(text).into()))
                             .await
                             .ok()?
                             .ok()?
@@ -96,7 +96,7 @@ impl Session {
             // A close frame has room for 123 bytes.
             let reason: String = reason.chars().filter(char::is_ascii).take(120).collect();
             tokio::time::timeout(
-                READER_PATIENCE,
+                READER_TIMEOUT,
                 sink.send(Message::Close(Some(CloseFrame { code, reason: reason.into() }))),
             )
             .await
@@ -130,7 +130,7 @@ impl Session {
                         return closing_for(&error);
                     }
                 }
-                _ if opened.elapsed() > SIGN_IN_PATIENCE => return (NO_SIGN_IN, "no connection_init came".into()),
+                _ if opened.elapsed() > SIGN_IN_TIMEOUT => return (NO_SIGN_IN, "no connection_init came".into()),
                 _ => {}
             }
         }

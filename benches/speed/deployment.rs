@@ -18,7 +18,7 @@ use crate::{
 };
 
 const POLL: Duration = Duration::from_millis(20);
-const PATIENCE: Duration = Duration::from_secs(1800);
+const TIMEOUT: Duration = Duration::from_secs(1800);
 const APPROVALS: &str = "[[approvals]]\nname = 'large spend'\nobject_type = 1\nwhen = 'article.amount > 1500'\nsteps = [{ role = 'manager', timeout = '24h' }]\n";
 
 pub struct Deployment<'l> {
@@ -68,7 +68,7 @@ impl Finished {
 pub async fn until(mut condition: impl AsyncFnMut() -> anyhow::Result<bool>) -> anyhow::Result<()> {
     let started = Instant::now();
     while !condition().await? {
-        ensure!(started.elapsed() < PATIENCE, "gave up waiting");
+        ensure!(started.elapsed() < TIMEOUT, "gave up waiting");
         tokio::time::sleep(POLL).await;
     }
     Ok(())
@@ -220,17 +220,17 @@ impl<'l> Deployment<'l> {
     pub async fn grow(&self, workload: &Workload) -> anyhow::Result<()> {
         let (store, writer) = Store::new(
             Database::open(vec![self.url.parse()?], false).await?,
-            Wiring::default().feeds(),
+            Wiring::default().lane_queues(),
             Box::new(Projections::all()),
         );
         let (writer, intake, mut messages) =
             (tokio::spawn(writer), Intake::new(store.clone(), Wiring::default()), workload.messages().peekable());
         let (properties, mut earlier) =
-            (Properties { content_type: Some(CONTENT_TYPE.into()), ..Properties::default() }, store.in_turn(vec![]));
+            (Properties { content_type: Some(CONTENT_TYPE.into()), ..Properties::default() }, store.enqueue(vec![]));
         while messages.peek().is_some() {
             let entries =
                 messages.by_ref().take(1000).filter_map(|(_, body)| intake.entry_for(QUEUE, &properties, body, now()));
-            std::mem::replace(&mut earlier, store.in_turn(entries.collect())).await;
+            std::mem::replace(&mut earlier, store.enqueue(entries.collect())).await;
         }
         drop((earlier.await, intake, store));
         Ok(writer.await?)

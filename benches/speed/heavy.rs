@@ -18,18 +18,18 @@ const STEPS: usize = 10_000;
 /// A name, the milliseconds between facts, and the message for each.
 type Shape = (&'static str, i64, fn(usize) -> (&'static str, Value));
 
-fn in_turn(fact: usize, statuses: [&str; 2]) -> (&'static str, Value) {
+fn enqueue(fact: usize, statuses: [&str; 2]) -> (&'static str, Value) {
     ("IStatusEventV1", json!({ "status": statuses[fact % 2] }))
 }
 
 const SHAPES: [Shape; 7] = [
-    ("check-ins and check-outs", 10, |fact| in_turn(fact, ["CheckedIn", "CheckedOut"])),
-    ("holds", 10, |fact| in_turn(fact, ["OnHold", "Resumed"])),
-    ("cancellations", 10, |fact| in_turn(fact, ["Cancelled", "Reopened"])),
+    ("check-ins and check-outs", 10, |fact| enqueue(fact, ["CheckedIn", "CheckedOut"])),
+    ("holds", 10, |fact| enqueue(fact, ["OnHold", "Resumed"])),
+    ("cancellations", 10, |fact| enqueue(fact, ["Cancelled", "Reopened"])),
     ("attachments", 10, |fact| ("IAttachmentUpdated", json!({ "attachmentId": fact, "kind": "Other" }))),
     ("open bids", 10, |fact| ("IBidStatusChanged", json!({ "bidId": fact, "status": "Requested" }))),
     ("extensions", 10, |fact| ("INotToExceedExtensionApproved", json!({ "extensionId": fact, "amount": 1 }))),
-    ("visits, each with a breach", 3 * 3_600_000, |fact| in_turn(fact, ["CheckedIn", "CheckedOut"])),
+    ("visits, each with a breach", 3 * 3_600_000, |fact| enqueue(fact, ["CheckedIn", "CheckedOut"])),
 ];
 
 pub async fn measure(lab: &Lab) -> anyhow::Result<()> {

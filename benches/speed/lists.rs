@@ -8,7 +8,7 @@ use crate::{deployment::Deployment, percentile, show, workload::EVERY};
 
 const ROUNDS: usize = 300;
 /// A slow list gets fewer rounds.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 const EXCEPTION: &str = "id type status subject dueAt";
 const EVENT: &str = "position type sentence payload";
@@ -54,7 +54,7 @@ pub async fn measure(docket: &Deployment<'_>) -> anyhow::Result<()> {
     println!("Lists, on {} events", docket.number("SELECT position FROM log_head").await?);
     for (list, fields, rows) in LISTS {
         let (mut times, mut total, started) = (vec![], None, Instant::now());
-        while times.len() < ROUNDS && (times.len() < 2 || started.elapsed() < PATIENCE) {
+        while times.len() < ROUNDS && (times.len() < 2 || started.elapsed() < TIMEOUT) {
             let item = (10_000_001 + EVERY * rand::random_range(0..docket.items / EVERY)).to_string();
             let filled = |text: &str| text.replace("ITEM", &item).replace("MIDDLE", &middle);
             let count = if rows == UNCOUNTED { "" } else { "totalCount" };

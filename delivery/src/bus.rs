@@ -20,7 +20,7 @@ use lapin::{Channel, Confirmation, options::BasicPublishOptions, types::ShortStr
 use tokio::sync::{Mutex, watch};
 use uuid::Uuid;
 
-use crate::courier::{Attempt, Courier};
+use crate::sender::{Attempt, OutboxSender};
 
 const CONFIRM_TIMEOUT: Duration = Duration::from_secs(30);
 const ALARM_CHECK: Duration = Duration::from_millis(200);
@@ -29,7 +29,7 @@ const REJECTED_PAUSES: [Duration; 2] = [Duration::from_secs(30), Duration::from_
 /// How long an exchange or queue is trusted to still be there.
 const DECLARED_FOR: Duration = Duration::from_secs(1);
 
-pub struct BusCourier {
+pub struct BusSender {
     destination: Destination,
     encoder: Encoder,
     wiring: Wiring,
@@ -40,7 +40,7 @@ pub struct BusCourier {
     lineages: watch::Sender<HashMap<i64, Lineage>>,
 }
 
-impl BusCourier {
+impl BusSender {
     pub fn new(
         destination: Destination,
         home: &Broker,
@@ -66,7 +66,7 @@ impl BusCourier {
 }
 
 #[async_trait::async_trait]
-impl Courier for BusCourier {
+impl OutboxSender for BusSender {
     fn capacity(&self) -> (usize, i64) {
         // A returned message can be told from its neighbours only if it has none.
         (if self.destination == Destination::SmsAndPush { 1 } else { 256 }, 256)
@@ -96,7 +96,7 @@ impl Courier for BusCourier {
                 Ok(publication) => (publication, Some(notification)),
                 Err(error) => return Attempt::Park(error.to_string()),
             },
-            Effect::Forward(parcel) => match self.encoder.scheduled(parcel, delivery.id, now()) {
+            Effect::Forward(scheduled) => match self.encoder.scheduled(scheduled, delivery.id, now()) {
                 Ok(publication) => (publication, None),
                 Err(error) => return Attempt::Park(error.to_string()),
             },

@@ -1,17 +1,17 @@
 //! Sends the outbox on its way: at least once, in order within a thread, and each destination by itself.
 
 mod bus;
-mod courier;
 mod email;
 mod jobs;
+mod sender;
 mod token_cache;
 mod zendesk;
 
-pub use bus::BusCourier;
-pub use courier::{Courier, Inward, NotConfigured, deliver};
-pub use email::{EmailCourier, SmtpSettings};
+pub use bus::BusSender;
+pub use email::{EmailSender, SmtpSettings};
 pub use jobs::Runner;
-pub use zendesk::{ZendeskCourier, ZendeskSettings};
+pub use sender::{Inward, NotConfigured, OutboxSender, deliver};
+pub use zendesk::{ZendeskSender, ZendeskSettings};
 
 /// A mistake in a destination's configuration.
 #[derive(Debug, thiserror::Error)]

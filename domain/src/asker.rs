@@ -1,7 +1,7 @@
 use crate::{
     Id, PersonId,
     approvals::Role,
-    engine::{Decided, Subject, Turn},
+    engine::{Decided, Subject, UnitOfWork},
     proposals::OFFICER_ROLE,
 };
 
@@ -27,7 +27,7 @@ impl From<PersonId> for Asker {
     }
 }
 
-impl Turn<'_> {
+impl UnitOfWork<'_> {
     pub fn is_officer(&self, asker: &Asker) -> Decided<bool> {
         let role = Id::fixed(OFFICER_ROLE);
         Ok(asker.is_officer(&*self.get(&Subject::Role(role.clone()), &role)?))

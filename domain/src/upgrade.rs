@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 use crate::{
     Id,
     approvals::{self, ArticleHeading, ArticleStatus},
-    engine::{Decided, Subject, Turn},
+    engine::{Decided, Subject, UnitOfWork},
     rules::{DEFAULT_RULES, Publish, RuleBook, RuleBookCommand},
 };
 
@@ -30,26 +30,26 @@ impl Upgrade {
         if let Self::Subject(subject) = self { Some(subject.clone()) } else { None }
     }
 
-    pub(crate) fn carry_out(&self, turn: &mut Turn) -> Decided {
+    pub(crate) fn carry_out(&self, unit: &mut UnitOfWork) -> Decided {
         match self {
-            Self::Rules { judged_until } => upgrade_rules(turn, *judged_until),
-            Self::Outcome(heading, status, at) => approvals::restore_outcome(turn, heading, (*status, *at)),
-            Self::Subject(Subject::Person(id)) => approvals::merge_spelling(turn, id),
-            Self::Subject(subject) => approvals::upgrade(turn, subject),
+            Self::Rules { judged_until } => upgrade_rules(unit, *judged_until),
+            Self::Outcome(heading, status, at) => approvals::restore_outcome(unit, heading, (*status, *at)),
+            Self::Subject(Subject::Person(id)) => approvals::merge_spelling(unit, id),
+            Self::Subject(subject) => approvals::upgrade(unit, subject),
         }
     }
 }
 
-fn upgrade_rules(turn: &mut Turn, judged_until: Timestamp) -> Decided {
-    let book = turn.rule_book()?;
+fn upgrade_rules(unit: &mut UnitOfWork, judged_until: Timestamp) -> Decided {
+    let book = unit.rule_book()?;
     if book.is_upgraded {
         return Ok(());
     }
     let new_defaults = format!("{:x}", Sha256::digest(book.source.replace("\r\n", "\n"))) == FORMAT_1_DEFAULTS_SHA256;
     if new_defaults {
         let reason = Some("Docket's new default rules".into());
-        turn.publish_rules(Publish { source: DEFAULT_RULES.into(), reason, ..Publish::default() })?;
+        unit.publish_rules(Publish { source: DEFAULT_RULES.into(), reason, ..Publish::default() })?;
     }
     let upgrade = RuleBookCommand::Upgrade { format: FORMAT, judged_until, new_defaults };
-    turn.execute::<RuleBook>(&Subject::Rules, &Id::fixed("rules"), upgrade).map(drop)
+    unit.execute::<RuleBook>(&Subject::Rules, &Id::fixed("rules"), upgrade).map(drop)
 }

@@ -82,7 +82,7 @@ impl Consumer {
             match (is_ours, inspect(&channel, &self.source.queue).await?.consumer_count()) {
                 (true, 0) => {
                     // Each delivery counts towards a quorum queue's limit, so none is asked for while commits would fail.
-                    let mut barrier = pin!(self.intake.store.in_turn(vec![Entry::Barrier]));
+                    let mut barrier = pin!(self.intake.store.enqueue(vec![Entry::Barrier]));
                     if tokio::time::timeout(SLOW_PROBE, &mut barrier).await.is_err() {
                         self.readiness.report(&self.source.queue, Err("it waits until a commit has worked".into()));
                         barrier.await;
@@ -153,13 +153,13 @@ impl Consumer {
     fn watermark(&self, read_until: Option<Timestamp>) -> Option<Commit> {
         let read_until = read_until.filter(|_| !self.source.lanes.is_empty())?;
         let watermark = Entry::Watermark { queue: self.source.queue.clone(), read_until };
-        Some(self.intake.store.in_turn(vec![watermark]).map(|_| None).boxed())
+        Some(self.intake.store.enqueue(vec![watermark]).map(|_| None).boxed())
     }
 
     fn hand_over(&self, deliveries: Vec<Delivery>) -> Commit {
         let (last_tag, received_at) = (deliveries.last().map(|delivery| delivery.delivery_tag), now());
         let entry = |delivery| self.intake.entry(&self.source.queue, delivery, received_at);
-        let committed = self.intake.store.in_turn(deliveries.into_iter().filter_map(entry).collect());
+        let committed = self.intake.store.enqueue(deliveries.into_iter().filter_map(entry).collect());
         async move {
             match committed.await {
                 Some(_) => last_tag,

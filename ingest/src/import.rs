@@ -108,7 +108,7 @@ impl Intake {
             let is_last = length == 0 || unreadable.is_some();
             if is_last || chunk.len() == CHUNK || chunk_bytes > CHUNK_BYTES {
                 let (lines, entries): (Vec<_>, _) = chunk.drain(..).unzip();
-                in_flight.push_back(self.store.in_turn(entries).map(|results| (lines, results)));
+                in_flight.push_back(self.store.enqueue(entries).map(|results| (lines, results)));
                 chunk_bytes = 0;
             }
             while in_flight.len() > if is_last { 0 } else { CHUNKS_IN_FLIGHT } {

@@ -151,7 +151,7 @@ impl Intake {
     /// Takes in such a message now. If it is rejected, it is a dead letter.
     pub async fn receive(&self, queue: &str, properties: &Properties, body: Vec<u8>) -> Result<(), Rejection> {
         match self.entry_for(queue, properties, body, now()) {
-            Some(entry) => self.store.urgently(entry).await.map(drop),
+            Some(entry) => self.store.enqueue_first(entry).await.map(drop),
             None => Ok(()),
         }
     }

@@ -28,7 +28,7 @@ impl Intake {
                 bytes += message.delivery.data.len();
                 entries.extend(self.entry(&queue, message.delivery, now()));
             }
-            let (Some(tag), Some(results)) = (last_tag, self.store.in_turn(entries).await) else { break };
+            let (Some(tag), Some(results)) = (last_tag, self.store.enqueue(entries).await) else { break };
             channel.basic_ack(tag, BasicAckOptions { multiple: true }).await?;
             new += results.iter().flatten().filter(|answer| **answer == Answer::NewJob).count();
         }

@@ -41,7 +41,7 @@ impl Intake {
                 entries
                     .push(Entry::Message(Inbound { watermark: None, retry: Some((id, by.into())), ..message }.into()));
             }
-            let committed = self.store.in_turn(entries).await.ok_or(StoreError::Timeout)?;
+            let committed = self.store.enqueue(entries).await.ok_or(StoreError::Timeout)?;
             results.extend(std::iter::zip(handed_over, committed.into_iter().map(|result| result.map(drop))));
         }
         results.sort_by_key(|(id, _)| *id);

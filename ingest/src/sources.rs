@@ -9,7 +9,7 @@ use docket_contracts::{
     useroffice::{UserOffice, queue_topology},
 };
 use docket_domain::{Id, engine::Lane, jobs::Origin};
-use docket_store::Feeds;
+use docket_store::LaneQueues;
 use serde::Deserialize;
 
 /// The configuration's `[queues]`.
@@ -90,8 +90,8 @@ impl Wiring {
         sources
     }
 
-    pub fn feeds(&self) -> Feeds {
+    pub fn lane_queues(&self) -> LaneQueues {
         let fed = |source: Source| source.lanes.iter().map(move |lane| (*lane, source.queue.clone()));
-        Feeds(self.sources().into_iter().flat_map(fed).collect())
+        LaneQueues(self.sources().into_iter().flat_map(fed).collect())
     }
 }

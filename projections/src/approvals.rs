@@ -3,7 +3,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use docket_domain::{
     Id, PersonId, Text,
     approvals::{Article, ArticleId, ArticleStatus, Person, Reference, Role, Step, StepStatus, private_to, steps_of},
-    engine::{Dossier, Stored},
+    engine::{Stored, SubjectState},
 };
 use docket_store::{Listing, Progress, Rows, StoreError};
 use serde::{Deserialize, Serialize};
@@ -16,9 +16,9 @@ pub struct ArticleView {
 }
 
 impl ArticleView {
-    pub fn of(id: ArticleId, dossier: &Dossier) -> Option<Self> {
-        let steps = steps_of(dossier, id).map(|(_, step)| step.clone()).collect();
-        Some(Self { id, state: dossier.get::<Article>(&id)?.clone(), steps })
+    pub fn of(id: ArticleId, subject_state: &SubjectState) -> Option<Self> {
+        let steps = steps_of(subject_state, id).map(|(_, step)| step.clone()).collect();
+        Some(Self { id, state: subject_state.get::<Article>(&id)?.clone(), steps })
     }
 
     /// Who besides user officers may see it, if it is about a proposal.
@@ -47,12 +47,14 @@ struct ArticleRow {
 
 pub(crate) fn article_rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
     let through_steps =
-        progress.changed::<Step>().into_iter().map(|step| (step.key.article, (step.dossier, step.position)));
-    let directly =
-        progress.changed::<Article>().into_iter().map(|article| (*article.key, (article.dossier, article.position)));
+        progress.changed::<Step>().into_iter().map(|step| (step.key.article, (step.subject_state, step.position)));
+    let directly = progress
+        .changed::<Article>()
+        .into_iter()
+        .map(|article| (*article.key, (article.subject_state, article.position)));
     let changed: BTreeMap<_, _> = through_steps.chain(directly).collect();
-    let row = |(id, (dossier, position))| {
-        let view = ArticleView::of(id, dossier)?;
+    let row = |(id, (subject_state, position))| {
+        let view = ArticleView::of(id, subject_state)?;
         let pending = view.steps.iter().filter(|step| step.status == StepStatus::Pending);
         let submitter = view.state.owners().next();
         Some(ArticleRow {

@@ -42,7 +42,7 @@ pub async fn catch_up(
         if !dry_run {
             let requests =
                 inputs.into_iter().map(|input| Entry::Request { input: input.into(), actor: actor.into(), id });
-            let results = store.in_turn(requests.collect()).await.ok_or(StoreError::Timeout)?;
+            let results = store.enqueue(requests.collect()).await.ok_or(StoreError::Timeout)?;
             if let Some(rejection) = results.into_iter().find_map(Result::err) {
                 return Ok(Err(rejection));
             }

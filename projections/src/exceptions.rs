@@ -2,7 +2,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use docket_domain::{
     Id, PersonId, Text,
-    engine::{Dossier, Event},
+    engine::{Event, SubjectState},
     exceptions::{ExceptionId, TicketException},
     operations::Dormancy,
     work_items::{Details, Priority, WorkItem},
@@ -31,9 +31,9 @@ pub struct Restatement {
 }
 
 impl ExceptionView {
-    pub fn of(id: &ExceptionId, state: &Arc<TicketException>, dossier: &Dossier) -> Self {
-        let priority = dossier.only::<WorkItem>().map(|item| item.state().priority()).unwrap_or_default();
-        Self { id: id.clone(), priority, state: state.clone(), dormant: dossier.is_dormant(), restatement: None }
+    pub fn of(id: &ExceptionId, state: &Arc<TicketException>, subject_state: &SubjectState) -> Self {
+        let priority = subject_state.only::<WorkItem>().map(|item| item.state().priority()).unwrap_or_default();
+        Self { id: id.clone(), priority, state: state.clone(), dormant: subject_state.is_dormant(), restatement: None }
     }
 }
 
@@ -73,8 +73,13 @@ pub(crate) const CHANGING: [&str; 12] = [
 ];
 
 impl<'a> Row<'a> {
-    pub fn of(id: &'a ExceptionId, state: &'a Arc<TicketException>, dossier: &'a Dossier, position: i64) -> Self {
-        let item = dossier.only::<WorkItem>().map(|item| item.state());
+    pub fn of(
+        id: &'a ExceptionId,
+        state: &'a Arc<TicketException>,
+        subject_state: &'a SubjectState,
+        position: i64,
+    ) -> Self {
+        let item = subject_state.only::<WorkItem>().map(|item| item.state());
         let details = item.map(|item| &item.details);
         let detail = |read: fn(&Details) -> &Option<Id>| details.and_then(|details| read(details).as_ref());
         let priority = details.and_then(|details| details.priority).unwrap_or_default();
@@ -102,7 +107,7 @@ impl<'a> Row<'a> {
             claimed_by: state.claimed_by.as_ref(),
             snoozed_until: state.snoozed_until,
             words: words.collect::<Vec<_>>().join("\n").to_lowercase(),
-            document: ExceptionView::of(id, state, dossier),
+            document: ExceptionView::of(id, state, subject_state),
         }
     }
 }
@@ -111,14 +116,18 @@ pub(crate) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
     let mut rows = BTreeMap::new();
     // An exception is filed under its work item's present priority, facility and provider.
     let items = progress
-        .changed_by::<WorkItem>(|event| matches!(event, Event::WorkItem(_, dated) if dated.fact.bears_on_filing()));
-    let roused = progress.changed::<Dormancy>().into_iter().map(|one| (one.dossier, one.position));
-    for (dossier, position) in items.into_iter().map(|item| (item.dossier, item.position)).chain(roused) {
-        rows.extend(dossier.all::<TicketException>().map(|(id, state)| (id, (state, dossier, position))));
+        .changed_by::<WorkItem>(|event| matches!(event, Event::WorkItem(_, dated) if dated.fact.changes_listing()));
+    let activated = progress.changed::<Dormancy>().into_iter().map(|one| (one.subject_state, one.position));
+    for (subject_state, position) in items.into_iter().map(|item| (item.subject_state, item.position)).chain(activated)
+    {
+        rows.extend(subject_state.all::<TicketException>().map(|(id, state)| (id, (state, subject_state, position))));
     }
     let changed = progress.changed::<TicketException>().into_iter();
-    rows.extend(changed.map(|exception| (exception.key, (exception.state, exception.dossier, exception.position))));
-    let rows = rows.into_iter().map(|(id, (state, dossier, position))| Row::of(id, state, dossier, position));
+    rows.extend(
+        changed.map(|exception| (exception.key, (exception.state, exception.subject_state, exception.position))),
+    );
+    let rows =
+        rows.into_iter().map(|(id, (state, subject_state, position))| Row::of(id, state, subject_state, position));
     Ok(vec![Rows::of("exceptions", &CHANGING, rows.collect())?])
 }
 

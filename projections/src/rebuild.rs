@@ -156,8 +156,8 @@ async fn build(
 }
 
 fn rows_of(projections: &Projections, histories: &[History]) -> Result<Vec<Rows>, StoreError> {
-    let dossiers: Vec<_> = histories.iter().filter(|_| !projections.0.is_empty()).map(History::fold).collect();
-    projections.rows(&Progress::whole(histories, &dossiers))
+    let subject_states: Vec<_> = histories.iter().filter(|_| !projections.0.is_empty()).map(History::fold).collect();
+    projections.rows(&Progress::whole(histories, &subject_states))
 }
 
 /// Writes the rows of every subject that has changed after `position` again.

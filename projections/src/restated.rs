@@ -45,7 +45,7 @@ impl Restated {
         let rows = items.iter().flat_map(|(first, simulated, exceptions)| {
             exceptions.iter().map(move |(id, state)| {
                 // No event has its place, so they are listed by work item.
-                let mut row = Row::of(id, state, simulated.dossier(), (first << 20) + i64::from(id.number));
+                let mut row = Row::of(id, state, simulated.state(), (first << 20) + i64::from(id.number));
                 row.document.restatement = Some(self.label);
                 row
             })

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use docket_domain::{
     Id,
     approvals::{Article, ArticleStatus, approval_status},
-    engine::Dossier,
+    engine::SubjectState,
     work_items::{Details, Status, WorkItem},
 };
 use docket_store::{Listing, Progress, Rows, StoreError};
@@ -25,8 +25,8 @@ pub struct WorkItemView {
 }
 
 impl WorkItemView {
-    pub fn of(id: &Id, dossier: &Dossier) -> Option<Self> {
-        let item = dossier.only::<WorkItem>()?.state();
+    pub fn of(id: &Id, subject_state: &SubjectState) -> Option<Self> {
+        let item = subject_state.only::<WorkItem>()?.state();
         Some(Self {
             id: id.clone(),
             created_at: item.created_at,
@@ -37,24 +37,26 @@ impl WorkItemView {
             is_complex: item.is_complex,
             eta: item.visit.standing_eta(),
             checked_in_at: item.visit.checked_in_at,
-            approval: approval_status(dossier),
+            approval: approval_status(subject_state),
         })
     }
 }
 
 pub(crate) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
-    let articles = progress.changed::<Article>().into_iter().map(|one| (one.subject, (one.dossier, one.position)));
-    let items = progress.changed::<WorkItem>().into_iter().map(|one| (one.subject, (one.dossier, one.position)));
-    let rows =
-        articles.chain(items).collect::<BTreeMap<_, _>>().into_iter().filter_map(|(subject, (dossier, position))| {
+    let articles =
+        progress.changed::<Article>().into_iter().map(|one| (one.subject, (one.subject_state, one.position)));
+    let items = progress.changed::<WorkItem>().into_iter().map(|one| (one.subject, (one.subject_state, one.position)));
+    let rows = articles.chain(items).collect::<BTreeMap<_, _>>().into_iter().filter_map(
+        |(subject, (subject_state, position))| {
             let id = subject.work_item_id()?;
-            let view = WorkItemView::of(id, dossier)?;
+            let view = WorkItemView::of(id, subject_state)?;
             let texts = [
                 view.details.service_provider_id.as_ref().map(Id::to_string),
                 view.status.map(|status| status.to_string()),
             ];
             Some((id, position, view, texts))
-        });
+        },
+    );
     Ok(vec![Rows::documents("work_items", &["document", "provider", "status"], rows)?])
 }
 

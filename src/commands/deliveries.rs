@@ -58,7 +58,7 @@ impl Command {
                         one.number.to_string(),
                         format!("{:.0}", one.created_at),
                         one.destination.to_string(),
-                        one.thread,
+                        one.ordering_key,
                         next,
                         one.last_error.unwrap_or_default(),
                     ]

@@ -171,9 +171,9 @@ impl Command {
                 }
             }
             Self::WhyNot { work_item, rule, as_of } => {
-                let dossier = history::dossier(pool, Subject::WorkItem(work_item.clone()), as_of).await?;
+                let state = history::state(pool, Subject::WorkItem(work_item.clone()), as_of).await?;
                 let at = as_of.map_or(now(), |then| then.min(now()));
-                let found = why_not(&work_item, dossier, &history::rules(pool, as_of).await?, &rule, at)?;
+                let found = why_not(&work_item, state, &history::rules(pool, as_of).await?, &rule, at)?;
                 writeln!(out, "{}", printable(&found.sentence))?;
                 for (name, value) in found.fields {
                     writeln!(out, "  item.{name}: {}", printable(value.as_deref().unwrap_or("none")))?;

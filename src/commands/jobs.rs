@@ -2,7 +2,7 @@ use std::io::Write;
 
 use anyhow::Context;
 use clap::{Args, Subcommand};
-use docket_api::{JobDesk, Selection};
+use docket_api::{JobService, Selection};
 use docket_contracts::Bus;
 use docket_contracts::nestjs::{pattern_name, typed_pattern};
 use docket_domain::{
@@ -72,13 +72,13 @@ pub struct Choice {
 }
 
 impl Choice {
-    async fn apply(self, desk: &JobDesk, action: Action) -> anyhow::Result<()> {
+    async fn apply(self, service: &JobService, action: Action) -> anyhow::Result<()> {
         let Self { ids, queue, pattern, reason } = self;
         let count = match (queue, &ids[..]) {
-            (None, [only]) => desk.intervene(only.clone(), action, &operator(), &reason).await.map(|()| 1)?,
+            (None, [only]) => service.intervene(only.clone(), action, &operator(), &reason).await.map(|()| 1)?,
             (queue, _) => {
                 let selection = queue.map_or(Selection::Ids(ids), |queue| Selection::Failed { queue, pattern });
-                desk.intervene_in_all(selection, action, &operator(), &reason).await?
+                service.intervene_in_all(selection, action, &operator(), &reason).await?
             }
         };
         Ok(writeln!(std::io::stdout(), "{count} {}", action.to_string().to_lowercase())?)
@@ -90,35 +90,35 @@ impl Command {
         let ((store, intake), mut out) = (open_write_path().await?, std::io::stdout());
         let broker =
             matches!(self, Self::Queues | Self::TakeIn { .. }).then(|| Config::load()?.buses()).and_then(Result::ok);
-        let desk = JobDesk { store, intake, broker: broker.map(|buses| buses.get(Bus::Jobs).clone()) };
+        let service = JobService { store, intake, broker: broker.map(|buses| buses.get(Bus::Jobs).clone()) };
         match self {
-            Self::Queues => print_queues(&desk).await?,
+            Self::Queues => print_queues(&service).await?,
             Self::List { queue, pattern, status, limit } => {
                 let newest = jobs::list(JobFilter { queue, pattern, status }).reversed();
                 let rows =
-                    newest.page(desk.store.pool(), None, limit as usize).await?.rows.into_iter().map(|(_, job)| {
+                    newest.page(service.store.pool(), None, limit as usize).await?.rows.into_iter().map(|(_, job)| {
                         let (order, error) = (&job.order, job.error().unwrap_or_default());
                         [&*order.id, &order.queue, &order.pattern, job.status.into(), error].map(String::from)
                     });
                 print_table(["ID", "QUEUE", "PATTERN", "STATUS", "ERROR"], rows)?;
             }
-            Self::Show { id } => print_job(&*desk.find(&id).await?)?,
+            Self::Show { id } => print_job(&*service.find(&id).await?)?,
             Self::Enqueue { queue, pattern, data, delayed } => {
                 let pattern = typed_pattern(&pattern);
                 let data: &RawValue = serde_json::from_str(&data).ok().context("the data is not JSON")?;
-                writeln!(out, "{}", desk.enqueue(&queue, pattern, data.get().into(), delayed, &operator()).await?)?;
+                writeln!(out, "{}", service.enqueue(&queue, pattern, data.get().into(), delayed, &operator()).await?)?;
             }
-            Self::Replay(choice) => choice.apply(&desk, Action::Replayed).await?,
-            Self::Discard(choice) => choice.apply(&desk, Action::Discarded).await?,
-            Self::TakeIn { queue } => writeln!(out, "{} taken in", desk.take_in(&queue).await?)?,
+            Self::Replay(choice) => choice.apply(&service, Action::Replayed).await?,
+            Self::Discard(choice) => choice.apply(&service, Action::Discarded).await?,
+            Self::TakeIn { queue } => writeln!(out, "{} taken in", service.take_in(&queue).await?)?,
         }
         Ok(())
     }
 }
 
-async fn print_queues(desk: &JobDesk) -> anyhow::Result<()> {
+async fn print_queues(service: &JobService) -> anyhow::Result<()> {
     let mut rows = vec![];
-    for queue in desk.queues().await? {
+    for queue in service.queues().await? {
         let patterns: Vec<_> =
             queue.patterns.iter().map(|tally| format!("{} ({})", tally.pattern, tally.total)).collect();
         rows.push([
@@ -126,7 +126,7 @@ async fn print_queues(desk: &JobDesk) -> anyhow::Result<()> {
             queue.owner.clone().unwrap_or_default(),
             queue.sum(|tally| tally.waiting).to_string(),
             queue.sum(|tally| tally.failed).to_string(),
-            desk.dead_letter_depth(&queue).await.map(|depth| depth.to_string()).unwrap_or_default(),
+            service.dead_letter_depth(&queue).await.map(|depth| depth.to_string()).unwrap_or_default(),
             patterns.join(", "),
         ]);
     }

@@ -12,7 +12,7 @@ use std::{
 
 use anyhow::bail;
 
-const START_PATIENCE: Duration = Duration::from_secs(120);
+const START_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Runs the server, and signals it when standard input closes. That happens however this program ends, even by kill -9.
 const TETHER: &str = r#"
@@ -69,7 +69,7 @@ impl Tethered {
     ) -> anyhow::Result<()> {
         let started = Instant::now();
         while !answers().await {
-            if self.shell.try_wait()?.is_some() || started.elapsed() > START_PATIENCE {
+            if self.shell.try_wait()?.is_some() || started.elapsed() > START_TIMEOUT {
                 let log = std::fs::read_to_string(&self.log).unwrap_or_default();
                 let lines: Vec<_> = log.lines().filter(|line| !line.trim().is_empty()).collect();
                 bail!("{name} did not start: {}", lines[lines.len().saturating_sub(10)..].join(" | "));

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use sqlx::{PgConnection, PgPool, types::Json};
 use strum::VariantArray;
 
-use crate::{Entry, Lease, Listing, Store, StoreError, log::parse_subjects, now, watermarks::Watermarks};
+use crate::{Entry, Lease, Listing, Store, StoreError, log::parse_subjects, now, watermarks::QueueWatermarks};
 
 const BATCH: i64 = 256;
 const TICK: Duration = Duration::from_millis(50);
@@ -77,12 +77,12 @@ pub async fn fire(store: Store, mut lease: Lease) {
 
 /// Returns whether more may be due already.
 async fn fire_due(store: &Store) -> Result<bool, StoreError> {
-    let horizons = Watermarks::read(store.pool(), store.feeds()).await?.horizons(now());
+    let watermarks = QueueWatermarks::read(store.pool(), store.lane_queues()).await?.by_lane(now());
     let query = "SELECT due.subject, due.due_at FROM unnest($1::text[], $2::timestamptz[]) AS horizon (lane, time),
                       LATERAL (SELECT subject, due_at FROM deadlines WHERE lane = horizon.lane AND due_at <= horizon.time
                                ORDER BY due_at LIMIT $3) AS due";
     let (lanes, times): (Vec<_>, Vec<_>) =
-        Lane::VARIANTS.iter().map(|lane| (<&str>::from(lane), horizons.of(*lane).to_sqlx())).unzip();
+        Lane::VARIANTS.iter().map(|lane| (<&str>::from(lane), watermarks.of(*lane).to_sqlx())).unzip();
     let due: Vec<(String, jiff_sqlx::Timestamp)> =
         sqlx::query_as(query).bind(lanes).bind(times).bind(BATCH).fetch_all(store.pool()).await?;
     let more = due.len() as i64 >= BATCH;
@@ -121,7 +121,7 @@ async fn rejudge_some(store: &Store) -> Result<bool, StoreError> {
 async fn wake(store: &Store, names: Vec<String>, cause: String) -> Result<bool, StoreError> {
     let subjects = parse_subjects(names.clone())?;
     let entries = subjects.into_iter().map(|subject| Entry::Wake { subject, cause: cause.clone() }).collect();
-    let Some(results) = store.in_turn(entries).await else { return Ok(false) };
+    let Some(results) = store.enqueue(entries).await else { return Ok(false) };
     for (subject, rejection) in std::iter::zip(names, results).filter_map(|(name, result)| Some((name, result.err()?)))
     {
         // Put off, so that one broken subject cannot keep the others from their turn.

@@ -57,7 +57,7 @@ pub async fn watch(store: Store, readiness: Readiness) {
     warn_if_log_is_ahead(&store).await;
     loop {
         let is_quiet = store.health().0.borrow().last.elapsed() > QUIET;
-        let mut test = pin!(store.in_turn(if is_quiet { vec![Entry::Barrier] } else { vec![] }));
+        let mut test = pin!(store.enqueue(if is_quiet { vec![Entry::Barrier] } else { vec![] }));
         while timeout(ROUND, &mut test).await.is_err() {
             readiness.report(PART, state(&store).await);
         }

@@ -6,7 +6,7 @@ use std::sync::{
 };
 
 use docket_domain::{
-    engine::{Dossier, Event, Subject},
+    engine::{Event, Subject, SubjectState},
     rules::{DEFAULT_RULES, RuleBook},
 };
 use futures::{Stream, TryStreamExt};
@@ -43,12 +43,12 @@ pub(crate) fn excess_bytes(event_bytes: usize) -> usize {
 }
 
 impl History {
-    pub fn fold(&self) -> Dossier {
-        let mut dossier = Dossier::default();
+    pub fn fold(&self) -> SubjectState {
+        let mut subject_state = SubjectState::default();
         for (_, event) in &self.events {
-            dossier.apply(event);
+            subject_state.apply(event);
         }
-        dossier
+        subject_state
     }
 }
 
@@ -120,17 +120,17 @@ fn is_next_subject(rows: &[PgRow], row: &PgRow) -> bool {
 }
 
 /// A subject's state, straight from the log.
-pub async fn dossier(
+pub async fn state(
     executor: impl PgExecutor<'_>,
     subject: Subject,
     as_of: Option<Timestamp>,
-) -> Result<Dossier, StoreError> {
+) -> Result<SubjectState, StoreError> {
     Ok(of_subjects(executor, &[subject], as_of).await?.first().map(History::fold).unwrap_or_default())
 }
 
 /// An empty log has the defaults, which its first input will record as version 1.
 pub async fn rules(executor: impl PgExecutor<'_>, as_of: Option<Timestamp>) -> Result<RuleBook, StoreError> {
-    let recorded = dossier(executor, Subject::Rules, as_of).await?.only::<RuleBook>().map(|book| (**book).clone());
+    let recorded = state(executor, Subject::Rules, as_of).await?.only::<RuleBook>().map(|book| (**book).clone());
     Ok(recorded.unwrap_or_else(|| RuleBook { version: 1, source: DEFAULT_RULES.into(), ..RuleBook::default() }))
 }
 

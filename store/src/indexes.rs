@@ -39,11 +39,12 @@ pub async fn rederive(database: &Database, meter: &Meter) -> Result<(), StoreErr
 
 /// Also the highest id that the subject has taken.
 fn derive(history: &History, rules: &Rules, book: &RuleBook) -> (Change, Option<i32>) {
-    let (mut dossier, subject) = (history.fold(), history.subject.clone());
+    let (mut subject_state, subject) = (history.fold(), history.subject.clone());
     let keyed = if let Subject::Proposal(id) | Subject::Call(id) = subject { Some(id) } else { None };
-    let highest_id = dossier.all::<Article>().map(|(id, _)| *id).chain(keyed).max();
-    let (deadlines, filed) = (Some(dossier.deadlines(&subject, rules, book)), dossier.lookups().into_iter().collect());
-    (Change { subject, deadlines, stored_deadlines: Some(vec![]), filed, unfiled: vec![] }, highest_id)
+    let highest_id = subject_state.all::<Article>().map(|(id, _)| *id).chain(keyed).max();
+    let (deadlines, indexed) =
+        (Some(subject_state.deadlines(&subject, rules, book)), subject_state.lookups().into_iter().collect());
+    (Change { subject, deadlines, stored_deadlines: Some(vec![]), indexed, unindexed: vec![] }, highest_id)
 }
 
 /// What the tables lack for these subjects, in words. One too many would do no harm.
@@ -53,7 +54,7 @@ pub(crate) async fn lacking(
     rules: &Rules,
     book: &RuleBook,
 ) -> Result<Vec<String>, StoreError> {
-    let (mut due, mut filed) = ((vec![], vec![], vec![]), (vec![], vec![]));
+    let (mut due, mut indexed) = ((vec![], vec![], vec![]), (vec![], vec![]));
     for (change, _) in histories.iter().map(|history| derive(history, rules, book)) {
         let subject = change.subject.to_string();
         due.extend(
@@ -63,8 +64,8 @@ pub(crate) async fn lacking(
                 .flatten()
                 .map(|one| (subject.clone(), <&str>::from(one.lane()), one.due_at.to_sqlx())),
         );
-        filed.extend(change.filed.iter().map(|key| (subject.clone(), key.to_string())));
+        indexed.extend(change.indexed.iter().map(|key| (subject.clone(), key.to_string())));
     }
     let query = sqlx::query_scalar(include_str!("sql/lacking_indexes.sql")).bind(due.0).bind(due.1).bind(due.2);
-    Ok(query.bind(filed.0).bind(filed.1).fetch_all(connection).await?)
+    Ok(query.bind(indexed.0).bind(indexed.1).fetch_all(connection).await?)
 }

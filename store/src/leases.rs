@@ -9,7 +9,7 @@ use crate::{Database, Readiness, StoreError, database::within, hosts::check_prim
 
 const ROUND: Duration = Duration::from_secs(1);
 /// Shorter than the server's timeout, so that a holder gives up before another can take over.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 /// A frozen holder stops asking, and so loses its session and its locks.
 const SETTINGS: &str = "SET idle_session_timeout = '15s';
                         SELECT set_config('application_name', 'docket serve ' || 'log_head'::regclass::oid, false)";
@@ -64,7 +64,7 @@ impl Leases {
     async fn hold(&self, database: &Database, readiness: &Readiness) -> Result<std::convert::Infallible, StoreError> {
         let mut connection = database.own_connection(SETTINGS).await?;
         loop {
-            within(PATIENCE, self.ask(&mut connection)).await?;
+            within(TIMEOUT, self.ask(&mut connection)).await?;
             readiness.report("PostgreSQL", Ok(()));
             tokio::time::sleep(ROUND).await;
         }

@@ -40,5 +40,5 @@ pub use listing::{Cursor, Listing, Page, Parameter};
 pub use metrics::Metrics;
 pub use projection::{Changed, Progress, Projection, Rows};
 pub use readiness::Readiness;
-pub use watermarks::Feeds;
+pub use watermarks::LaneQueues;
 pub use writer::{Entry, REQUEST_LOG, Rejection, Store};

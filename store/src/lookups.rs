@@ -35,13 +35,13 @@ pub(crate) async fn write(connection: &mut PgConnection, changes: &[Change]) -> 
         let of = |change| lookups(change).iter().map(move |lookup| (lookup.to_string(), change.subject.to_string()));
         changes.iter().flat_map(of).unzip()
     };
-    let (filed, unfiled) = (rows(|change| &change.filed), rows(|change| &change.unfiled));
-    if filed.0.is_empty() && unfiled.0.is_empty() {
+    let (indexed, unindexed) = (rows(|change| &change.indexed), rows(|change| &change.unindexed));
+    if indexed.0.is_empty() && unindexed.0.is_empty() {
         return Ok(());
     }
     let query =
         "WITH unfiled AS (DELETE FROM lookups WHERE (key, subject) IN (SELECT * FROM unnest($3::text[], $4::text[])))
                  INSERT INTO lookups SELECT * FROM unnest($1::text[], $2::text[])";
-    sqlx::query(query).bind(filed.0).bind(filed.1).bind(unfiled.0).bind(unfiled.1).execute(connection).await?;
+    sqlx::query(query).bind(indexed.0).bind(indexed.1).bind(unindexed.0).bind(unindexed.1).execute(connection).await?;
     Ok(())
 }

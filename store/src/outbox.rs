@@ -19,7 +19,8 @@ pub struct Delivery {
     pub id: Uuid,
     pub created_at: Timestamp,
     pub destination: Destination,
-    pub thread: String,
+    #[serde(rename = "thread")]
+    pub ordering_key: String,
     pub effect: Effect,
     /// The position of the event that called for it.
     pub follows: Option<i64>,
@@ -38,18 +39,23 @@ pub(crate) async fn write(
     let (mut rows, mut positions) = (vec![], vec![]);
     for (first, order) in outgoing {
         match order {
-            Outgoing::Send { thread, effect, follows } => {
+            Outgoing::Send { ordering_key, effect, follows } => {
                 positions.push(follows.map(|index| first + index as i64));
                 rows.push((
-                    thread.as_str(),
+                    ordering_key.as_str(),
                     effect,
                     if let Effect::CallHandler(call) = effect { Some(call) } else { None },
                 ));
             }
-            Outgoing::Hurry { thread, destination } => {
+            Outgoing::RetryNow { ordering_key, destination } => {
                 let query =
                     sqlx::query("UPDATE outbox SET next_attempt_at = $3 WHERE thread = $1 AND destination = $2");
-                query.bind(thread).bind(destination.to_string()).bind(now.to_sqlx()).execute(&mut *connection).await?;
+                query
+                    .bind(ordering_key)
+                    .bind(destination.to_string())
+                    .bind(now.to_sqlx())
+                    .execute(&mut *connection)
+                    .await?;
             }
         }
     }
@@ -61,7 +67,7 @@ pub(crate) async fn write(
         let calls = || rows.iter().map(|(.., call)| *call);
         sqlx::query(query)
             .bind(rows.iter().map(|(_, effect, _)| <&str>::from(effect.destination())).collect::<Vec<_>>())
-            .bind(rows.iter().map(|(thread, ..)| *thread).collect::<Vec<_>>())
+            .bind(rows.iter().map(|(ordering_key, ..)| *ordering_key).collect::<Vec<_>>())
             .bind(rows.iter().map(|(_, effect, _)| Json(effect)).collect::<Vec<_>>())
             .bind(calls().map(|call| call.map_or("", |call| &call.queue)).collect::<Vec<_>>())
             .bind(calls().map(|call| call.map_or("", |call| &call.pattern)).collect::<Vec<_>>())
@@ -109,7 +115,7 @@ pub async fn ready(pool: &PgPool, share: &Share, under_way: &[i64], limit: i64) 
 }
 
 /// Notes a failed attempt. Without a time for the next, the row is parked, and so is the rest of its thread.
-pub async fn put_off(pool: &PgPool, number: i64, error: Text, next: Option<Timestamp>) -> Result<(), StoreError> {
+pub async fn postpone(pool: &PgPool, number: i64, error: Text, next: Option<Timestamp>) -> Result<(), StoreError> {
     let query = "UPDATE outbox SET attempts = attempts + 1, last_error = $2, next_attempt_at = $3 WHERE number = $1";
     sqlx::query(query).bind(number).bind(&*error).bind(next.map(ToSqlx::to_sqlx)).execute(pool).await?;
     Ok(())
@@ -130,8 +136,10 @@ pub async fn retry_all(pool: &PgPool) -> Result<u64, StoreError> {
 /// Deletes a parked row. Returns false if there is no such row.
 pub async fn discard(pool: &PgPool, number: i64, by: &str) -> Result<bool, StoreError> {
     let query = sqlx::query_scalar("DELETE FROM outbox WHERE number = $1 AND next_attempt_at IS NULL RETURNING thread");
-    let thread: Option<String> = query.bind(number).fetch_optional(pool).await?;
-    Ok(thread.inspect(|thread| tracing::warn!(thread, by, "a parked delivery was discarded")).is_some())
+    let ordering_key: Option<String> = query.bind(number).fetch_optional(pool).await?;
+    Ok(ordering_key
+        .inspect(|ordering_key| tracing::warn!(thread = ordering_key, by, "a parked delivery was discarded"))
+        .is_some())
 }
 
 pub fn list(parked: Option<bool>) -> Listing<Delivery> {

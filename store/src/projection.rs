@@ -2,7 +2,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use docket_domain::{
     Id,
-    engine::{Dossier, Event, Stored, Subject},
+    engine::{Event, Stored, Subject, SubjectState},
 };
 use serde::Serialize;
 use sqlx::{PgConnection, Postgres, QueryBuilder};
@@ -15,24 +15,24 @@ pub trait Projection: Send + Sync {
 }
 
 /// Some events with their positions, each with its subject's state after the last of them.
-pub struct Progress<'a>(pub(crate) Vec<(i64, &'a Event, &'a Subject, &'a Dossier)>);
+pub struct Progress<'a>(pub(crate) Vec<(i64, &'a Event, &'a Subject, &'a SubjectState)>);
 
 pub struct Changed<'a, A: Stored> {
     pub key: &'a A::Key,
     pub state: &'a Arc<A>,
     pub subject: &'a Subject,
-    pub dossier: &'a Dossier,
+    pub subject_state: &'a SubjectState,
     /// Of the aggregate's first event among these.
     pub position: i64,
 }
 
 impl<'a> Progress<'a> {
     /// From nothing to the present state. `dossiers` are the histories, folded.
-    pub fn whole(histories: &'a [History], dossiers: &'a [Dossier]) -> Self {
-        let each = |(history, dossier): (&'a History, _)| {
-            history.events.iter().map(move |(position, event)| (*position, event, &history.subject, dossier))
+    pub fn whole(histories: &'a [History], subject_states: &'a [SubjectState]) -> Self {
+        let each = |(history, subject_state): (&'a History, _)| {
+            history.events.iter().map(move |(position, event)| (*position, event, &history.subject, subject_state))
         };
-        Self(std::iter::zip(histories, dossiers).flat_map(each).collect())
+        Self(std::iter::zip(histories, subject_states).flat_map(each).collect())
     }
 
     /// The aggregates of one type that the events changed, each once.
@@ -43,13 +43,13 @@ impl<'a> Progress<'a> {
     /// The same for some of the events.
     pub fn changed_by<A: Stored + 'a>(&self, matters: impl Fn(&Event) -> bool) -> Vec<Changed<'a, A>> {
         let mut first = BTreeMap::new();
-        for (position, event, subject, dossier) in &self.0 {
+        for (position, event, subject, subject_state) in &self.0 {
             if let Some(key) = A::key_of(event).filter(|_| matters(event)) {
-                first.entry(key).or_insert((*position, *subject, *dossier));
+                first.entry(key).or_insert((*position, *subject, *subject_state));
             }
         }
-        let changed = |(key, (position, subject, dossier)): (_, (_, _, &'a Dossier))| {
-            Some(Changed { key, state: dossier.get::<A>(key)?, subject, dossier, position })
+        let changed = |(key, (position, subject, subject_state)): (_, (_, _, &'a SubjectState))| {
+            Some(Changed { key, state: subject_state.get::<A>(key)?, subject, subject_state, position })
         };
         first.into_iter().filter_map(changed).collect()
     }

@@ -7,7 +7,9 @@ use jiff_sqlx::ToSqlx;
 use sqlx::{Connection, PgConnection};
 use uuid::Uuid;
 
-use crate::{Database, Entry, Feeds, Original, Projection, Store, StoreError, deadlines, inbox, log::parse_subjects};
+use crate::{
+    Database, Entry, LaneQueues, Original, Projection, Store, StoreError, deadlines, inbox, log::parse_subjects,
+};
 
 pub(crate) const CAUSE: &str = "upgrade";
 const BATCH: i64 = 256;
@@ -26,7 +28,7 @@ pub async fn finish(
     outcome_in: impl Fn(&Original) -> Option<Upgrade>,
 ) -> Result<(), StoreError> {
     tracing::info!("upgrading the log");
-    let (store, writer) = Store::new(database.clone(), Feeds::default(), projections);
+    let (store, writer) = Store::new(database.clone(), LaneQueues::default(), projections);
     let run = async move {
         commit(&store, vec![Upgrade::Rules { judged_until }]).await?;
         restore_outcomes(&store, outcome_in).await?;
@@ -71,7 +73,7 @@ async fn correct_subjects(store: &Store) -> Result<(), StoreError> {
 }
 
 async fn commit(store: &Store, parts: Vec<Upgrade>) -> Result<(), StoreError> {
-    let results = store.in_turn(parts.iter().cloned().map(Entry::Upgrade).collect()).await;
+    let results = store.enqueue(parts.iter().cloned().map(Entry::Upgrade).collect()).await;
     for (part, result) in parts.into_iter().zip(results.ok_or(StoreError::Timeout)?) {
         result.map_err(|cause| StoreError::Upgrade { part: format!("{part:?}"), cause })?;
     }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use docket_domain::engine::{Horizons, Lane};
+use docket_domain::engine::{Lane, Watermarks};
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
 use sqlx::{PgConnection, PgExecutor};
@@ -11,27 +11,27 @@ use crate::StoreError;
 
 /// The queues that could answer each lane's deadlines.
 #[derive(Clone, Debug, Default)]
-pub struct Feeds(pub Vec<(Lane, Arc<str>)>);
+pub struct LaneQueues(pub Vec<(Lane, Arc<str>)>);
 
-impl Feeds {
+impl LaneQueues {
     pub fn includes(&self, queue: &str) -> bool {
         self.0.iter().any(|(_, name)| **name == *queue)
     }
 }
 
 #[derive(Clone)]
-pub(crate) struct Watermarks {
-    feeds: Feeds,
+pub(crate) struct QueueWatermarks {
+    lane_queues: LaneQueues,
     stored: HashMap<String, Timestamp>,
     moved: HashMap<Arc<str>, Timestamp>,
 }
 
-impl Watermarks {
-    pub async fn read(executor: impl PgExecutor<'_>, feeds: &Feeds) -> Result<Self, StoreError> {
+impl QueueWatermarks {
+    pub async fn read(executor: impl PgExecutor<'_>, lane_queues: &LaneQueues) -> Result<Self, StoreError> {
         let rows: Vec<(String, jiff_sqlx::Timestamp)> =
             sqlx::query_as("SELECT queue, read_until FROM watermarks").fetch_all(executor).await?;
         let stored = rows.into_iter().map(|(queue, time)| (queue, time.to_jiff())).collect();
-        Ok(Self { feeds: feeds.clone(), stored, moved: HashMap::new() })
+        Ok(Self { lane_queues: lane_queues.clone(), stored, moved: HashMap::new() })
     }
 
     /// Takes in the moves of a batch that may not be committed yet.
@@ -40,7 +40,7 @@ impl Watermarks {
     }
 
     pub fn set(&mut self, queue: &Arc<str>, read_until: Timestamp) {
-        if self.feeds.includes(queue) {
+        if self.lane_queues.includes(queue) {
             self.moved.insert(queue.clone(), read_until);
         }
     }
@@ -56,9 +56,9 @@ impl Watermarks {
         self.moved.get(queue).or_else(|| self.stored.get(queue)).copied()
     }
 
-    pub fn horizons(&self, now: Timestamp) -> Horizons {
-        Horizons::new(|lane| {
-            let queues = self.feeds.0.iter().filter(|(fed, _)| *fed == lane);
+    pub fn by_lane(&self, now: Timestamp) -> Watermarks {
+        Watermarks::new(|lane| {
+            let queues = self.lane_queues.0.iter().filter(|(fed, _)| *fed == lane);
             queues.map(|(_, queue)| self.of(queue).unwrap_or(Timestamp::UNIX_EPOCH)).fold(now, Timestamp::min)
         })
     }

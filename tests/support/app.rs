@@ -86,11 +86,11 @@ impl App {
     /// Waits until everything published about work items has been read, and all that was due by now has been done.
     pub async fn caught_up(&self) {
         let now = Timestamp::now();
-        let (feeds, read) = (
+        let (lane_queues, read) = (
             ENDPOINTS.iter().filter(|queue| !queue.lanes.is_empty()),
             format!("watermarks WHERE read_until >= '{now}'"),
         );
-        becomes(feeds.count() as i64, || self.count(&read)).await;
+        becomes(lane_queues.count() as i64, || self.count(&read)).await;
         becomes(0, async || {
             self.count(&format!("deadlines WHERE due_at <= '{now}'")).await + self.count("rejudging").await
         })

@@ -12,7 +12,7 @@ use lapin::{
 };
 use uuid::Uuid;
 
-use super::{PATIENCE, Value, http, json, server};
+use super::{TIMEOUT, Value, http, json, server};
 
 pub const EXCEPTIONS_QUEUE: &str = "tels.mqservices.ticketexceptions";
 
@@ -201,7 +201,7 @@ pub struct Listener {
 
 impl Listener {
     pub async fn delivery(&mut self) -> Delivery {
-        tokio::time::timeout(PATIENCE, self.consumer.next()).await.expect("no message came").unwrap().unwrap()
+        tokio::time::timeout(TIMEOUT, self.consumer.next()).await.expect("no message came").unwrap().unwrap()
     }
 
     pub async fn envelope(&mut self) -> Value {

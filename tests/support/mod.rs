@@ -19,7 +19,7 @@ pub use proxy::*;
 pub use serde_json::{Value, json};
 pub use site::*;
 
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Looks again and again until `look` finds what it wants. Its last complaint is the test's failure.
 pub async fn eventually<T, F: Future<Output = Result<T, String>>>(look: impl Fn() -> F) -> T {
@@ -27,7 +27,7 @@ pub async fn eventually<T, F: Future<Output = Result<T, String>>>(look: impl Fn(
     loop {
         match look().await {
             Ok(found) => return found,
-            Err(complaint) if started.elapsed() > PATIENCE => panic!("gave up waiting: {complaint}"),
+            Err(complaint) if started.elapsed() > TIMEOUT => panic!("gave up waiting: {complaint}"),
             Err(_) => tokio::time::sleep(Duration::from_millis(25)).await,
         }
     }

@@ -5,7 +5,7 @@ use tokio::{
     process::{Child, ChildStdout, Command},
 };
 
-use super::{PATIENCE, Value};
+use super::{TIMEOUT, Value};
 
 /// A script of `tests/clients`, which runs a real client library.
 pub struct Node {
@@ -25,7 +25,7 @@ impl Node {
     pub async fn attempt(&mut self, call: Value) -> Value {
         self.process.stdin.as_mut().unwrap().write_all(format!("{call}\n").as_bytes()).await.unwrap();
         loop {
-            let line = tokio::time::timeout(PATIENCE, self.output.next_line()).await;
+            let line = tokio::time::timeout(TIMEOUT, self.output.next_line()).await;
             let line = line.unwrap_or_else(|_| panic!("{call} got no answer")).unwrap().expect("the script ended");
             if let Some(answer) = line.strip_prefix("@@") {
                 return serde_json::from_str(answer).unwrap();

@@ -107,7 +107,7 @@ impl Site {
 
     /// The standard error of a command that must fail.
     pub async fn fail(&self, arguments: &[&str]) -> String {
-        let output = tokio::time::timeout(super::PATIENCE, self.command(arguments).output()).await.unwrap().unwrap();
+        let output = tokio::time::timeout(super::TIMEOUT, self.command(arguments).output()).await.unwrap().unwrap();
         assert!(!output.status.success(), "docket {arguments:?} succeeded");
         String::from_utf8(output.stderr).unwrap()
     }

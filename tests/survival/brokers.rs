@@ -143,8 +143,8 @@ async fn a_full_queue_is_named_and_its_neighbour_is_not_flooded() {
     for _ in 0..5 {
         app.admin.ask(r#"mutation { sendDiagnostic(message: "ping") { id } }"#).await;
     }
-    let put_off = "outbox WHERE attempts = 1 AND next_attempt_at >= created_at + interval '30s' AND last_error LIKE '%it is full%'";
-    becomes(5, || app.count(put_off)).await;
+    let postpone = "outbox WHERE attempts = 1 AND next_attempt_at >= created_at + interval '30s' AND last_error LIKE '%it is full%'";
+    becomes(5, || app.count(postpone)).await;
     assert_eq!(neighbour.drain().await.len(), 5);
 }
 

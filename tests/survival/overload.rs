@@ -90,7 +90,7 @@ async fn silent_and_half_sent_connections_are_ended_and_lock_nobody_out() {
     assert_eq!(app.admin.total("workItems").await, 1);
     for (connection, expected) in connections.iter_mut().zip(["HTTP/1.1 408 Request Timeout", "", ""]) {
         let mut answer = String::new();
-        tokio::time::timeout(PATIENCE, connection.read_to_string(&mut answer)).await.unwrap().unwrap();
+        tokio::time::timeout(TIMEOUT, connection.read_to_string(&mut answer)).await.unwrap().unwrap();
         assert_eq!(answer.lines().next().unwrap_or_default(), expected);
     }
 }

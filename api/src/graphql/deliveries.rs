@@ -103,7 +103,8 @@ struct Delivery {
     /// Such as Announcements, Email or Zendesk.
     destination: String,
     /// What it is about. Deliveries of one destination and thread go in order.
-    thread: String,
+    #[graphql(name = "thread")]
+    ordering_key: String,
     /// When it was committed.
     created_at: Timestamp,
     /// How often it has failed.
@@ -116,12 +117,20 @@ struct Delivery {
 
 impl From<outbox::Delivery> for Delivery {
     fn from(delivery: outbox::Delivery) -> Self {
-        let outbox::Delivery { number, destination, thread, created_at, attempts, next_attempt_at, last_error, .. } =
-            delivery;
+        let outbox::Delivery {
+            number,
+            destination,
+            ordering_key,
+            created_at,
+            attempts,
+            next_attempt_at,
+            last_error,
+            ..
+        } = delivery;
         Self {
             id: number.into(),
             destination: destination.to_string(),
-            thread,
+            ordering_key,
             created_at,
             attempts,
             next_attempt_at,

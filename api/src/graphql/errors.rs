@@ -5,7 +5,7 @@ use docket_domain::{Refusal, ValueError};
 use docket_projections::ProjectionError;
 use docket_store::{Rejection, StoreError};
 
-use crate::DeskError;
+use crate::JobError;
 
 /// An error with a stable `extensions.code`. It has no `Display`, so that `?` cannot lose the code.
 #[derive(Clone)]
@@ -73,12 +73,12 @@ impl From<StoreError> for Failure {
     }
 }
 
-impl From<DeskError> for Failure {
-    fn from(error: DeskError) -> Self {
+impl From<JobError> for Failure {
+    fn from(error: JobError) -> Self {
         match error {
-            DeskError::Rejected(rejection) => rejection.into(),
-            DeskError::Store(error) => error.into(),
-            DeskError::Broker(error) => Self::new("UNAVAILABLE", error),
+            JobError::Rejected(rejection) => rejection.into(),
+            JobError::Store(error) => error.into(),
+            JobError::Broker(error) => Self::new("UNAVAILABLE", error),
         }
     }
 }

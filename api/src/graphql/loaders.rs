@@ -9,7 +9,7 @@ use async_graphql::{
 use docket_domain::{
     Id,
     approvals::ArticleId,
-    engine::{Deadline, Dossier, Subject},
+    engine::{Deadline, Subject, SubjectState},
 };
 use docket_projections::{
     approvals::{self, ArticleView},
@@ -94,19 +94,19 @@ related!(DeadlinesOf(Id) -> Deadline = |pool, ids| {
 related!(OriginalOf(i64) -> Arc<Original> = |pool, ids| {
     dead_letters::originals_if_modest(pool, &ids).await?.into_iter().map(|(id, original)| (id, original.into(), 0))
 });
-related!(DossierAsOf((Timestamp, Subject)) -> Arc<Dossier> = |pool, keys| dossiers_as_of(pool, keys).await?);
+related!(StateAsOf((Timestamp, Subject)) -> Arc<SubjectState> = |pool, keys| states_as_of(pool, keys).await?);
 
 /// The time as of which something was asked for. What it refers to is then shown as of the same time.
 pub(super) type AsOf = Option<Timestamp>;
 
-pub(super) async fn past(context: &Context<'_>, subject: Subject, as_of: Timestamp) -> Answered<Arc<Dossier>> {
-    Ok(load(context, DossierAsOf((as_of, subject))).await?.pop().unwrap_or_default())
+pub(super) async fn past(context: &Context<'_>, subject: Subject, as_of: Timestamp) -> Answered<Arc<SubjectState>> {
+    Ok(load(context, StateAsOf((as_of, subject))).await?.pop().unwrap_or_default())
 }
 
-async fn dossiers_as_of(
+async fn states_as_of(
     pool: &PgPool,
     mut keys: Vec<(Timestamp, Subject)>,
-) -> Result<Vec<((Timestamp, Subject), Arc<Dossier>, usize)>, StoreError> {
+) -> Result<Vec<((Timestamp, Subject), Arc<SubjectState>, usize)>, StoreError> {
     keys.sort();
     let (mut found, mut bytes) = (vec![], 0);
     for of_one_time in keys.chunk_by(|one, next| one.0 == next.0) {

@@ -160,8 +160,8 @@ async fn hand_over(response: Response, permit: Permit, sender: &mpsc::Sender<Slo
     let is_refusal = response.data == Value::Null && response.errors.iter().all(|error| error.path.is_empty());
     let slot = Slot::new(response.into());
     sender.send(slot.clone()).await.ok();
-    let patience = if permit.is_some() { HEAVY_SENDING } else { Duration::MAX };
-    let is_taken = tokio::time::timeout(patience, sender.reserve()).await.is_ok();
+    let timeout = if permit.is_some() { HEAVY_SENDING } else { Duration::MAX };
+    let is_taken = tokio::time::timeout(timeout, sender.reserve()).await.is_ok();
     if !is_taken {
         swap(&slot, refusal("TIMEOUT", format!("a large answer was not read within {HEAVY_SENDING:?}")));
     }

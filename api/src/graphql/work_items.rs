@@ -141,7 +141,7 @@ impl WorkItem {
             Some(as_of) => {
                 let (book, then) =
                     (history::rules(context.pool(), self.as_of).await?, past(context, self.subject(), as_of).await?);
-                engine::Dossier::clone(&then).deadlines(
+                engine::SubjectState::clone(&then).deadlines(
                     &self.subject(),
                     &Rules::parse(&book.source).map_err(Refusal::from)?,
                     &book,

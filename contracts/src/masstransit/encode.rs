@@ -2,7 +2,7 @@
 
 use docket_domain::{
     approvals::{Announcement, Channel, Notification},
-    operations::Parcel,
+    operations::ScheduledDelivery,
 };
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -104,11 +104,11 @@ impl Encoder {
 
     pub fn scheduled(
         &self,
-        parcel: &Parcel,
+        scheduled: &ScheduledDelivery,
         fallback_id: Uuid,
         now: Timestamp,
     ) -> Result<Publication, serde_json::Error> {
-        scheduler::fire(parcel, &self.base, fallback_id, now)
+        scheduler::fire(scheduled, &self.base, fallback_id, now)
     }
 
     fn publication(&self, name: &str, payload: Value, stamp: &Stamp) -> Result<Publication, NotANumber> {

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, str::FromStr};
 use docket_domain::{
     Id, Text,
     engine::Input,
-    operations::{OperationsInput, Parcel},
+    operations::{OperationsInput, ScheduledDelivery},
 };
 use jiff::Timestamp;
 use serde_json::{json, value::RawValue};
@@ -101,7 +101,7 @@ pub(super) fn schedule(payload: &Payload, envelope: &Envelope) -> Read<Input> {
     if let Some(id) = envelope.message_id() {
         fields.insert("messageId".into(), serde_json::value::to_raw_value(&id)?);
     }
-    Ok(Input::Operations(OperationsInput::Schedule(Parcel {
+    Ok(Input::Operations(OperationsInput::Schedule(ScheduledDelivery {
         token: token(payload, "correlationId")?,
         due_at: payload.need("scheduledTime", Payload::time)?,
         contents: serde_json::to_string(&fields)?.into(),
@@ -114,13 +114,13 @@ pub(super) fn cancel(payload: &Payload) -> Read<Input> {
 
 /// `base` is the bus's `rabbitmq://host/vhost`, and `fallback_id` serves a command that had no message id.
 pub(super) fn fire(
-    parcel: &Parcel,
+    scheduled: &ScheduledDelivery,
     base: &str,
     fallback_id: Uuid,
     now: Timestamp,
 ) -> Result<Publication, serde_json::Error> {
     use serde::de::Error;
-    let mut fields: Fields = serde_json::from_str(&parcel.contents)?;
+    let mut fields: Fields = serde_json::from_str(&scheduled.contents)?;
     let read = |name: &str| fields.get(name).and_then(|value| serde_json::from_str::<String>(value.get()).ok());
     let mut destination = read("destinationAddress").unwrap_or_default();
     let Address(to) = destination.parse().map_err(serde_json::Error::custom)?;
@@ -136,9 +136,9 @@ pub(super) fn fire(
     let mut headers: BTreeMap<String, serde_json::Value> = custom.unwrap_or_default();
     let added = [
         ("MT-Quartz-Sent", json!(now)),
-        ("MT-Quartz-Scheduled", json!(parcel.due_at)),
-        ("MT-Scheduling-TokenId", json!(parcel.token)),
-        ("MT-Quartz-ScheduleId", json!(parcel.token)),
+        ("MT-Quartz-Scheduled", json!(scheduled.due_at)),
+        ("MT-Scheduling-TokenId", json!(scheduled.token)),
+        ("MT-Quartz-ScheduleId", json!(scheduled.token)),
         ("MT-Quartz-ScheduleGroup", json!("DEFAULT")),
     ];
     headers.extend(added.map(|(name, value)| (name.to_owned(), value)));

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, num::NonZeroU32, time::Duration};
 
-use docket_domain::{Id, calendar::Allowance, jobs::Persistence};
+use docket_domain::{Id, calendar::Allowance, jobs::RetryPolicy};
 use jiff::SignedDuration;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -72,7 +72,7 @@ pub struct Handler {
     pub login: Option<Login>,
     pub timeout: Duration,
     pub concurrency: usize,
-    pub persistence: Persistence,
+    pub retry_policy: RetryPolicy,
 }
 
 #[derive(Clone)]
@@ -189,14 +189,14 @@ impl Section {
         if timeout.is_zero() {
             return Err("timeout must be longer than zero".into());
         }
-        let persistence = Persistence {
+        let retry_policy = RetryPolicy {
             attempts: self.attempts.or(queue.attempts).map_or(3, NonZeroU32::get),
             idempotent: self.idempotent.or(queue.idempotent).unwrap_or(false),
             back_off: length(self.back_off, queue.back_off, 1),
             dead_letter_queue: dead_letter_queue.clone(),
         };
         let concurrency = self.concurrency.or(queue.concurrency).map_or(8, NonZeroU32::get) as usize;
-        Ok(Some(Handler { url, login, timeout, concurrency, persistence }))
+        Ok(Some(Handler { url, login, timeout, concurrency, retry_policy }))
     }
 }
 

@@ -80,7 +80,9 @@ fn nothing(_: &Payload) -> Read<ProposalInput> {
 
 fn reports(data: &Payload, changes: impl IntoIterator<Item = Change>) -> Read<ProposalInput> {
     let pk = data.need("proposalPk", Payload::integer)?;
-    Ok(ProposalInput::Follow(changes.into_iter().map(|change| Report { whose: Whose::Proposal(pk), change }).collect()))
+    Ok(ProposalInput::Follow(
+        changes.into_iter().map(|change| Report { proposal: ProposalRef::Proposal(pk), change }).collect(),
+    ))
 }
 
 fn participant(person: &Payload) -> Read<Participant> {
@@ -160,7 +162,7 @@ fn topic_answered<'a>(answers: impl Iterator<Item = Payload<'a>>) -> Read<Propos
         });
     }
     let report = |(code, answers)| Report {
-        whose: Whose::Clue(Clue::ShortCode(code)),
+        proposal: ProposalRef::CorrelationKey(CorrelationKey::ShortCode(code)),
         change: Change::TopicAnswered { answers },
     };
     Ok(ProposalInput::Follow(by_proposal.into_iter().map(report).collect()))
@@ -182,10 +184,11 @@ fn call(data: &Payload) -> Read<ProposalInput> {
 
 /// Maintenance and shutdowns are booked for no proposal.
 fn about_slot(slot: &Payload, change: Change) -> Read<Option<Report>> {
-    let through_booking = slot.integer("proposalBookingId")?.map(|id| Whose::Clue(Clue::Booking(id)));
-    match slot.integer("proposalPk")?.map(Whose::Proposal).or(through_booking) {
+    let through_booking =
+        slot.integer("proposalBookingId")?.map(|id| ProposalRef::CorrelationKey(CorrelationKey::Booking(id)));
+    match slot.integer("proposalPk")?.map(ProposalRef::Proposal).or(through_booking) {
         None if slot.text("bookingType")?.is_none() => Err(slot.problem("proposalBookingId", "it is missing")),
-        whose => Ok(whose.map(|whose| Report { whose, change })),
+        proposal => Ok(proposal.map(|proposal| Report { proposal, change })),
     }
 }
 

@@ -1,4 +1,4 @@
-use docket_domain::proposals::{CallDetails, CallId, News, Participant, Particulars, ProposalPk, Reply};
+use docket_domain::proposals::{CallDetails, CallId, Participant, Particulars, ProposalPk, Reply, UserOfficeMessage};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -10,25 +10,27 @@ const SCHEDULER_QUEUE: &str = "SCHEDULING_PROPOSAL";
 
 impl UserOffice {
     /// `None` for the second copy of a status change, which today's form has no use for.
-    pub fn encode(&self, news: &News, log_id: Uuid, at: Timestamp) -> Option<Publication> {
+    pub fn encode(&self, news: &UserOfficeMessage, log_id: Uuid, at: Timestamp) -> Option<Publication> {
         let is_current = self.format == Format::Current;
         let data = |pk: &ProposalPk, particulars| proposal_data(*pk, particulars, is_current);
         let (name, queue, body) = match news {
-            News::CallCreated(id, details) => ("CALL_CREATED", None, call(*id, details)),
-            News::Created(pk, it) => ("PROPOSAL_CREATED", None, data(pk, it)),
-            News::Updated(pk, it) => ("PROPOSAL_UPDATED", None, data(pk, it)),
-            News::Submitted(pk, it) => ("PROPOSAL_SUBMITTED", None, data(pk, it)),
-            News::Decided(pk, it) => ("PROPOSAL_MANAGEMENT_DECISION_SUBMITTED", None, data(pk, it)),
-            News::Accepted(pk, it) => ("PROPOSAL_ACCEPTED", None, data(pk, it)),
-            News::Deleted(pk, it) => ("PROPOSAL_DELETED", (!is_current).then_some(SCHEDULER_QUEUE), data(pk, it)),
-            News::TopicAnswered(code, replies) => {
+            UserOfficeMessage::CallCreated(id, details) => ("CALL_CREATED", None, call(*id, details)),
+            UserOfficeMessage::Created(pk, it) => ("PROPOSAL_CREATED", None, data(pk, it)),
+            UserOfficeMessage::Updated(pk, it) => ("PROPOSAL_UPDATED", None, data(pk, it)),
+            UserOfficeMessage::Submitted(pk, it) => ("PROPOSAL_SUBMITTED", None, data(pk, it)),
+            UserOfficeMessage::Decided(pk, it) => ("PROPOSAL_MANAGEMENT_DECISION_SUBMITTED", None, data(pk, it)),
+            UserOfficeMessage::Accepted(pk, it) => ("PROPOSAL_ACCEPTED", None, data(pk, it)),
+            UserOfficeMessage::Deleted(pk, it) => {
+                ("PROPOSAL_DELETED", (!is_current).then_some(SCHEDULER_QUEUE), data(pk, it))
+            }
+            UserOfficeMessage::TopicAnswered(code, replies) => {
                 ("TOPIC_ANSWERED", None, replies.iter().map(|reply| answer(json!(code), reply, is_current)).collect())
             }
-            News::StatusChanged { for_scheduler: false, .. } if is_current => return None,
-            News::StatusChanged { pk, particulars, .. } if is_current => {
+            UserOfficeMessage::StatusChanged { for_scheduler: false, .. } if is_current => return None,
+            UserOfficeMessage::StatusChanged { pk, particulars, .. } if is_current => {
                 ("PROPOSAL_STATUS_ACTION_EXECUTED", None, data(pk, particulars))
             }
-            News::StatusChanged { pk, particulars, by_user, for_scheduler } => {
+            UserOfficeMessage::StatusChanged { pk, particulars, by_user, for_scheduler } => {
                 let instrument = particulars.instruments.as_ref()?.first()?;
                 (
                     if *by_user { "PROPOSAL_STATUS_CHANGED_BY_USER" } else { "PROPOSAL_STATUS_CHANGED_BY_WORKFLOW" },

@@ -15,19 +15,19 @@ use server::{Server, Undelivered};
 
 use crate::{
     SettingsError,
-    courier::{Attempt, Courier},
+    sender::{Attempt, OutboxSender},
 };
 
 const MAX_NAME_CHARS: usize = 100;
 
-pub struct EmailCourier {
+pub struct EmailSender {
     server: Server,
     from: Mailbox,
     attempts: u32,
     console: Option<String>,
 }
 
-impl EmailCourier {
+impl EmailSender {
     pub fn new(settings: &SmtpSettings, console: Option<&str>, store: &Store) -> Result<Self, SettingsError> {
         let from = settings.from.parse()?;
         Ok(Self {
@@ -58,7 +58,7 @@ impl EmailCourier {
 }
 
 #[async_trait::async_trait]
-impl Courier for EmailCourier {
+impl OutboxSender for EmailSender {
     fn capacity(&self) -> (usize, i64) {
         (4, 16)
     }

@@ -8,7 +8,7 @@ use docket_contracts::nestjs::{Handler, JobQueue};
 use docket_domain::{
     Id,
     engine::{Answer, Destination, Effect, Input, Subject},
-    jobs::{JobCommand, JobInput, Outcome, Persistence, Start},
+    jobs::{JobCommand, JobInput, Outcome, RetryPolicy, Start},
 };
 use docket_store::{
     Entry, Lease, Rejection, Store, StoreError, causes,
@@ -20,7 +20,7 @@ use uuid::Uuid;
 
 use crate::{
     SettingsError,
-    courier::{DATABASE_PAUSE, POLL},
+    sender::{DATABASE_PAUSE, POLL},
 };
 
 pub struct Runner {
@@ -87,7 +87,7 @@ impl Runner {
 
     async fn serve(self: Arc<Self>, delivery: Delivery) -> i64 {
         if let Err(error) = self.attempt(&delivery).await {
-            tracing::warn!(delivery.thread, "a job waits for the database: {error}");
+            tracing::warn!(thread = delivery.ordering_key, "a job waits for the database: {error}");
             tokio::time::sleep(DATABASE_PAUSE).await;
         }
         delivery.number
@@ -112,15 +112,15 @@ impl Runner {
                 Ok(_) => return outbox::remove(self.store.pool(), vec![number]).await.map(drop),
                 Err(rejection) => return self.park(number, rejection).await,
             };
-        let persistence = self.handler.as_ref().map(|handler| handler.persistence.clone()).unwrap_or_else(|| {
-            Persistence { dead_letter_queue: self.dead_letter_queue.clone(), ..Persistence::default() }
+        let retry_policy = self.handler.as_ref().map(|handler| handler.retry_policy.clone()).unwrap_or_else(|| {
+            RetryPolicy { dead_letter_queue: self.dead_letter_queue.clone(), ..RetryPolicy::default() }
         });
         match self
             .commit(Entry::Delivered {
                 number,
                 id,
                 follows,
-                result: input(JobCommand::End { outcome, error_codes, persistence }),
+                result: input(JobCommand::End { outcome, error_codes, retry_policy }),
             })
             .await
         {
@@ -130,14 +130,14 @@ impl Runner {
     }
 
     async fn commit(&self, entry: Entry) -> Result<Answer, Rejection> {
-        let result = self.store.in_turn(vec![entry]).await.and_then(|mut results| results.pop());
+        let result = self.store.enqueue(vec![entry]).await.and_then(|mut results| results.pop());
         result.unwrap_or(Err(Rejection::Unavailable))
     }
 
     async fn park(&self, number: i64, rejection: Rejection) -> Result<(), StoreError> {
         match rejection {
             Rejection::Unavailable => Ok(()),
-            _ => outbox::put_off(self.store.pool(), number, rejection.to_string().into(), None).await,
+            _ => outbox::postpone(self.store.pool(), number, rejection.to_string().into(), None).await,
         }
     }
 }

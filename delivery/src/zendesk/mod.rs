@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 
 use crate::{
     SettingsError,
-    courier::{Attempt, Courier},
+    sender::{Attempt, OutboxSender},
 };
 
 const POLL: Duration = Duration::from_secs(60);
@@ -60,13 +60,13 @@ struct CustomField {
     value: Value,
 }
 
-pub struct ZendeskCourier {
+pub struct ZendeskSender {
     client: Client,
     settings: ZendeskSettings,
     store: Store,
 }
 
-impl ZendeskCourier {
+impl ZendeskSender {
     pub fn new(settings: &ZendeskSettings, store: Store) -> Result<Self, SettingsError> {
         let ZendeskSettings { url, client_id, client_secret, scope, email, api_token, .. } = settings.clone();
         let credentials = match (client_id, client_secret, email, api_token) {
@@ -86,8 +86,8 @@ impl ZendeskCourier {
         order: &TicketOrder,
         delivery: &Delivery,
     ) -> Result<Option<ExceptionInput>, ZendeskError> {
-        let dossier = history::dossier(self.store.pool(), order.exception.subject.clone(), None).await?;
-        let exception = dossier.get::<TicketException>(&order.exception).cloned().unwrap_or_default();
+        let state = history::state(self.store.pool(), order.exception.subject.clone(), None).await?;
+        let exception = state.get::<TicketException>(&order.exception).cloned().unwrap_or_default();
         let create = async |more| {
             let ticket_id = Some(self.create(order, &exception, delivery, more).await?);
             Ok(Some(ExceptionInput::TicketCreated { id: order.exception.clone(), ticket_id }))
@@ -214,7 +214,7 @@ impl ZendeskCourier {
 }
 
 #[async_trait::async_trait]
-impl Courier for ZendeskCourier {
+impl OutboxSender for ZendeskSender {
     fn capacity(&self) -> (usize, i64) {
         (4, 8)
     }

@@ -46,7 +46,7 @@ pub(super) async fn poll(client: &Client, store: &Store) -> Result<(), ZendeskEr
         let Page { tickets, meta } = serde_json::from_value(page).map_err(|_| ZendeskError::Unreadable)?;
         // The hints for tickets that are not Docket's are refused, and leave no trace.
         let hints = tickets.iter().filter(|ticket| ticket.updated_at >= since).filter_map(hint).collect();
-        store.in_turn(hints).await.ok_or(StoreError::Timeout)?;
+        store.enqueue(hints).await.ok_or(StoreError::Timeout)?;
         cursor = meta.after_cursor.filter(|_| meta.has_more && tickets.iter().all(|ticket| ticket.updated_at >= since));
         if cursor.is_none() {
             return Ok(polls::note(store.pool(), NAME, started).await?);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Article, ArticleId, Reference, Role, Step, StepId, steps_of, work_item_among};
 use crate::{
     Asker, PersonId, Refusal,
-    engine::{Decided, Subject, Turn},
+    engine::{Decided, Subject, UnitOfWork},
     proposals::{proposal_among, visible_proposal},
 };
 
@@ -23,12 +23,12 @@ pub(super) enum Knows {
     Nothing,
 }
 
-pub(super) fn knows(turn: &Turn, subject: &Subject, id: ArticleId, asker: &Asker) -> Decided<Knows> {
-    let (article, dossier) = (turn.get::<Article>(subject, &id)?, turn.dossier(subject)?);
-    let steps = || steps_of(dossier, id).map(|(_, step)| step);
+pub(super) fn knows(unit: &UnitOfWork, subject: &Subject, id: ArticleId, asker: &Asker) -> Decided<Knows> {
+    let (article, state) = (unit.get::<Article>(subject, &id)?, unit.state(subject)?);
+    let steps = || steps_of(state, id).map(|(_, step)| step);
     let is_approver = steps().any(|step| step.assignees().any(|person| *person == asker.person));
     Ok(match private_to(&article, steps()) {
-        Some(readers) if readers.contains(&asker.person) || turn.is_officer(asker)? => Knows::Everything,
+        Some(readers) if readers.contains(&asker.person) || unit.is_officer(asker)? => Knows::Everything,
         Some(_) if steps().any(|step| step.was_assigned_to(&asker.person)) => Knows::OnlyThatItExists,
         Some(_) => Knows::Nothing,
         None if asker.may_read || is_approver => Knows::Everything,
@@ -41,17 +41,17 @@ pub(super) fn knows(turn: &Turn, subject: &Subject, id: ArticleId, asker: &Asker
 
 /// What someone who may not read the article is told in place of `refusal`, when they try to decide a step.
 pub(super) fn discreet(
-    turn: &Turn,
+    unit: &UnitOfWork,
     subject: &Subject,
     id: StepId,
     asker: &Asker,
     refusal: Refusal,
 ) -> Decided<Refusal> {
-    let (article, step) = (turn.get::<Article>(subject, &id.article)?, turn.get::<Step>(subject, &id)?);
+    let (article, step) = (unit.get::<Article>(subject, &id.article)?, unit.get::<Step>(subject, &id)?);
     let person = asker.person.clone();
-    let role = turn.get::<Role>(&Subject::Role(step.plan.role.clone()), &step.plan.role)?;
+    let role = unit.get::<Role>(&Subject::Role(step.plan.role.clone()), &step.plan.role)?;
     let has_a_part = step.was_assigned_to(&person) || role.members_at(article.facility()).contains(&person);
-    Ok(match (knows(turn, subject, id.article, asker)?, refusal) {
+    Ok(match (knows(unit, subject, id.article, asker)?, refusal) {
         (Knows::Everything, refusal) => refusal,
         (Knows::Nothing, _) => Refusal::ArticleNotFound(id.article),
         _ if article.owners().any(|owner| owner == person) => Refusal::OwnArticle(person),
@@ -63,10 +63,10 @@ pub(super) fn discreet(
 }
 
 /// An article shows the attributes of what it refers to, and its refusals show what awaits approval.
-pub(super) fn may_refer_to(turn: &Turn, references: &[Reference], asker: &Asker) -> Decided {
+pub(super) fn may_refer_to(unit: &UnitOfWork, references: &[Reference], asker: &Asker) -> Decided {
     if work_item_among(references)?.is_some() && !asker.may_read {
         return Err(Refusal::Forbidden("referring to a work item needs the scope read").into());
     }
     let mut proposals = references.chunks(1).filter_map(proposal_among);
-    proposals.try_for_each(|pk| visible_proposal(turn, asker, pk).map(drop))
+    proposals.try_for_each(|pk| visible_proposal(unit, asker, pk).map(drop))
 }

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     Money, PersonId, Text,
-    engine::Dossier,
+    engine::SubjectState,
     rules::{Attributes, Field, Rules, Value, attributes_among, field_bit},
     work_items::WorkItem,
 };
@@ -46,7 +46,7 @@ pub(super) fn request_fields(rules: &Rules, object_type: i32) -> u64 {
 /// they would send down the same route.
 pub(super) struct Comparison<'a> {
     pub rules: &'a Rules,
-    pub dossier: &'a Dossier,
+    pub state: &'a SubjectState,
     pub id: ArticleId,
     pub article: &'a Article,
     pub now: &'a Attributes,
@@ -80,7 +80,7 @@ impl<'a> Comparison<'a> {
             return Err("the facility changed".into());
         }
         match text("requestedBy").and_then(|id| id.parse::<PersonId>().ok()) {
-            Some(requester) if past_deciders(self.dossier, self.id).any(|decider| decider == requester) => {
+            Some(requester) if past_deciders(self.state, self.id).any(|decider| decider == requester) => {
                 Err(format!("{requester}, who had a say in it, is the requester").into())
             }
             _ => Ok(()),
@@ -125,7 +125,7 @@ impl<'a> Comparison<'a> {
                 each_is_met(needed, then.iter().collect(), |step, needed| step.role == needed.role)
             }
             [_, Route::Steps(needed)] => {
-                each_is_met(needed, steps_of(self.dossier, self.id).map(|(_, step)| step).collect(), step_meets)
+                each_is_met(needed, steps_of(self.state, self.id).map(|(_, step)| step).collect(), step_meets)
             }
         };
         if is_approved { Ok(()) } else { Err(self.another_route()) }
@@ -133,7 +133,7 @@ impl<'a> Comparison<'a> {
 
     /// In an archive, a later refusal of the same request is the outcome.
     fn is_not_overruled(&self) -> Result<(), Text> {
-        let later = own_articles(self.dossier).into_iter().skip_while(|(id, _)| *id != self.id);
+        let later = own_articles(self.state).into_iter().skip_while(|(id, _)| *id != self.id);
         let mut denials = later.filter(|(_, one)| one.imported.is_some() && one.status() == ArticleStatus::Denied);
         match denials.find(|(id, article)| Comparison { id: *id, article, ..*self }.is_the_same()) {
             Some((id, _)) => Err(format!("article {id} denied the same later").into()),
@@ -160,20 +160,20 @@ fn each_is_met<T>(needed: &[StepPlan], mut given: Vec<T>, meets: impl Fn(&T, &St
 }
 
 /// The articles about the work item itself, in the order of their endings. One that was submitted by hand and cancelled leaves no trace.
-pub(super) fn own_articles(dossier: &Dossier) -> Vec<(ArticleId, &Arc<Article>)> {
+pub(super) fn own_articles(state: &SubjectState) -> Vec<(ArticleId, &Arc<Article>)> {
     let counts = |article: &Article| {
         let Submission { object_type, automatic, submitter, .. } = &article.submission;
         let is_by_hand = !automatic && (submitter.is_some() || article.withdrawn_by.is_some());
         *object_type == WORK_ITEM_OBJECT_TYPE && !(is_by_hand && article.status() == ArticleStatus::Cancelled)
     };
-    let mut own: Vec<_> = dossier.all::<Article>().filter(|(_, one)| counts(one)).map(|(id, one)| (*id, one)).collect();
+    let mut own: Vec<_> = state.all::<Article>().filter(|(_, one)| counts(one)).map(|(id, one)| (*id, one)).collect();
     own.sort_by_key(|(_, article)| article.ending.as_ref().map_or(Timestamp::MAX, |ending| ending.at));
     own
 }
 
 /// Where a work item's present request stands. Another system's word counts only if Docket's rules have none.
-pub fn approval_status(dossier: &Dossier) -> Option<ArticleStatus> {
-    let (item, own) = (dossier.only::<WorkItem>()?.state(), own_articles(dossier));
+pub fn approval_status(state: &SubjectState) -> Option<ArticleStatus> {
+    let (item, own) = (state.only::<WorkItem>()?.state(), own_articles(state));
     let covers = |article: &Article| {
         // Format 1 did not record that an authorization was exceeded.
         article.status() == ArticleStatus::Authorized && !article.exceeded && article.amount() >= item.details.amount
@@ -181,23 +181,23 @@ pub fn approval_status(dossier: &Dossier) -> Option<ArticleStatus> {
     if own.iter().any(|(_, article)| covers(article)) {
         return Some(ArticleStatus::Authorized);
     }
-    let announced = announced(dossier);
+    let announced = announced(state);
     let leaves_it = |article: &Article| {
         article.hold.as_ref().is_some_and(|hold| hold.cause == HoldCause::NoRuleMatches)
-            || only_repeats_announcement(dossier, &article.submission)
+            || only_repeats_announcement(state, &article.submission)
     };
     let last = own.last().map(|(_, article)| article.status()).filter(|status| *status != ArticleStatus::Authorized);
     announced.filter(|_| own.iter().all(|(_, article)| leaves_it(article))).or(last)
 }
 
-fn announced(dossier: &Dossier) -> Option<ArticleStatus> {
-    dossier.only::<WorkItem>()?.state().announced_approval(|id| dossier.get::<Article>(&id).is_none())
+fn announced(state: &SubjectState) -> Option<ArticleStatus> {
+    state.only::<WorkItem>()?.state().announced_approval(|id| state.get::<Article>(&id).is_none())
 }
 
 /// Whether it was submitted by hand for what another system has authorized, and the request has not grown since.
-pub(super) fn only_repeats_announcement(dossier: &Dossier, submission: &Submission) -> bool {
+pub(super) fn only_repeats_announcement(state: &SubjectState, submission: &Submission) -> bool {
     !submission.automatic
         && submission.submitter.is_some()
         && submission.supersedes.is_none()
-        && announced(dossier) == Some(ArticleStatus::Authorized)
+        && announced(state) == Some(ArticleStatus::Authorized)
 }

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     Id, PersonId, Refusal,
-    engine::{Decided, Dossier, Effect, Lookup, Subject, Turn},
+    engine::{Decided, Effect, Lookup, Subject, SubjectState, UnitOfWork},
 };
 
 /// A change that concerns more subjects than this is worked through afterwards, so that it holds up nobody.
@@ -34,18 +34,18 @@ enum Change {
     Delegation,
 }
 
-impl Turn<'_> {
+impl UnitOfWork<'_> {
     pub fn person(&self, person: &PersonId) -> Decided<Arc<Person>> {
         self.get(&person.into(), person.id())
     }
 }
 
-pub(crate) fn on_role(turn: &mut Turn, role: &Id, event: &RoleEvent) -> Decided {
+pub(crate) fn on_role(unit: &mut UnitOfWork, role: &Id, event: &RoleEvent) -> Decided {
     let lost = if let RoleEvent::MemberRemoved(member) = event { Some(member.clone()) } else { None };
     // A decision always checks the role first, but not whether someone named for the step has lost it.
     let urgent = lost.as_ref().map(|lost| Lookup::NamedFor(lost.person.clone()));
     spread(
-        turn,
+        unit,
         Subject::Role(role.clone()),
         Change::Role { role: role.clone(), lost },
         Lookup::Role(role.clone()),
@@ -53,9 +53,9 @@ pub(crate) fn on_role(turn: &mut Turn, role: &Id, event: &RoleEvent) -> Decided 
     )
 }
 
-pub(crate) fn on_person(turn: &mut Turn, id: &Id, event: &PersonEvent) -> Decided {
+pub(crate) fn on_person(unit: &mut UnitOfWork, id: &Id, event: &PersonEvent) -> Decided {
     // An upgrade goes through every article afterwards.
-    if turn.is_upgrading() {
+    if unit.is_upgrading() {
         return Ok(());
     }
     let person = &PersonId::from(id.clone());
@@ -64,49 +64,55 @@ pub(crate) fn on_person(turn: &mut Turn, id: &Id, event: &PersonEvent) -> Decide
     } else {
         Change::Delegation
     };
-    spread(turn, person.into(), change, Lookup::Assignee(person.clone()), None)
+    spread(unit, person.into(), change, Lookup::Assignee(person.clone()), None)
 }
 
-fn spread(turn: &mut Turn, source: Subject, change: Change, concerned: Lookup, urgent: Option<Lookup>) -> Decided {
-    let subjects = turn.filed_under(concerned)?;
-    if subjects.len() <= AT_ONCE || turn.is_preview() || turn.is_importing() {
-        return change.apply(turn, subjects, false);
+fn spread(
+    unit: &mut UnitOfWork,
+    source: Subject,
+    change: Change,
+    concerned: Lookup,
+    urgent: Option<Lookup>,
+) -> Decided {
+    let subjects = unit.indexed_under(concerned)?;
+    if subjects.len() <= AT_ONCE || unit.is_preview() || unit.is_importing() {
+        return change.apply(unit, subjects, false);
     }
-    let urgent = urgent.map(|lookup| turn.filed_under(lookup).cloned()).transpose()?.unwrap_or_default();
-    change.apply(turn, &urgent, false)?;
+    let urgent = urgent.map(|lookup| unit.indexed_under(lookup).cloned()).transpose()?.unwrap_or_default();
+    change.apply(unit, &urgent, false)?;
     for chunk in Vec::from_iter(subjects.difference(&urgent)).chunks(AT_ONCE) {
         let subjects = chunk.iter().map(ToString::to_string).collect();
-        turn.send(&source, Effect::Restaff(Restaffing { change: change.clone(), subjects }));
+        unit.send(&source, Effect::Restaff(Restaffing { change: change.clone(), subjects }));
     }
     Ok(())
 }
 
 impl Restaffing {
-    pub(crate) fn carry_out(&self, turn: &mut Turn) -> Decided {
+    pub(crate) fn carry_out(&self, unit: &mut UnitOfWork) -> Decided {
         let subjects =
             self.subjects.iter().map(|name| name.parse()).collect::<Result<_, _>>().map_err(Refusal::from)?;
-        self.change.apply(turn, &subjects, true)
+        self.change.apply(unit, &subjects, true)
     }
 }
 
 impl Change {
-    fn apply(&self, turn: &mut Turn, subjects: &BTreeSet<Subject>, is_late: bool) -> Decided {
-        turn.need(subjects.iter().cloned())?;
+    fn apply(&self, unit: &mut UnitOfWork, subjects: &BTreeSet<Subject>, is_late: bool) -> Decided {
+        unit.need(subjects.iter().cloned())?;
         for subject in subjects {
-            let dossier = turn.dossier(subject)?;
+            let state = unit.state(subject)?;
             let steps: BTreeSet<_> = match self {
                 Self::Role { role, .. } => {
-                    watched_roles(dossier).filter(|(_, watched)| *watched == role).map(|(id, _)| id).collect()
+                    watched_roles(state).filter(|(_, watched)| *watched == role).map(|(id, _)| id).collect()
                 }
-                Self::Contact(_) | Self::Delegation => pending_steps(dossier).map(|(id, _)| id).collect(),
+                Self::Contact(_) | Self::Delegation => pending_steps(state).map(|(id, _)| id).collect(),
             };
             for id in steps {
                 if let Self::Role { role, lost: Some(member) } = self {
-                    take_off(turn, subject, id, (role, member), is_late)?;
+                    take_off(unit, subject, id, (role, member), is_late)?;
                 }
                 match self {
-                    Self::Contact(person) => tell_assignees(turn, subject, id, Occasion::ContactChanged(person))?,
-                    Self::Role { .. } | Self::Delegation => advance(turn, subject, id.article)?,
+                    Self::Contact(person) => tell_assignees(unit, subject, id, Occasion::ContactChanged(person))?,
+                    Self::Role { .. } | Self::Delegation => advance(unit, subject, id.article)?,
                 }
             }
         }
@@ -115,56 +121,56 @@ impl Change {
 }
 
 fn take_off(
-    turn: &mut Turn,
+    unit: &mut UnitOfWork,
     subject: &Subject,
     id: StepId,
     (role, lost): (&Id, &Membership),
     is_late: bool,
 ) -> Decided {
-    let (article, step) = (turn.get::<Article>(subject, &id.article)?, turn.get::<Step>(subject, &id)?);
+    let (article, step) = (unit.get::<Article>(subject, &id.article)?, unit.get::<Step>(subject, &id)?);
     let (person, facility) = (&lost.person, article.facility());
     if step.is_finished() || step.role() != role {
         return Ok(());
     }
     if step.status == StepStatus::Pending {
         let article = ArticleHeading::of(id.article, &article);
-        announce(turn, subject, Announcement::EvaluateStep { article, step: id.number });
+        announce(unit, subject, Announcement::EvaluateStep { article, step: id.number });
     }
     let elsewhere = lost.facility.is_some() && lost.facility.as_deref() != facility;
     // If they are named for it by now, that was after the removal.
     if is_late
         || elsewhere
-        || turn.get::<Role>(&Subject::Role(role.clone()), role)?.members_at(facility).contains(person)
+        || unit.get::<Role>(&Subject::Role(role.clone()), role)?.members_at(facility).contains(person)
     {
         return Ok(());
     }
     // Whoever has just lost the role must not keep the step by having been named for it.
     let to = step.handed_to.iter().filter(|named| *named != person).cloned().collect();
     let reason = Some(format!("{person} was removed from {role}").into());
-    turn.execute::<Step>(subject, &id, StepCommand::HandOver { to, reason }).map(drop)
+    unit.execute::<Step>(subject, &id, StepCommand::HandOver { to, reason }).map(drop)
 }
 
 /// Each current or reassigned step with the roles that could change its fate: its own, and if it is blocked, those after it.
-fn watched_roles(dossier: &Dossier) -> impl Iterator<Item = (StepId, &Id)> {
-    let current = dossier.all::<Step>().filter(|(_, step)| match step.status {
+fn watched_roles(state: &SubjectState) -> impl Iterator<Item = (StepId, &Id)> {
+    let current = state.all::<Step>().filter(|(_, step)| match step.status {
         StepStatus::Waiting => !step.handed_to.is_empty(),
         status => matches!(status, StepStatus::Pending | StepStatus::Blocked),
     });
     current.flat_map(move |(id, step)| {
         let matters = move |other: &StepId| other == id || (step.status == StepStatus::Blocked && other > id);
-        let steps = steps_of(dossier, id.article).filter(move |(other, _)| matters(other));
+        let steps = steps_of(state, id.article).filter(move |(other, _)| matters(other));
         steps
             .flat_map(|(_, step)| std::iter::once(&step.plan.role).chain(&step.plan.fallback_role))
             .map(|role| (*id, role))
     })
 }
 
-pub(crate) fn lookups(dossier: &Dossier) -> Vec<Lookup> {
-    let mut lookups: Vec<_> = watched_roles(dossier).map(|(_, role)| Lookup::Role(role.clone())).collect();
-    lookups.extend(pending_steps(dossier).flat_map(|(_, step)| step.assignees()).cloned().map(Lookup::Assignee));
-    let unfinished = dossier.all::<Step>().filter(|(_, step)| !step.is_finished());
+pub(crate) fn lookups(state: &SubjectState) -> Vec<Lookup> {
+    let mut lookups: Vec<_> = watched_roles(state).map(|(_, role)| Lookup::Role(role.clone())).collect();
+    lookups.extend(pending_steps(state).flat_map(|(_, step)| step.assignees()).cloned().map(Lookup::Assignee));
+    let unfinished = state.all::<Step>().filter(|(_, step)| !step.is_finished());
     lookups.extend(unfinished.flat_map(|(_, step)| &step.handed_to).cloned().map(Lookup::NamedFor));
-    for (id, article) in dossier.all::<Article>() {
+    for (id, article) in state.all::<Article>() {
         let submission = &article.submission;
         lookups.extend(article.aliases.iter().chain([id]).copied().map(Lookup::Article));
         // An article of a work item is found through the work item.

@@ -13,19 +13,19 @@ use super::{
 };
 use crate::{
     FIRST_OWN_ID, Refusal,
-    engine::{Decided, Subject, Turn},
+    engine::{Decided, Subject, UnitOfWork},
     rules::{Attributes, Value},
     work_items::{DatedFact, Fact, WorkItem},
 };
 
 /// Whether the rest of the import may still tell how the subject's approvals ended.
-pub(super) fn awaits_archive(turn: &Turn, subject: &Subject) -> Decided<bool> {
-    Ok(turn.is_importing() && turn.dossier(subject)?.is_dormant())
+pub(super) fn awaits_archive(unit: &UnitOfWork, subject: &Subject) -> Decided<bool> {
+    Ok(unit.is_importing() && unit.state(subject)?.is_dormant())
 }
 
 /// Once a person has decided something in Docket, an archive is only another system's word.
-pub(super) fn takes_outcomes(turn: &Turn, subject: &Subject) -> Decided<bool> {
-    Ok(turn.is_importing() && turn.dossier(subject)?.all::<Step>().all(|(_, step)| step.verdict.is_none()))
+pub(super) fn takes_outcomes(unit: &UnitOfWork, subject: &Subject) -> Decided<bool> {
+    Ok(unit.is_importing() && unit.state(subject)?.all::<Step>().all(|(_, step)| step.verdict.is_none()))
 }
 
 fn reason(status: ArticleStatus) -> String {
@@ -34,34 +34,34 @@ fn reason(status: ArticleStatus) -> String {
 
 /// The article that takes the outcome of one that Docket does not know: a new one, or the one with which Docket is
 /// asking for the same, as it does when an earlier file ended before the outcome.
-pub(super) fn place_for(turn: &mut Turn, heading: &ArticleHeading) -> Decided<Option<(Subject, ArticleId)>> {
-    let (true, Ok(item)) = (turn.is_importing(), work_item_among(&heading.references)) else { return Ok(None) };
+pub(super) fn place_for(unit: &mut UnitOfWork, heading: &ArticleHeading) -> Decided<Option<(Subject, ArticleId)>> {
+    let (true, Ok(item)) = (unit.is_importing(), work_item_among(&heading.references)) else { return Ok(None) };
     if heading.id >= FIRST_OWN_ID {
         return Err(Refusal::ArticleIdReserved(heading.id).into());
     }
     let subject = item.cloned().map_or(Subject::Article(heading.id), Subject::WorkItem);
-    if !takes_outcomes(turn, &subject)? {
+    if !takes_outcomes(unit, &subject)? {
         return Ok(None);
     }
     let is_asking = |article: &Article| {
         article.is_live() && article.submission.automatic && heading.object_type_said() == WORK_ITEM_OBJECT_TYPE
     };
-    let Some((_, asking)) = find_article(turn, [subject.clone()], |_, article| is_asking(article))? else {
+    let Some((_, asking)) = find_article(unit, [subject.clone()], |_, article| is_asking(article))? else {
         return Ok(Some((subject, heading.id)));
     };
-    turn.execute::<Article>(&subject, &asking, ArticleCommand::Alias(heading.id))?;
+    unit.execute::<Article>(&subject, &asking, ArticleCommand::Alias(heading.id))?;
     Ok(Some((subject, asking)))
 }
 
 pub(super) fn import_outcome(
-    turn: &mut Turn,
+    unit: &mut UnitOfWork,
     subject: &Subject,
     id: ArticleId,
     heading: &ArticleHeading,
     status: ArticleStatus,
 ) -> Decided {
-    let known = turn.dossier(subject)?.get::<Article>(&id).cloned();
-    let at = turn.occurred_at();
+    let known = unit.state(subject)?.get::<Article>(&id).cloned();
+    let at = unit.occurred_at();
     // The same outcome again approves nothing that was added since.
     let stands = |ending: &Ending| if ending.status == status { ending.at <= at } else { ending.at > at };
     if known.as_ref().is_some_and(|known| known.imported.is_some() && known.ending.as_ref().is_some_and(stands)) {
@@ -75,45 +75,45 @@ pub(super) fn import_outcome(
         },
         |known| known.submission.clone(),
     );
-    let (true, Some(item)) = (record_outcome(turn, subject, id, submission, (status, at))?, subject.work_item_id())
+    let (true, Some(item)) = (record_outcome(unit, subject, id, submission, (status, at))?, subject.work_item_id())
     else {
         return Ok(());
     };
-    turn.record_fact(item, Fact::ApprovalFinished { article_id: id, status })?;
-    match turn.dossier(subject)?.is_dormant() {
+    unit.record_fact(item, Fact::ApprovalFinished { article_id: id, status })?;
+    match unit.state(subject)?.is_dormant() {
         true => Ok(()),
-        false => turn.because_of_last_event(|turn| rematch(turn, item, known.is_some())),
+        false => unit.because_of_last_event(|unit| rematch(unit, item, known.is_some())),
     }
 }
 
 pub(super) fn record_outcome(
-    turn: &mut Turn,
+    unit: &mut UnitOfWork,
     subject: &Subject,
     id: ArticleId,
     submission: Submission,
     (status, at): (ArticleStatus, Timestamp),
 ) -> Decided<bool> {
-    let opened_at = match turn.get::<Article>(subject, &id)?.submitted_at {
+    let opened_at = match unit.get::<Article>(subject, &id)?.submitted_at {
         Some(opened_at) if !submission.automatic && opened_at <= at => Some(opened_at),
         // Format 1 may not show where the outcome stood among the facts of its time.
-        _ => at.checked_sub(SignedDuration::from_micros(1)).ok().filter(|_| turn.is_upgrading()),
+        _ => at.checked_sub(SignedDuration::from_micros(1)).ok().filter(|_| unit.is_upgrading()),
     };
-    let attributes = decided_on(turn, subject, (id, submission.object_type), opened_at, at)?;
+    let attributes = decided_on(unit, subject, (id, submission.object_type), opened_at, at)?;
     let ending = Ending { status, at, reason: Some(reason(status).into()) };
     let outcome = ImportedOutcome { submission, attributes, ending };
-    turn.execute::<Article>(subject, &id, ArticleCommand::Import(outcome))
+    unit.execute::<Article>(subject, &id, ArticleCommand::Import(outcome))
 }
 
 /// What the other system's approvers saw: the work item when the article was opened, or else when it was finished, and
 /// of each sum the lower of the two.
 fn decided_on(
-    turn: &Turn,
+    unit: &UnitOfWork,
     subject: &Subject,
     (id, object_type): (ArticleId, i32),
     opened_at: Option<Timestamp>,
     finished_at: Timestamp,
 ) -> Decided<Attributes> {
-    let Some((item_id, item)) = subject.work_item_id().zip(turn.dossier(subject)?.only::<WorkItem>()) else {
+    let Some((item_id, item)) = subject.work_item_id().zip(unit.state(subject)?.only::<WorkItem>()) else {
         return Ok(Attributes::new());
     };
     let is_outcome = |dated: &DatedFact| {
@@ -132,23 +132,23 @@ fn decided_on(
 }
 
 /// For a dormant subject, once the archive has been read.
-pub(crate) fn end_import(turn: &mut Turn, subject: &Subject) -> Decided {
-    let dossier = turn.dossier(subject)?;
-    if turn.is_importing() || !dossier.is_dormant() {
+pub(crate) fn end_import(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
+    let state = unit.state(subject)?;
+    if unit.is_importing() || !state.is_dormant() {
         return Ok(());
     }
-    let is_completed = dossier.only::<WorkItem>().is_some_and(|item| item.state().completed());
-    for (id, article) in Vec::from_iter(dossier.all::<Article>().map(|(id, article)| (*id, article.clone()))) {
+    let is_completed = state.only::<WorkItem>().is_some_and(|item| item.state().completed());
+    for (id, article) in Vec::from_iter(state.all::<Article>().map(|(id, article)| (*id, article.clone()))) {
         match &article.ending {
             // Facts from before an outcome may have stood after it in the file.
             Some(ending) if article.imported.is_some() => {
-                record_outcome(turn, subject, id, article.submission.clone(), (ending.status, ending.at))?;
+                record_outcome(unit, subject, id, article.submission.clone(), (ending.status, ending.at))?;
             }
             None if is_completed => {
-                finish(turn, subject, id, ArticleStatus::Cancelled, Some("the work was completed before the import"))?
+                finish(unit, subject, id, ArticleStatus::Cancelled, Some("the work was completed before the import"))?
             }
             _ => {}
         }
     }
-    rematch_put_off(turn, subject)
+    rematch_put_off(unit, subject)
 }

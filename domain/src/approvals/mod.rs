@@ -31,7 +31,7 @@ pub(crate) use importing::end_import;
 pub(crate) use inputs::handle;
 pub use inputs::{ApprovalInput, ArticleRequest};
 pub use notifying::{Notification, NotificationOutcome};
-pub(crate) use notifying::{on_roused, send_missed_notices};
+pub(crate) use notifying::{on_activated, send_missed_notices};
 pub use person::{Channel, Contact, Delegation, Person, PersonCommand, PersonEvent};
 pub(crate) use planning::submit;
 pub(crate) use progress::{finish, on_article, on_fact, on_step};

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     Id, PersonId, Text,
-    engine::{Decided, Dossier, Effect, Subject, Turn},
+    engine::{Decided, Effect, Subject, SubjectState, UnitOfWork},
     exceptions::{self, Resolution, Solution},
     rules::Value,
     work_items::WorkItem,
@@ -64,9 +64,9 @@ pub(super) enum Occasion<'a> {
     ContactChanged(&'a PersonId),
 }
 
-pub(super) fn tell_assignees(turn: &mut Turn, subject: &Subject, id: StepId, occasion: Occasion) -> Decided {
-    let (article, step) = (turn.get::<Article>(subject, &id.article)?, turn.get::<Step>(subject, &id)?);
-    if !turn.may_notify(subject)? {
+pub(super) fn tell_assignees(unit: &mut UnitOfWork, subject: &Subject, id: StepId, occasion: Occasion) -> Decided {
+    let (article, step) = (unit.get::<Article>(subject, &id.article)?, unit.get::<Step>(subject, &id)?);
+    if !unit.may_notify(subject)? {
         return Ok(());
     }
     let concerned = |person: &&PersonId| match occasion {
@@ -75,51 +75,51 @@ pub(super) fn tell_assignees(turn: &mut Turn, subject: &Subject, id: StepId, occ
         Occasion::Missed => step.is_untold(person),
         Occasion::ContactChanged(changed) => *person == changed && !step.has_reached(person),
     };
-    turn.need(step.assignees().filter(concerned).map(Subject::from))?;
+    unit.need(step.assignees().filter(concerned).map(Subject::from))?;
     let opening = if occasion == Occasion::Reminder { "Reminder: article" } else { "Article" };
     let title = format!("{opening} {} awaits your decision", id.article);
     let body = format!("{title} (step {}, {}).{}", id.number, step.role(), particulars(&article, &step));
     for person in step.assignees().filter(concerned) {
-        let contact = &turn.person(person)?.contact;
+        let contact = &unit.person(person)?.contact;
         // Trying a person with no channel again would only raise the same exception again.
         if matches!(occasion, Occasion::Reminder | Occasion::Missed) && contact.routes().is_empty() {
             continue;
         }
         let request = StepCommand::Notify { person: person.clone(), channels: contact.routes().into_keys().collect() };
-        if turn.execute::<Step>(subject, &id, request)? {
+        if unit.execute::<Step>(subject, &id, request)? {
             let heading = ArticleHeading::of(id.article, &article);
-            send(turn, subject, &heading, Some(id.number), person, (&title, &body))?;
+            send(unit, subject, &heading, Some(id.number), person, (&title, &body))?;
         }
     }
     Ok(())
 }
 
-pub(crate) fn on_roused(turn: &mut Turn, subject: &Subject) -> Decided {
-    let pending: Vec<_> = pending_steps(turn.dossier(subject)?).map(|(id, _)| id).collect();
-    pending.into_iter().try_for_each(|id| tell_assignees(turn, subject, id, Occasion::Assigned))
+pub(crate) fn on_activated(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
+    let pending: Vec<_> = pending_steps(unit.state(subject)?).map(|(id, _)| id).collect();
+    pending.into_iter().try_for_each(|id| tell_assignees(unit, subject, id, Occasion::Assigned))
 }
 
-pub(crate) fn send_missed_notices(turn: &mut Turn, subject: &Subject) -> Decided {
-    for id in pending_steps(turn.dossier(subject)?).map(|(id, _)| id).collect::<Vec<_>>() {
-        let step = turn.get::<Step>(subject, &id)?;
-        turn.need(step.assignees().map(Subject::from))?;
+pub(crate) fn send_missed_notices(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
+    for id in pending_steps(unit.state(subject)?).map(|(id, _)| id).collect::<Vec<_>>() {
+        let step = unit.get::<Step>(subject, &id)?;
+        unit.need(step.assignees().map(Subject::from))?;
         let mut is_news = false;
         for person in step.assignees() {
-            is_news |= turn.person(person)?.contact.routes().values().any(Option::is_some);
+            is_news |= unit.person(person)?.contact.routes().values().any(Option::is_some);
         }
         // Otherwise a timeout could decide the step a moment after its first notice.
         if is_news && step.assignees().all(|person| step.is_untold(person)) {
-            let restart = StepCommand::Restart { timer: timer(turn, subject, &step.plan)?, at: turn.now() };
-            turn.execute::<Step>(subject, &id, restart)?;
-            tell_assignees(turn, subject, id, Occasion::Assigned)?;
-            advance(turn, subject, id.article)?;
+            let restart = StepCommand::Restart { timer: timer(unit, subject, &step.plan)?, at: unit.now() };
+            unit.execute::<Step>(subject, &id, restart)?;
+            tell_assignees(unit, subject, id, Occasion::Assigned)?;
+            advance(unit, subject, id.article)?;
         } else if is_news {
-            tell_assignees(turn, subject, id, Occasion::Missed)?;
+            tell_assignees(unit, subject, id, Occasion::Missed)?;
         }
     }
     // It needs no ticket now. A notice that fails again raises it again.
-    match unreached(turn.dossier(subject)?).is_empty() {
-        true => solve_unreached(turn, subject),
+    match unreached(unit.state(subject)?).is_empty() {
+        true => solve_unreached(unit, subject),
         false => Ok(()),
     }
 }
@@ -144,31 +144,31 @@ fn particulars(article: &Article, step: &Step) -> String {
 }
 
 pub(super) fn tell_submitter(
-    turn: &mut Turn,
+    unit: &mut UnitOfWork,
     subject: &Subject,
     article: &ArticleHeading,
     person: &PersonId,
     status: ArticleStatus,
 ) -> Decided {
-    if !turn.may_notify(subject)? {
+    if !unit.may_notify(subject)? {
         return Ok(());
     }
     let title = format!("Article {} is {}", article.id, status.to_string().to_lowercase());
     let item = article.references.iter().find_map(Reference::work_item_id);
     let body = format!("{title}.{}", item.map(|id| format!("\nWork item: {id}")).unwrap_or_default());
-    send(turn, subject, article, None, person, (&title, &body))
+    send(unit, subject, article, None, person, (&title, &body))
 }
 
 /// Sends on each of the person's channels. One that cannot even be tried has its outcome at once.
 fn send(
-    turn: &mut Turn,
+    unit: &mut UnitOfWork,
     subject: &Subject,
     article: &ArticleHeading,
     step: Option<i32>,
     person: &PersonId,
     (title, body): (&str, &str),
 ) -> Decided {
-    let contact = turn.person(person)?.contact.clone();
+    let contact = unit.person(person)?.contact.clone();
     let routes = contact.routes();
     let failure = |channel, reason: &str| NotificationOutcome {
         article_id: article.id,
@@ -180,7 +180,7 @@ fn send(
     };
     if routes.is_empty() {
         return record_own(
-            turn,
+            unit,
             subject,
             &article.references,
             failure(None, "the person has no contact details, or has chosen no channel"),
@@ -188,7 +188,7 @@ fn send(
     }
     for (channel, address) in routes {
         let Some(address) = address.cloned() else {
-            record_own(turn, subject, &article.references, failure(Some(channel), "the channel has no address"))?;
+            record_own(unit, subject, &article.references, failure(Some(channel), "the channel has no address"))?;
             continue;
         };
         let notification = Notification {
@@ -201,31 +201,31 @@ fn send(
             title: title.into(),
             body: body.into(),
         };
-        turn.send(subject, Effect::Notify(notification));
+        unit.send(subject, Effect::Notify(notification));
     }
     Ok(())
 }
 
 /// Records and announces how one of Docket's own attempts ended.
 pub(super) fn record_own(
-    turn: &mut Turn,
+    unit: &mut UnitOfWork,
     subject: &Subject,
     references: &[Reference],
     outcome: NotificationOutcome,
 ) -> Decided {
     let announcement = Announcement::NotificationOutcome { references: references.to_vec(), outcome: outcome.clone() };
-    announce(turn, subject, announcement);
-    record(turn, subject, outcome)
+    announce(unit, subject, announcement);
+    record(unit, subject, outcome)
 }
 
-pub(super) fn record(turn: &mut Turn, subject: &Subject, outcome: NotificationOutcome) -> Decided {
-    let (dossier, article) = (turn.dossier(subject)?, outcome.article_id);
+pub(super) fn record(unit: &mut UnitOfWork, subject: &Subject, outcome: NotificationOutcome) -> Decided {
+    let (state, article) = (unit.state(subject)?, outcome.article_id);
     match outcome.step.map(|number| StepId { article, number }) {
-        Some(id) if dossier.get::<Step>(&id).is_some() => {
-            turn.execute::<Step>(subject, &id, StepCommand::RecordNotification(outcome))?;
+        Some(id) if state.get::<Step>(&id).is_some() => {
+            unit.execute::<Step>(subject, &id, StepCommand::RecordNotification(outcome))?;
         }
-        None if dossier.get::<Article>(&article).is_some() => {
-            turn.execute::<Article>(subject, &article, ArticleCommand::RecordNotification(outcome))?;
+        None if state.get::<Article>(&article).is_some() => {
+            unit.execute::<Article>(subject, &article, ArticleCommand::RecordNotification(outcome))?;
         }
         _ => {}
     }
@@ -233,37 +233,41 @@ pub(super) fn record(turn: &mut Turn, subject: &Subject, outcome: NotificationOu
 }
 
 /// The approvers, of Docket's articles and of other systems', whom every channel has failed to reach.
-fn unreached(dossier: &Dossier) -> Vec<(ArticleId, &PersonId)> {
-    let foreign = dossier.only::<WorkItem>().into_iter().flat_map(|item| item.state().unreached_approvers());
-    let own = pending_steps(dossier).flat_map(|(id, step)| {
+fn unreached(state: &SubjectState) -> Vec<(ArticleId, &PersonId)> {
+    let foreign = state.only::<WorkItem>().into_iter().flat_map(|item| item.state().unreached_approvers());
+    let own = pending_steps(state).flat_map(|(id, step)| {
         step.assignees().filter(|person| step.failed_to_reach(person)).map(move |person| (id.article, person))
     });
     foreign.map(|outcome| (outcome.article_id, &outcome.person)).chain(own).collect()
 }
 
-fn solve_unreached(turn: &mut Turn, subject: &Subject) -> Decided {
-    let solution = Solution::automatic(turn.occurred_at(), Resolution::ConditionEnded);
-    exceptions::solve_open(turn, subject, &Id::fixed(APPROVER_NOT_NOTIFIED), solution)
+fn solve_unreached(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
+    let solution = Solution::automatic(unit.occurred_at(), Resolution::ConditionEnded);
+    exceptions::solve_open(unit, subject, &Id::fixed(APPROVER_NOT_NOTIFIED), solution)
 }
 
 /// Raises the exception if `latest` leaves its approver unreached, and solves it once nobody is.
-pub(super) fn review_unreached(turn: &mut Turn, subject: &Subject, latest: Option<&NotificationOutcome>) -> Decided {
-    let dossier = turn.dossier(subject)?;
-    let unreached = unreached(dossier);
-    let still_trying = pending_steps(dossier).any(|(_, step)| step.assignees().any(|person| !step.has_reached(person)));
+pub(super) fn review_unreached(
+    unit: &mut UnitOfWork,
+    subject: &Subject,
+    latest: Option<&NotificationOutcome>,
+) -> Decided {
+    let state = unit.state(subject)?;
+    let unreached = unreached(state);
+    let still_trying = pending_steps(state).any(|(_, step)| step.assignees().any(|person| !step.has_reached(person)));
     match latest.filter(|outcome| unreached.contains(&(outcome.article_id, &outcome.person))) {
         Some(NotificationOutcome { article_id, person, reason, .. }) => {
             let reason =
                 format!("{person} was reached on no channel ({})", reason.as_deref().unwrap_or("no reason given"));
             exceptions::raise_on_demand(
-                turn,
+                unit,
                 subject,
                 Id::fixed(APPROVER_NOT_NOTIFIED),
                 &reason.into(),
                 Some(*article_id),
             )
         }
-        None if unreached.is_empty() && !still_trying => solve_unreached(turn, subject),
+        None if unreached.is_empty() && !still_trying => solve_unreached(unit, subject),
         None => Ok(()),
     }
 }

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     Id,
-    engine::{Decided, Dossier, Subject, Turn},
+    engine::{Decided, Subject, SubjectState, UnitOfWork},
     rules::{Attributes, Rules, Value, article_attributes, attributes_among},
     work_items::{ItemState, WorkItem},
 };
@@ -27,9 +27,9 @@ pub(crate) struct Request {
 }
 
 impl Request {
-    pub fn of(rules: &Rules, dossier: &Dossier, id: &Id, item: &ItemState) -> Self {
+    pub fn of(rules: &Rules, state: &SubjectState, id: &Id, item: &ItemState) -> Self {
         let values = |fields| attributes_among(fields).map(|field| field.read(id, item)).collect();
-        let live = dossier.all::<Article>().filter(|(_, article)| article.is_live());
+        let live = state.all::<Article>().filter(|(_, article)| article.is_live());
         let others = live.fold(0, |fields, (_, article)| fields | rules.approvals_read(article.submission.object_type));
         let is_wanted = item.created_at.is_some() && !item.cancelled();
         Self {
@@ -41,77 +41,77 @@ impl Request {
 }
 
 /// `None` if no approval could depend on it, or if matching is put off: to the end of an import, or with the assessment.
-fn request(turn: &Turn, subject: &Subject, id: &Id) -> Decided<Option<Request>> {
-    let (dossier, rules) = (turn.dossier(subject)?, turn.rules());
-    if (rules.approvals.is_empty() && dossier.only::<Article>().is_none())
-        || awaits_archive(turn, subject)?
-        || dossier.is_costly_to_assess(turn.rule_book()?.version)
+fn request(unit: &UnitOfWork, subject: &Subject, id: &Id) -> Decided<Option<Request>> {
+    let (state, rules) = (unit.state(subject)?, unit.rules());
+    if (rules.approvals.is_empty() && state.only::<Article>().is_none())
+        || awaits_archive(unit, subject)?
+        || state.is_costly_to_assess(unit.rule_book()?.version)
     {
         return Ok(None);
     }
-    Ok(Some(dossier.only::<WorkItem>().map(|item| Request::of(&rules, dossier, id, item.state())).unwrap_or_default()))
+    Ok(Some(state.only::<WorkItem>().map(|item| Request::of(&rules, state, id, item.state())).unwrap_or_default()))
 }
 
 /// Runs `record`, which adds a fact, and matches the work item again if that changed its request.
-pub(crate) fn watching(turn: &mut Turn, id: &Id, record: impl FnOnce(&mut Turn) -> Decided) -> Decided {
+pub(crate) fn watching(unit: &mut UnitOfWork, id: &Id, record: impl FnOnce(&mut UnitOfWork) -> Decided) -> Decided {
     let subject = Subject::WorkItem(id.clone());
-    let before = request(turn, &subject, id)?;
-    record(turn)?;
-    match (before, request(turn, &subject, id)?) {
+    let before = request(unit, &subject, id)?;
+    record(unit)?;
+    match (before, request(unit, &subject, id)?) {
         (Some(before), Some(after)) if before != after => {
-            turn.because_of_last_event(|turn| rematch(turn, id, before.own != after.own))
+            unit.because_of_last_event(|unit| rematch(unit, id, before.own != after.own))
         }
         _ => Ok(()),
     }
 }
 
 /// Makes up for facts that were recorded without being matched. Rules that came after them do not reach back.
-pub(crate) fn rematch_put_off(turn: &mut Turn, subject: &Subject) -> Decided {
-    match (subject.work_item_id(), turn.dossier(subject)?.only::<WorkItem>()) {
-        (Some(id), Some(item)) if item.last_recorded_at >= turn.rule_book()?.published_at => rematch(turn, id, true),
+pub(crate) fn rematch_put_off(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
+    match (subject.work_item_id(), unit.state(subject)?.only::<WorkItem>()) {
+        (Some(id), Some(item)) if item.last_recorded_at >= unit.rule_book()?.published_at => rematch(unit, id, true),
         _ => Ok(()),
     }
 }
 
 /// Without `may_ask`, an article is opened only in place of one that no longer serves.
-pub(super) fn rematch(turn: &mut Turn, id: &Id, mut may_ask: bool) -> Decided {
+pub(super) fn rematch(unit: &mut UnitOfWork, id: &Id, mut may_ask: bool) -> Decided {
     let subject = Subject::WorkItem(id.clone());
-    let item = turn.get::<WorkItem>(&subject, id)?;
+    let item = unit.get::<WorkItem>(&subject, id)?;
     if item.state().cancelled() {
         let why = Some("the work item was cancelled");
-        let live = live_articles(turn.dossier(&subject)?);
-        return live.into_iter().try_for_each(|article| finish(turn, &subject, article, ArticleStatus::Cancelled, why));
+        let live = live_articles(unit.state(&subject)?);
+        return live.into_iter().try_for_each(|article| finish(unit, &subject, article, ArticleStatus::Cancelled, why));
     }
     if item.state().created_at.is_none() {
         return Ok(());
     }
     let (now, mut covering) = (article_attributes(id, item.state()), None);
-    for article in with_status(turn.dossier(&subject)?, ArticleStatus::Authorized) {
-        let covers = compare(turn, &subject, article, &now, |comparison| comparison.covers())?;
+    for article in with_status(unit.state(&subject)?, ArticleStatus::Authorized) {
+        let covers = compare(unit, &subject, article, &now, |comparison| comparison.covers())?;
         covering = covering.or(covers.is_ok().then_some(article));
-        may_ask |= turn.execute::<Article>(&subject, &article, ArticleCommand::Cover(covers))?;
+        may_ask |= unit.execute::<Article>(&subject, &article, ArticleCommand::Cover(covers))?;
     }
-    for article in live_articles(turn.dossier(&subject)?) {
+    for article in live_articles(unit.state(&subject)?) {
         match covering {
-            Some(earlier) if turn.get::<Article>(&subject, &article)?.submission.automatic => {
+            Some(earlier) if unit.get::<Article>(&subject, &article)?.submission.automatic => {
                 let why = format!("article {earlier} covers the work item as it is now");
-                finish(turn, &subject, article, ArticleStatus::Cancelled, Some(&why))?;
+                finish(unit, &subject, article, ArticleStatus::Cancelled, Some(&why))?;
             }
-            _ => may_ask |= !follow(turn, &subject, article)?,
+            _ => may_ask |= !follow(unit, &subject, article)?,
         }
     }
     // Nobody is asked about work that was over before an import or an upgrade.
-    may_ask &= !item.state().completed() || turn.may_notify(&subject)?;
-    if !may_ask || covering.is_some() || Route::of(&turn.rules(), WORK_ITEM_OBJECT_TYPE, &now) == Route::None {
+    may_ask &= !item.state().completed() || unit.may_notify(&subject)?;
+    if !may_ask || covering.is_some() || Route::of(&unit.rules(), WORK_ITEM_OBJECT_TYPE, &now) == Route::None {
         return Ok(());
     }
-    let last = own_articles(turn.dossier(&subject)?).pop().map(|(id, article)| (id, article.clone()));
+    let last = own_articles(unit.state(&subject)?).pop().map(|(id, article)| (id, article.clone()));
     if let Some((last_id, last)) = &last {
         let is_refused =
             matches!(last.status(), ArticleStatus::Denied | ArticleStatus::Expired) || last.withdrawn_by.is_some();
         let is_refused = is_refused && last.ending.as_ref().map(|ending| ending.at) > item.state().cancelled_at;
         if last.is_live()
-            || (is_refused && compare(turn, &subject, *last_id, &now, |comparison| comparison.is_the_same())?)
+            || (is_refused && compare(unit, &subject, *last_id, &now, |comparison| comparison.is_the_same())?)
         {
             return Ok(());
         }
@@ -124,40 +124,40 @@ pub(super) fn rematch(turn: &mut Turn, id: &Id, mut may_ask: bool) -> Decided {
         supersedes: last.map(|(id, _)| id),
         ..Submission::default()
     };
-    let article = turn.new_own_id()?;
-    submit(turn, article, submission)
+    let article = unit.new_own_id()?;
+    submit(unit, article, submission)
 }
 
-fn with_status(dossier: &Dossier, status: ArticleStatus) -> Vec<ArticleId> {
-    own_articles(dossier).into_iter().filter(|(_, article)| article.status() == status).map(|(id, _)| id).collect()
+fn with_status(state: &SubjectState, status: ArticleStatus) -> Vec<ArticleId> {
+    own_articles(state).into_iter().filter(|(_, article)| article.status() == status).map(|(id, _)| id).collect()
 }
 
 fn compare<T>(
-    turn: &Turn,
+    unit: &UnitOfWork,
     subject: &Subject,
     id: ArticleId,
     now: &Attributes,
     ask: fn(&Comparison) -> T,
 ) -> Decided<T> {
-    let (rules, article) = (turn.rules(), turn.get::<Article>(subject, &id)?);
-    Ok(ask(&Comparison { rules: &rules, dossier: turn.dossier(subject)?, id, article: &article, now }))
+    let (rules, article) = (unit.rules(), unit.get::<Article>(subject, &id)?);
+    Ok(ask(&Comparison { rules: &rules, state: unit.state(subject)?, id, article: &article, now }))
 }
 
 /// Nobody's decision may stretch to what they did not see, so a live article that asks for too little is cancelled.
 /// Returns false if a rule had opened it, and its successor is for the rules to decide.
-fn follow(turn: &mut Turn, subject: &Subject, id: ArticleId) -> Decided<bool> {
-    let article = turn.get::<Article>(subject, &id)?;
+fn follow(unit: &mut UnitOfWork, subject: &Subject, id: ArticleId) -> Decided<bool> {
+    let article = unit.get::<Article>(subject, &id)?;
     let (submission, Some(_)) = (&article.submission, &article.plan) else { return Ok(true) };
-    let now = current_attributes(turn, subject, submission)?;
-    match compare(turn, subject, id, &now, |comparison| comparison.goes_on())? {
+    let now = current_attributes(unit, subject, submission)?;
+    match compare(unit, subject, id, &now, |comparison| comparison.goes_on())? {
         Ok(attributes) => {
-            return turn.execute::<Article>(subject, &id, ArticleCommand::Revise(attributes)).map(|_| true);
+            return unit.execute::<Article>(subject, &id, ArticleCommand::Revise(attributes)).map(|_| true);
         }
-        Err(why) => finish(turn, subject, id, ArticleStatus::Cancelled, Some(&why))?,
+        Err(why) => finish(unit, subject, id, ArticleStatus::Cancelled, Some(&why))?,
     }
     if !submission.automatic {
-        let successor = turn.new_own_id()?;
-        submit(turn, successor, Submission { supersedes: Some(id), idempotency_key: None, ..submission.clone() })?;
+        let successor = unit.new_own_id()?;
+        submit(unit, successor, Submission { supersedes: Some(id), idempotency_key: None, ..submission.clone() })?;
     }
     Ok(!submission.automatic)
 }

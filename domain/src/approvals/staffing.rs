@@ -5,50 +5,49 @@ use std::{collections::BTreeSet, sync::Arc};
 use super::{Article, ArticleId, Assignee, Membership, OnEmpty, Role, Staff, Step, StepId};
 use crate::{
     Id, PersonId,
-    engine::{Decided, Dossier, Subject, Turn},
+    engine::{Decided, Subject, SubjectState, UnitOfWork},
     work_items::WorkItem,
 };
 
 /// An article's steps, in order.
-pub fn steps_of(dossier: &Dossier, article: ArticleId) -> impl Iterator<Item = (StepId, &Arc<Step>)> {
+pub fn steps_of(state: &SubjectState, article: ArticleId) -> impl Iterator<Item = (StepId, &Arc<Step>)> {
     (1..).map_while(move |number| {
         let id = StepId { article, number };
-        Some((id, dossier.get::<Step>(&id)?))
+        Some((id, state.get::<Step>(&id)?))
     })
 }
 
 /// Those who decided a step of the article, and those in whose name they did.
-pub(super) fn past_deciders(dossier: &Dossier, article: ArticleId) -> impl Iterator<Item = PersonId> {
+pub(super) fn past_deciders(state: &SubjectState, article: ArticleId) -> impl Iterator<Item = PersonId> {
     let deciders =
-        steps_of(dossier, article).filter_map(|(_, step)| step.verdict.as_ref().map(|verdict| verdict.by.clone()));
+        steps_of(state, article).filter_map(|(_, step)| step.verdict.as_ref().map(|verdict| verdict.by.clone()));
     deciders.flat_map(|by| std::iter::once(by.person).chain(by.on_behalf_of))
 }
 
 /// The named people, else the role's members, else the fallback role's. `None` if nobody is eligible.
-pub(super) fn staff_for(turn: &Turn, subject: &Subject, id: StepId) -> Decided<Option<Staff>> {
-    let (article, step) = (turn.get::<Article>(subject, &id.article)?, turn.get::<Step>(subject, &id)?);
-    let barred: BTreeSet<PersonId> =
-        article.owners().chain(past_deciders(turn.dossier(subject)?, id.article)).collect();
+pub(super) fn staff_for(unit: &UnitOfWork, subject: &Subject, id: StepId) -> Decided<Option<Staff>> {
+    let (article, step) = (unit.get::<Article>(subject, &id.article)?, unit.get::<Step>(subject, &id)?);
+    let barred: BTreeSet<PersonId> = article.owners().chain(past_deciders(unit.state(subject)?, id.article)).collect();
     let eligible = |people: BTreeSet<PersonId>| Some(&people - &barred).filter(|people| !people.is_empty());
 
     let mut roles = (!step.escalated).then_some(&step.plan.role).into_iter().chain(&step.plan.fallback_role).peekable();
     if let (Some(named), Some(role)) = (eligible(step.handed_to.iter().cloned().collect()), roles.peek()) {
-        return with_delegates(turn, role, named, &barred).map(Some);
+        return with_delegates(unit, role, named, &barred).map(Some);
     }
     for role in roles {
         if let Some(members) =
-            eligible(turn.get::<Role>(&Subject::Role(role.clone()), role)?.members_at(article.facility()))
+            eligible(unit.get::<Role>(&Subject::Role(role.clone()), role)?.members_at(article.facility()))
         {
-            return with_delegates(turn, role, members, &barred).map(Some);
+            return with_delegates(unit, role, members, &barred).map(Some);
         }
     }
     Ok(None)
 }
 
 /// Whether the step is passed over if nobody is eligible. Neither a timeout nor the requester can bring that about.
-pub(super) fn may_bypass(turn: &Turn, subject: &Subject, id: StepId) -> Decided<bool> {
-    let (article, step) = (turn.get::<Article>(subject, &id.article)?, turn.get::<Step>(subject, &id)?);
-    let item = turn.dossier(subject)?.only::<WorkItem>();
+pub(super) fn may_bypass(unit: &UnitOfWork, subject: &Subject, id: StepId) -> Decided<bool> {
+    let (article, step) = (unit.get::<Article>(subject, &id.article)?, unit.get::<Step>(subject, &id)?);
+    let item = unit.state(subject)?.only::<WorkItem>();
     // Any other facility is the submitter's word, or was left out.
     let facility = item.and_then(|item| item.state().details.facility_id.as_ref());
     let is_kept_out = |member: &Membership| match (&member.facility, facility) {
@@ -57,7 +56,7 @@ pub(super) fn may_bypass(turn: &Turn, subject: &Subject, id: StepId) -> Decided<
         _ => article.owners().any(|owner| owner == member.person),
     };
     for role in std::iter::once(&step.plan.role).chain(&step.plan.fallback_role) {
-        if turn.get::<Role>(&Subject::Role(role.clone()), role)?.memberships.iter().any(is_kept_out) {
+        if unit.get::<Role>(&Subject::Role(role.clone()), role)?.memberships.iter().any(is_kept_out) {
             return Ok(false);
         }
     }
@@ -66,16 +65,16 @@ pub(super) fn may_bypass(turn: &Turn, subject: &Subject, id: StepId) -> Decided<
 
 /// A delegate has only the right of someone who is eligible, and cannot pass it on.
 fn with_delegates(
-    turn: &Turn,
+    unit: &UnitOfWork,
     role: &Id,
     principals: BTreeSet<PersonId>,
     barred: &BTreeSet<PersonId>,
 ) -> Decided<Staff> {
-    turn.need(principals.iter().map(Subject::from))?;
+    unit.need(principals.iter().map(Subject::from))?;
     let assignees = principals.iter().map(|person| Assignee { person: person.clone(), on_behalf_of: None }).collect();
-    let (mut staff, now) = (Staff { role: role.clone(), assignees, review_at: None }, turn.now());
+    let (mut staff, now) = (Staff { role: role.clone(), assignees, review_at: None }, unit.now());
     for principal in &principals {
-        for delegation in &turn.person(principal)?.delegations {
+        for delegation in &unit.person(principal)?.delegations {
             let other_role = delegation.role.as_ref().is_some_and(|only| only != role);
             if other_role || delegation.until <= now || barred.contains(&delegation.to) {
                 continue;

@@ -61,7 +61,7 @@ impl Backtest {
         let (baseline, scenario) = (self.baseline.run(subject, facts)?, self.scenario.run(subject, facts)?);
         (report.work_items, report.facts) = (report.work_items + 1, report.facts + facts.len() as u64);
         self.add_exceptions(report, item, &baseline, &scenario);
-        for rule in scenario.dossier().only::<RuleFailures>().into_iter().flat_map(|failures| failures.by_rule.keys()) {
+        for rule in scenario.state().only::<RuleFailures>().into_iter().flat_map(|failures| failures.by_rule.keys()) {
             report.exceptions.entry(rule.clone()).or_default().failures += 1;
         }
         let routes = |simulated: &Simulated| simulated.articles().map(|article| Route::of(article)).collect();
@@ -70,7 +70,7 @@ impl Backtest {
     }
 
     fn add_exceptions(&self, report: &mut Report, item: &Id, baseline: &Simulated, scenario: &Simulated) {
-        let details = baseline.dossier().only::<WorkItem>().map(|item| &item.state().details);
+        let details = baseline.state().only::<WorkItem>().map(|item| &item.state().details);
         let zone = self.baseline.rules().calendar.zone.rules();
         let mut count = |old: Option<&TicketException>, new: Option<&TicketException>| {
             let (Some(first), Some(details)) = (old.or(new), details) else { return };

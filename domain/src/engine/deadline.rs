@@ -32,11 +32,11 @@ impl Deadline {
 
 /// For each lane, the time up to which everything that could answer its deadlines has been read.
 #[derive(Clone, Copy, Debug)]
-pub struct Horizons([Timestamp; 3]);
+pub struct Watermarks([Timestamp; 3]);
 
-impl Horizons {
-    pub fn new(horizon: impl Fn(Lane) -> Timestamp) -> Self {
-        Self([Lane::Exceptions, Lane::Approvals, Lane::Scheduler].map(horizon))
+impl Watermarks {
+    pub fn new(watermark: impl Fn(Lane) -> Timestamp) -> Self {
+        Self([Lane::Exceptions, Lane::Approvals, Lane::Scheduler].map(watermark))
     }
 
     pub fn of(&self, lane: Lane) -> Timestamp {

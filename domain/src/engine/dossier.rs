@@ -19,13 +19,13 @@ use crate::{
     work_items::WorkItem,
 };
 
-const MAX_ARREARS: usize = 1000;
+const MAX_FACTS_BEHIND: usize = 1000;
 const REVIEW_DELAY: SignedDuration = SignedDuration::from_secs(1);
 
 #[derive(Clone, Debug, Default)]
 pub struct Stream<A> {
     length: i64,
-    /// Shared, so that copying a dossier copies only the aggregates that then change.
+    /// Shared, so that copying a state copies only the aggregates that then change.
     state: Arc<A>,
 }
 
@@ -34,7 +34,7 @@ type Streams<A> = BTreeMap<<A as Decider>::Key, Stream<A>>;
 /// An aggregate that has a place in the log.
 pub trait Stored: Decider {
     #[doc(hidden)]
-    fn streams(dossier: &Dossier) -> &Streams<Self>;
+    fn streams(subject_state: &SubjectState) -> &Streams<Self>;
     fn wrap(key: Self::Key, event: Self::Event) -> Event;
     /// The aggregate's id, if the event is of this type.
     fn key_of(event: &Event) -> Option<&Self::Key>;
@@ -67,7 +67,7 @@ macro_rules! aggregates {
 
         /// The aggregates of one subject.
         #[derive(Clone, Debug, Default)]
-        pub struct Dossier {
+        pub struct SubjectState {
             $($field: Streams<$name>,)*
             pub(crate) assessment: Assessment,
             /// Set while its assessment is put off.
@@ -78,8 +78,8 @@ macro_rules! aggregates {
             cqrs_aggregate!($name);
 
             impl Stored for $name {
-                fn streams(dossier: &Dossier) -> &Streams<Self> {
-                    &dossier.$field
+                fn streams(subject_state: &SubjectState) -> &Streams<Self> {
+                    &subject_state.$field
                 }
 
                 fn wrap(key: Self::Key, event: <Self as Decider>::Event) -> Event {
@@ -92,7 +92,7 @@ macro_rules! aggregates {
             }
         )*
 
-        impl Dossier {
+        impl SubjectState {
             /// Returns the event's sequence number in its aggregate.
             pub fn apply(&mut self, event: &Event) -> i64 {
                 match event {
@@ -175,7 +175,7 @@ aggregates! {
     Dormancy in dormancies,
 }
 
-impl Dossier {
+impl SubjectState {
     pub fn get<A: Stored>(&self, key: &A::Key) -> Option<&Arc<A>> {
         A::streams(self).get(key).map(|stream| &stream.state)
     }
@@ -209,7 +209,7 @@ impl Dossier {
 
     /// A late fact makes a work item's assessment start over. A very long one's is put off, and then covers many.
     pub(crate) fn is_costly_to_assess(&self, version: u32) -> bool {
-        self.only::<WorkItem>().is_some_and(|item| self.assessment.arrears(item, version) > MAX_ARREARS)
+        self.only::<WorkItem>().is_some_and(|item| self.assessment.facts_behind(item, version) > MAX_FACTS_BEHIND)
     }
 
     pub(super) fn put_off_assessment(&mut self, now: Timestamp) -> Vec<Deadline> {
@@ -230,7 +230,12 @@ impl Dossier {
 
     pub fn lookups(&self) -> BTreeSet<Lookup> {
         let tickets = self.all::<TicketException>().filter_map(|(_, exception)| exception.ticket.id().cloned());
-        let clues = self.all::<Proposal>().flat_map(|(_, proposal)| proposal.clues.iter().cloned());
-        tickets.map(Lookup::Ticket).chain(approvals::lookups(self)).chain(clues.map(Lookup::Proposal)).collect()
+        let correlation_keys =
+            self.all::<Proposal>().flat_map(|(_, proposal)| proposal.correlation_keys.iter().cloned());
+        tickets
+            .map(Lookup::Ticket)
+            .chain(approvals::lookups(self))
+            .chain(correlation_keys.map(Lookup::Proposal))
+            .collect()
     }
 }

@@ -5,8 +5,8 @@ use crate::{
     approvals::{Announcement, Channel, Notification, Restaffing},
     exceptions::TicketOrder,
     jobs::{HandlerCall, JobMessage},
-    operations::Parcel,
-    proposals::News,
+    operations::ScheduledDelivery,
+    proposals::UserOfficeMessage,
     values::vocabulary,
 };
 
@@ -16,8 +16,8 @@ pub enum Effect {
     Announce(Announcement),
     Notify(Notification),
     Ticket(TicketOrder),
-    Forward(Parcel),
-    TellUserOffice(Box<News>),
+    Forward(ScheduledDelivery),
+    TellUserOffice(Box<UserOfficeMessage>),
     CallHandler(HandlerCall),
     SendForJob(JobMessage),
     /// For Docket itself.
@@ -31,7 +31,7 @@ vocabulary!(
 
 impl Effect {
     /// Effects of the same destination and thread are delivered in order.
-    pub(super) fn thread(&self, subject: &Subject) -> String {
+    pub(super) fn ordering_key(&self, subject: &Subject) -> String {
         match self {
             Self::Ticket(order) => order.exception.to_string(),
             Self::Notify(to) => format!("article:{}/{}/{}", to.article.id, to.person, to.channel),
@@ -58,7 +58,7 @@ impl Effect {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outgoing {
     /// `follows` is the index, in the same outcome, of the event that calls for it.
-    Send { thread: String, effect: Effect, follows: Option<usize> },
+    Send { ordering_key: String, effect: Effect, follows: Option<usize> },
     /// Ends the back-off or parking of what already waits in a thread.
-    Hurry { thread: String, destination: Destination },
+    RetryNow { ordering_key: String, destination: Destination },
 }

@@ -1,6 +1,6 @@
 use jiff::Timestamp;
 
-use super::{Decided, Event, Horizons, Lookup, NewEvent, Subject, Turn};
+use super::{Decided, Event, Lookup, NewEvent, Subject, UnitOfWork, Watermarks};
 use crate::{
     Id,
     approvals::{self, ApprovalInput, ArticleId, Restaffing},
@@ -36,10 +36,10 @@ pub enum Input {
 
 /// The times that a decision may depend on.
 #[derive(Clone, Copy, Debug)]
-pub struct Circumstances {
+pub struct CommandContext {
     pub now: Timestamp,
     pub occurred_at: Timestamp,
-    pub horizons: Horizons,
+    pub watermarks: Watermarks,
     /// Since when people have been able to reach Docket without a break.
     pub serving_since: Timestamp,
     pub source: Source,
@@ -100,70 +100,70 @@ impl Input {
         }
     }
 
-    pub(super) fn handle(&self, turn: &mut Turn) -> Decided<Answer> {
+    pub(super) fn handle(&self, unit: &mut UnitOfWork) -> Decided<Answer> {
         match self {
-            Self::Exception(input) => return exceptions::handle(turn, input),
-            Self::Approval(input) => return approvals::handle(turn, input),
-            Self::Proposal(input) => return proposals::handle(turn, input),
-            Self::Job(input) => return jobs::handle(turn, input),
-            Self::Operations(input) => operations::handle(turn, input)?,
-            Self::Fact { item, fact } => turn.record_fact(item, fact.clone())?,
-            Self::PublishRules(publish) => turn.publish_rules(publish.clone())?,
-            Self::Upgrade(upgrade) => upgrade.carry_out(turn)?,
-            Self::Restaff(restaffing) => restaffing.carry_out(turn)?,
-            Self::CatchUp(subject, _) if turn.dossier(subject)?.is_dormant() => {}
+            Self::Exception(input) => return exceptions::handle(unit, input),
+            Self::Approval(input) => return approvals::handle(unit, input),
+            Self::Proposal(input) => return proposals::handle(unit, input),
+            Self::Job(input) => return jobs::handle(unit, input),
+            Self::Operations(input) => operations::handle(unit, input)?,
+            Self::Fact { item, fact } => unit.record_fact(item, fact.clone())?,
+            Self::PublishRules(publish) => unit.publish_rules(publish.clone())?,
+            Self::Upgrade(upgrade) => upgrade.carry_out(unit)?,
+            Self::Restaff(restaffing) => restaffing.carry_out(unit)?,
+            Self::CatchUp(subject, _) if unit.state(subject)?.is_dormant() => {}
             Self::CatchUp(subject, sending) => {
                 if sending.notices {
-                    approvals::send_missed_notices(turn, subject)?;
+                    approvals::send_missed_notices(unit, subject)?;
                 }
                 if sending.tickets {
-                    exceptions::open_missed_tickets(turn, subject)?;
+                    exceptions::open_missed_tickets(unit, subject)?;
                 }
             }
             Self::Wake(subject) => {
-                approvals::end_import(turn, subject)?;
-                exceptions::judge(turn, subject)?;
-                approvals::wake(turn, subject)?;
-                operations::wake(turn, subject)?;
+                approvals::end_import(unit, subject)?;
+                exceptions::judge(unit, subject)?;
+                approvals::wake(unit, subject)?;
+                operations::wake(unit, subject)?;
             }
         }
         Ok(Answer::Done)
     }
 }
 
-impl Turn<'_> {
+impl UnitOfWork<'_> {
     pub fn record_fact(&mut self, item: &Id, fact: Fact) -> Decided {
         let subject = Subject::WorkItem(item.clone());
         let dated = DatedFact { occurred_at: self.occurred_at(), fact, recorded_at: self.now() };
-        approvals::watching(self, item, |turn| turn.execute::<WorkItem>(&subject, item, dated).map(drop))
+        approvals::watching(self, item, |unit| unit.execute::<WorkItem>(&subject, item, dated).map(drop))
     }
 }
 
 /// The policies: what follows from each event.
-pub(super) fn react(turn: &mut Turn, new: &NewEvent) -> Decided {
+pub(super) fn react(unit: &mut UnitOfWork, new: &NewEvent) -> Decided {
     let subject = &new.subject;
     match &new.event {
         Event::WorkItem(_, dated) => {
-            if !turn.dossier(subject)?.is_costly_to_assess(turn.rule_book()?.version) {
-                exceptions::judge(turn, subject)?;
+            if !unit.state(subject)?.is_costly_to_assess(unit.rule_book()?.version) {
+                exceptions::judge(unit, subject)?;
             }
-            approvals::on_fact(turn, subject, &dated.fact)
+            approvals::on_fact(unit, subject, &dated.fact)
         }
-        Event::TicketException(id, event) => exceptions::on_exception(turn, id, event),
+        Event::TicketException(id, event) => exceptions::on_exception(unit, id, event),
         Event::Article(id, event) => {
-            approvals::on_article(turn, subject, *id, event)?;
-            proposals::on_article(turn, subject, *id, event)
+            approvals::on_article(unit, subject, *id, event)?;
+            proposals::on_article(unit, subject, *id, event)
         }
-        Event::Proposal(pk, event) => proposals::on_proposal(turn, *pk, &event.change),
+        Event::Proposal(pk, event) => proposals::on_proposal(unit, *pk, &event.change),
         Event::Dormancy(_, DormancyEvent::Roused {}) => {
-            exceptions::judge(turn, subject)?;
-            approvals::on_roused(turn, subject)
+            exceptions::judge(unit, subject)?;
+            approvals::on_activated(unit, subject)
         }
-        Event::Call(id, event) => proposals::on_call(turn, *id, event),
-        Event::Job(id, event) => jobs::on_job(turn, id, event),
-        Event::Step(id, event) => approvals::on_step(turn, subject, *id, event),
-        Event::Role(id, event) => approvals::on_role(turn, id, event),
-        Event::Person(id, event) => approvals::on_person(turn, id, event),
+        Event::Call(id, event) => proposals::on_call(unit, *id, event),
+        Event::Job(id, event) => jobs::on_job(unit, id, event),
+        Event::Step(id, event) => approvals::on_step(unit, subject, *id, event),
+        Event::Role(id, event) => approvals::on_role(unit, id, event),
+        Event::Person(id, event) => approvals::on_person(unit, id, event),
         Event::RuleBook(..)
         | Event::RuleFailures(..)
         | Event::Dormancy(..)

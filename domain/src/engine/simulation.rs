@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Circumstances, Dossier, Event, Halt, Horizons, Input, Missing, Source, Subject, World};
+use super::{CommandContext, Event, Halt, Input, Missing, Source, StateCache, Subject, SubjectState, Watermarks};
 use crate::{
     Id, Refusal,
     approvals::{Article, Request},
@@ -19,16 +19,17 @@ use crate::{
 /// Cheap to clone, for use on several threads.
 #[derive(Clone)]
 pub struct Simulation {
-    world: World,
+    cache: StateCache,
     until: Timestamp,
 }
 
-pub struct Simulated(Dossier);
+pub struct Simulated(SubjectState);
 
 impl Simulation {
     /// Without `words`, exceptions get no subjects and comments from their templates.
     pub fn new(source: &str, until: Timestamp, words: bool) -> Result<Self, RuleError> {
-        let (source, at, mut book, mut world) = (source.into(), Timestamp::MIN, Dossier::default(), World::default());
+        let (source, at, mut book, mut cache) =
+            (source.into(), Timestamp::MIN, SubjectState::default(), StateCache::default());
         let always = RuleBookEvent::Published {
             version: 1,
             source,
@@ -39,13 +40,13 @@ impl Simulation {
             at,
         };
         book.apply(&Event::RuleBook(Id::fixed("rules"), always));
-        world.load(Subject::Rules, book)?;
-        Arc::get_mut(&mut world.rules).into_iter().for_each(|rules| rules.wordless = !words);
-        Ok(Self { world, until })
+        cache.load(Subject::Rules, book)?;
+        Arc::get_mut(&mut cache.rules).into_iter().for_each(|rules| rules.wordless = !words);
+        Ok(Self { cache, until })
     }
 
     pub fn rules(&self) -> &Rules {
-        &self.world.rules
+        &self.cache.rules
     }
 
     /// The facts among a work item's events that no rule or person of Docket's brought about, as they occurred.
@@ -67,35 +68,35 @@ impl Simulation {
     }
 
     pub fn run(&mut self, subject: &Subject, facts: &[&Event]) -> Result<Simulated, Refusal> {
-        let mut dossier = Dossier::default();
+        let mut state = SubjectState::default();
         for event in facts {
             match event {
-                Event::WorkItem(item, dated) if self.is_answered_at_once(item, dated, &dossier) => {
+                Event::WorkItem(item, dated) if self.is_answered_at_once(item, dated, &state) => {
                     // Other facts of the same instant may follow.
                     let (input, read_until) = (
                         Input::Fact { item: item.clone(), fact: dated.fact.clone() },
                         dated.occurred_at - SignedDuration::from_micros(1),
                     );
-                    dossier = self.decide(subject, dossier, &input, dated.occurred_at, read_until)?;
+                    state = self.decide(subject, state, &input, dated.occurred_at, read_until)?;
                 }
-                _ => drop(dossier.apply(event)),
+                _ => drop(state.apply(event)),
             }
         }
         loop {
-            let before = dossier.all::<TicketException>().count();
-            dossier = self.decide(subject, dossier, &Input::Wake(subject.clone()), self.until, self.until)?;
-            if dossier.all::<TicketException>().count() < before + MAX_BREACHES_AT_ONCE {
-                return Ok(Simulated(dossier));
+            let before = state.all::<TicketException>().count();
+            state = self.decide(subject, state, &Input::Wake(subject.clone()), self.until, self.until)?;
+            if state.all::<TicketException>().count() < before + MAX_BREACHES_AT_ONCE {
+                return Ok(Simulated(state));
             }
         }
     }
 
-    fn is_answered_at_once(&self, id: &Id, dated: &DatedFact, dossier: &Dossier) -> bool {
+    fn is_answered_at_once(&self, id: &Id, dated: &DatedFact, state: &SubjectState) -> bool {
         let changes_request = || {
-            let mut item = dossier.only::<WorkItem>().map(|item| item.state().clone()).unwrap_or_default();
-            let before = Request::of(self.rules(), dossier, id, &item);
+            let mut item = state.only::<WorkItem>().map(|item| item.state().clone()).unwrap_or_default();
+            let before = Request::of(self.rules(), state, id, &item);
             item.apply(dated);
-            Request::of(self.rules(), dossier, id, &item) != before
+            Request::of(self.rules(), state, id, &item) != before
         };
         matches!(dated.fact, Fact::NotificationFailed { .. })
             || (!self.rules().approvals.is_empty() && changes_request())
@@ -104,36 +105,35 @@ impl Simulation {
     fn decide(
         &mut self,
         subject: &Subject,
-        dossier: Dossier,
+        state: SubjectState,
         input: &Input,
         now: Timestamp,
         read_until: Timestamp,
-    ) -> Result<Dossier, Refusal> {
-        let horizons = Horizons::new(|_| read_until);
-        let circumstances =
-            Circumstances { now, occurred_at: now, horizons, serving_since: Timestamp::MIN, source: Source::Docket };
-        self.world.load(subject.clone(), dossier)?;
+    ) -> Result<SubjectState, Refusal> {
+        let watermarks = Watermarks::new(|_| read_until);
+        let context =
+            CommandContext { now, occurred_at: now, watermarks, serving_since: Timestamp::MIN, source: Source::Docket };
+        self.cache.load(subject.clone(), state)?;
         let outcome = loop {
             // Roles have no members here, so no step is ever decided.
-            match self.world.decide(input, circumstances) {
+            match self.cache.decide(input, context) {
                 Ok(outcome) => break outcome,
                 Err(Halt::Refused(refusal)) => return Err(refusal),
-                Err(Halt::Missing(Missing::Lookup(key))) => self.world.load_lookup(key, []),
+                Err(Halt::Missing(Missing::Lookup(key))) => self.cache.load_lookup(key, []),
                 Err(Halt::Missing(Missing::Subjects(others))) => {
-                    others.into_iter().try_for_each(|other| self.world.load(other, Dossier::default()))?;
+                    others.into_iter().try_for_each(|other| self.cache.load(other, SubjectState::default()))?;
                 }
             }
         };
-        self.world.next_own_id = outcome.next_own_id;
-        let unchanged = self.world.forget(subject);
-        let changed =
-            outcome.dossiers.into_iter().find(|(changed, ..)| changed == subject).map(|(_, dossier, _)| dossier);
+        self.cache.next_own_id = outcome.next_own_id;
+        let unchanged = self.cache.forget(subject);
+        let changed = outcome.states.into_iter().find(|(changed, ..)| changed == subject).map(|(_, state, _)| state);
         Ok(changed.or(unchanged).unwrap_or_default())
     }
 }
 
 impl Simulated {
-    pub fn dossier(&self) -> &Dossier {
+    pub fn state(&self) -> &SubjectState {
         &self.0
     }
 

@@ -3,10 +3,10 @@ use std::{fmt, str::FromStr};
 use crate::{
     Id, PersonId, Text, ValueError,
     approvals::{ArticleId, Reference},
-    proposals::{CallId, Clue, ProposalPk},
+    proposals::{CallId, CorrelationKey, ProposalPk},
 };
 
-/// What an event is about. A subject's events are loaded and cached together, as one dossier:
+/// What an event is about. A subject's events are loaded and cached together, as one state:
 /// a work item's include those of its exceptions, articles and steps.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Subject {
@@ -56,7 +56,7 @@ impl fmt::Display for Subject {
             Self::Person(id) => write!(formatter, "person:{id}"),
             Self::Proposal(pk) => write!(formatter, "proposal:{pk}"),
             Self::Call(id) => write!(formatter, "call:{id}"),
-            Self::Stray(clue) => write!(formatter, "stray:{clue}"),
+            Self::Stray(key) => write!(formatter, "stray:{key}"),
             Self::Job(id) => write!(formatter, "job:{id}"),
             Self::Schedule(id) => write!(formatter, "schedule:{id}"),
             Self::Diagnostic(id) => write!(formatter, "diagnostic:{id}"),
@@ -77,7 +77,7 @@ impl FromStr for Subject {
             Some(("person", id)) => id.parse().map(Self::Person),
             Some(("proposal", pk)) => pk.parse().map(Self::Proposal).map_err(|_| foreign()),
             Some(("call", id)) => id.parse().map(Self::Call).map_err(|_| foreign()),
-            Some(("stray", clue)) => clue.parse().map(Self::Stray),
+            Some(("stray", key)) => key.parse().map(Self::Stray),
             Some(("job", id)) => id.parse().map(Self::Job),
             Some(("schedule", id)) => id.parse().map(Self::Schedule),
             Some(("diagnostic", id)) => id.parse().map(Self::Diagnostic),
@@ -105,7 +105,7 @@ pub enum Lookup {
     /// A person to whom an unfinished step was handed by name.
     NamedFor(PersonId),
     Ticket(Id),
-    Proposal(Clue),
+    Proposal(CorrelationKey),
 }
 
 impl fmt::Display for Lookup {
@@ -118,7 +118,7 @@ impl fmt::Display for Lookup {
             Self::Assignee(id) => write!(formatter, "assignee:{id}"),
             Self::NamedFor(id) => write!(formatter, "named:{id}"),
             Self::Ticket(id) => write!(formatter, "ticket:{id}"),
-            Self::Proposal(clue) => write!(formatter, "proposal:{clue}"),
+            Self::Proposal(key) => write!(formatter, "proposal:{key}"),
         }
     }
 }

@@ -6,8 +6,8 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    Answer, Circumstances, Deadline, Dossier, Effect, Event, Input, Lane, Lookup, Missing, Outgoing, Source, Stored,
-    Subject, World, input::react,
+    Answer, CommandContext, Deadline, Effect, Event, Input, Lane, Lookup, Missing, Outgoing, Source, StateCache,
+    Stored, Subject, SubjectState, input::react,
 };
 use crate::{
     Id, Refusal,
@@ -52,106 +52,106 @@ pub struct Outcome {
     pub answer: Answer,
     pub events: Vec<NewEvent>,
     pub outgoing: Vec<Outgoing>,
-    pub(super) dossiers: Vec<(Subject, Dossier, Vec<Deadline>)>,
+    pub(super) states: Vec<(Subject, SubjectState, Vec<Deadline>)>,
     pub(super) rules: Arc<Rules>,
     pub(super) next_own_id: i64,
 }
 
 impl Outcome {
-    /// The articles that the input changes, each with its dossier as it would be afterwards.
-    pub fn changed_articles(&self) -> BTreeMap<ArticleId, Dossier> {
+    /// The articles that the input changes, each with its state as it would be afterwards.
+    pub fn changed_articles(&self) -> BTreeMap<ArticleId, SubjectState> {
         let changed = |new: &NewEvent| {
             let article = Article::key_of(&new.event).copied().or(Step::key_of(&new.event).map(|step| step.article))?;
-            let index = self.dossiers.binary_search_by_key(&&new.subject, |(subject, ..)| subject).ok()?;
-            Some((article, self.dossiers[index].1.clone()))
+            let index = self.states.binary_search_by_key(&&new.subject, |(subject, ..)| subject).ok()?;
+            Some((article, self.states[index].1.clone()))
         };
         self.events.iter().filter_map(changed).collect()
     }
 }
 
 /// One decision in progress. It works on copies, so a halt needs no undoing.
-pub(crate) struct Turn<'w> {
-    world: &'w World,
-    circumstances: Circumstances,
+pub(crate) struct UnitOfWork<'w> {
+    cache: &'w StateCache,
+    context: CommandContext,
     rules: Arc<Rules>,
     next_own_id: i64,
-    changed: BTreeMap<Subject, Dossier>,
+    changed: BTreeMap<Subject, SubjectState>,
     events: Vec<NewEvent>,
     outgoing: Vec<Outgoing>,
     following: Option<usize>,
 }
 
-impl<'w> Turn<'w> {
-    pub(super) fn run(world: &'w World, input: &Input, circumstances: Circumstances) -> Decided<Outcome> {
-        let mut turn = Self {
-            world,
-            circumstances,
-            rules: world.rules.clone(),
-            next_own_id: world.next_own_id,
+impl<'w> UnitOfWork<'w> {
+    pub(super) fn run(cache: &'w StateCache, input: &Input, context: CommandContext) -> Decided<Outcome> {
+        let mut unit = Self {
+            cache,
+            context,
+            rules: cache.rules.clone(),
+            next_own_id: cache.next_own_id,
             changed: BTreeMap::new(),
             events: vec![],
             outgoing: vec![],
             following: None,
         };
-        if turn.dossier(&Subject::Rules)?.only::<RuleBook>().is_none() {
+        if unit.state(&Subject::Rules)?.only::<RuleBook>().is_none() {
             // The defaults go into the log, so that history does not change when a later Docket changes them.
             let reason = Some("Docket's default rules".into());
-            turn.publish_rules(Publish { source: DEFAULT_RULES.into(), reason, ..Publish::default() })?;
-            turn.events.iter_mut().for_each(|event| event.by_docket = true);
+            unit.publish_rules(Publish { source: DEFAULT_RULES.into(), reason, ..Publish::default() })?;
+            unit.events.iter_mut().for_each(|event| event.by_docket = true);
         }
         input
             .subject()
             .filter(|_| !matches!(input, Input::CatchUp(..)))
-            .map_or(Ok(()), |subject| turn.rouse(&subject))?;
-        let answer = input.handle(&mut turn)?;
+            .map_or(Ok(()), |subject| unit.activate(&subject))?;
+        let answer = input.handle(&mut unit)?;
         let mut next = 0;
-        while let Some(event) = turn.events.get(next).cloned() {
-            turn.following = Some(next);
-            react(&mut turn, &event)?;
+        while let Some(event) = unit.events.get(next).cloned() {
+            unit.following = Some(next);
+            react(&mut unit, &event)?;
             next += 1;
         }
-        turn.finish(answer)
+        unit.finish(answer)
     }
 
     fn finish(self, answer: Answer) -> Decided<Outcome> {
         let (book, importing) = (self.rule_book()?, self.is_importing());
-        let Self { circumstances, rules, next_own_id, changed, events, outgoing, .. } = self;
-        let with_deadlines = |(subject, mut dossier): (Subject, Dossier)| {
+        let Self { context, rules, next_own_id, changed, events, outgoing, .. } = self;
+        let with_deadlines = |(subject, mut state): (Subject, SubjectState)| {
             // The rest of the import may hold the answers; it ends by waking every subject.
-            let deadlines = if importing && dossier.is_dormant() {
+            let deadlines = if importing && state.is_dormant() {
                 vec![]
-            } else if dossier.is_costly_to_assess(book.version) {
-                dossier.put_off_assessment(circumstances.now)
+            } else if state.is_costly_to_assess(book.version) {
+                state.put_off_assessment(context.now)
             } else {
-                dossier.deadlines(&subject, &rules, &book)
+                state.deadlines(&subject, &rules, &book)
             };
-            (subject, dossier, deadlines)
+            (subject, state, deadlines)
         };
-        let dossiers = changed.into_iter().map(with_deadlines).collect();
-        Ok(Outcome { answer, events, outgoing, dossiers, rules, next_own_id })
+        let states = changed.into_iter().map(with_deadlines).collect();
+        Ok(Outcome { answer, events, outgoing, states, rules, next_own_id })
     }
 
     pub fn now(&self) -> Timestamp {
-        self.circumstances.now
+        self.context.now
     }
 
     /// When the input happened. What a policy does about it happens now, unless it is all part of an archive.
     pub fn occurred_at(&self) -> Timestamp {
         let is_history =
-            |cause: &NewEvent| self.is_importing() && self.dossier(&cause.subject).is_ok_and(Dossier::is_dormant);
+            |cause: &NewEvent| self.is_importing() && self.state(&cause.subject).is_ok_and(SubjectState::is_dormant);
         match self.following.and_then(|index| self.events.get(index)) {
             Some(cause) if !is_history(cause) => self.now(),
-            _ => self.circumstances.occurred_at,
+            _ => self.context.occurred_at,
         }
     }
 
     /// Whether `time` has come, and nothing unread could still say that it was met.
     pub fn has_passed(&self, time: Timestamp, lane: Lane) -> bool {
-        time <= self.circumstances.horizons.of(lane).min(self.now())
+        time <= self.context.watermarks.of(lane).min(self.now())
     }
 
     pub fn serving_since(&self) -> Timestamp {
-        self.circumstances.serving_since
+        self.context.serving_since
     }
 
     pub fn rules(&self) -> Arc<Rules> {
@@ -159,7 +159,7 @@ impl<'w> Turn<'w> {
     }
 
     pub fn rule_book(&self) -> Decided<Arc<RuleBook>> {
-        Ok(self.dossier(&Subject::Rules)?.only().cloned().unwrap_or_default())
+        Ok(self.state(&Subject::Rules)?.only().cloned().unwrap_or_default())
     }
 
     pub fn publish_rules(&mut self, publish: Publish) -> Decided {
@@ -180,52 +180,52 @@ impl<'w> Turn<'w> {
         Ok(id)
     }
 
-    pub fn dossier(&self, subject: &Subject) -> Decided<&Dossier> {
-        let dossier = self.changed.get(subject).or_else(|| self.world.dossier(subject));
-        dossier.ok_or_else(|| Halt::Missing(Missing::Subjects(vec![subject.clone()])))
+    pub fn state(&self, subject: &Subject) -> Decided<&SubjectState> {
+        let state = self.changed.get(subject).or_else(|| self.cache.state(subject));
+        state.ok_or_else(|| Halt::Missing(Missing::Subjects(vec![subject.clone()])))
     }
 
-    /// The dossier with its assessment up to date. Its deadlines are worked out again when the turn ends.
-    pub fn assessed(&mut self, subject: &Subject) -> Decided<&mut Dossier> {
+    /// The state with its assessment up to date. Its deadlines are worked out again when the turn ends.
+    pub fn assessed(&mut self, subject: &Subject) -> Decided<&mut SubjectState> {
         let (rules, version) = (self.rules(), self.rule_book()?.version);
-        let dossier = self.dossier_mut(subject)?;
-        dossier.assess(subject, &rules, version);
-        Ok(dossier)
+        let state = self.state_mut(subject)?;
+        state.assess(subject, &rules, version);
+        Ok(state)
     }
 
-    fn dossier_mut(&mut self, subject: &Subject) -> Decided<&mut Dossier> {
+    fn state_mut(&mut self, subject: &Subject) -> Decided<&mut SubjectState> {
         let copy = match self.changed.contains_key(subject) {
-            true => Dossier::default(),
-            false => self.dossier(subject)?.clone(),
+            true => SubjectState::default(),
+            false => self.state(subject)?.clone(),
         };
         Ok(self.changed.entry(subject.clone()).or_insert(copy))
     }
 
     /// Asks for many subjects at once, where asking one by one would halt for each.
     pub fn need(&self, subjects: impl IntoIterator<Item = Subject>) -> Decided {
-        let missing: Vec<_> = subjects.into_iter().filter(|subject| self.world.dossier(subject).is_none()).collect();
+        let missing: Vec<_> = subjects.into_iter().filter(|subject| self.cache.state(subject).is_none()).collect();
         if missing.is_empty() { Ok(()) } else { Err(Halt::Missing(Missing::Subjects(missing))) }
     }
 
     /// The subjects that were filed under `lookup` before this turn, loaded.
     pub fn look_up(&self, lookup: Lookup) -> Decided<&'w BTreeSet<Subject>> {
-        let subjects = self.filed_under(lookup)?;
+        let subjects = self.indexed_under(lookup)?;
         self.need(subjects.iter().cloned())?;
         Ok(subjects)
     }
 
     /// The same, not loaded.
-    pub fn filed_under(&self, lookup: Lookup) -> Decided<&'w BTreeSet<Subject>> {
-        self.world.subjects_under(&lookup).ok_or(Halt::Missing(Missing::Lookup(lookup)))
+    pub fn indexed_under(&self, lookup: Lookup) -> Decided<&'w BTreeSet<Subject>> {
+        self.cache.subjects_under(&lookup).ok_or(Halt::Missing(Missing::Lookup(lookup)))
     }
 
     pub fn is_preview(&self) -> bool {
-        self.circumstances.source == Source::Preview
+        self.context.source == Source::Preview
     }
 
     /// An aggregate that has no events yet is its default.
     pub fn get<A: Stored>(&self, subject: &Subject, key: &A::Key) -> Decided<Arc<A>> {
-        Ok(self.dossier(subject)?.get(key).cloned().unwrap_or_default())
+        Ok(self.state(subject)?.get(key).cloned().unwrap_or_default())
     }
 
     /// Applies the command's events at once, and says whether there were any. Their policies run later.
@@ -235,7 +235,7 @@ impl<'w> Turn<'w> {
             return Err(Refusal::CascadeTooLong(MAX_CASCADE).into());
         }
         let changed = !events.is_empty();
-        if changed && self.is_importing() && subject.can_be_dormant() && self.dossier(subject)?.event_count() == 0 {
+        if changed && self.is_importing() && subject.can_be_dormant() && self.state(subject)?.event_count() == 0 {
             self.record::<Dormancy>(subject, subject, vec![DormancyEvent::Imported {}])?;
         }
         self.record::<A>(subject, key, events).map(|()| changed)
@@ -245,7 +245,7 @@ impl<'w> Turn<'w> {
         for event in events {
             let occurred_at = A::occurred_at(&event).unwrap_or(self.occurred_at()).min(self.now());
             let event = A::wrap(key.clone(), event);
-            let sequence = self.dossier_mut(subject)?.apply(&event);
+            let sequence = self.state_mut(subject)?.apply(&event);
             self.events.push(NewEvent {
                 subject: subject.clone(),
                 event,
@@ -269,28 +269,28 @@ impl<'w> Turn<'w> {
 
     /// Nothing is sent about a dormant subject.
     pub fn send(&mut self, subject: &Subject, effect: Effect) {
-        if !self.dossier(subject).is_ok_and(Dossier::is_dormant) {
+        if !self.state(subject).is_ok_and(SubjectState::is_dormant) {
             let follows = self.following.or(self.events.len().checked_sub(1));
-            self.outgoing.push(Outgoing::Send { thread: effect.thread(subject), effect, follows });
+            self.outgoing.push(Outgoing::Send { ordering_key: effect.ordering_key(subject), effect, follows });
         }
     }
 
     pub fn is_importing(&self) -> bool {
-        self.circumstances.source == Source::Import
+        self.context.source == Source::Import
     }
 
     pub fn is_upgrading(&self) -> bool {
-        self.circumstances.source == Source::Upgrade
+        self.context.source == Source::Upgrade
     }
 
     /// Nobody is told of what an import or an upgrade finds in the past.
     pub fn may_notify(&self, subject: &Subject) -> Decided<bool> {
-        Ok(!self.is_upgrading() && !self.dossier(subject)?.is_dormant())
+        Ok(!self.is_upgrading() && !self.state(subject)?.is_dormant())
     }
 
     /// Ends the subject's dormancy if this input is a live one.
-    pub fn rouse(&mut self, subject: &Subject) -> Decided {
-        if matches!(self.circumstances.source, Source::Live | Source::Retry) && self.dossier(subject)?.is_dormant() {
+    pub fn activate(&mut self, subject: &Subject) -> Decided {
+        if matches!(self.context.source, Source::Live | Source::Retry) && self.state(subject)?.is_dormant() {
             // The import may have been cut off before its end.
             approvals::end_import(self, subject)?;
             self.execute::<Dormancy>(subject, subject, DormancyEvent::Roused {})?;
@@ -298,7 +298,7 @@ impl<'w> Turn<'w> {
         Ok(())
     }
 
-    pub fn hurry(&mut self, thread: impl ToString, destination: super::Destination) {
-        self.outgoing.push(Outgoing::Hurry { thread: thread.to_string(), destination });
+    pub fn retry_now(&mut self, ordering_key: impl ToString, destination: super::Destination) {
+        self.outgoing.push(Outgoing::RetryNow { ordering_key: ordering_key.to_string(), destination });
     }
 }

@@ -5,7 +5,7 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{Circumstances, Deadline, Dossier, Halt, Input, Lookup, Outcome, Subject, Turn};
+use super::{CommandContext, Deadline, Halt, Input, Lookup, Outcome, Subject, SubjectState, UnitOfWork};
 use crate::{
     FIRST_OWN_ID,
     rules::{RuleBook, RuleError, Rules},
@@ -23,10 +23,10 @@ pub enum Missing {
 
 /// The part of all state that is in memory.
 #[derive(Clone, Debug)]
-pub struct World {
+pub struct StateCache {
     entries: HashMap<Subject, Entry>,
     /// The index entries that were loaded since changes were last taken, or that the store may not hold yet.
-    filed: HashMap<Lookup, Filed>,
+    indexed: HashMap<Lookup, Indexed>,
     /// What the store holds for each subject that has changed.
     stored: BTreeMap<Subject, StoredForm>,
     generation: u64,
@@ -37,15 +37,15 @@ pub struct World {
 
 #[derive(Clone, Debug)]
 struct Entry {
-    dossier: Dossier,
-    /// Unknown for a dossier that was loaded and has not been decided on.
+    state: SubjectState,
+    /// Unknown for a state that was loaded and has not been decided on.
     deadlines: Option<Vec<Deadline>>,
     last_used: u64,
     text_bytes: usize,
 }
 
 #[derive(Clone, Debug, Default)]
-struct Filed {
+struct Indexed {
     subjects: BTreeSet<Subject>,
     complete: bool,
 }
@@ -64,15 +64,15 @@ pub struct Change {
     pub deadlines: Option<Vec<Deadline>>,
     /// The deadlines that are stored, if that is known.
     pub stored_deadlines: Option<Vec<Deadline>>,
-    pub filed: Vec<Lookup>,
-    pub unfiled: Vec<Lookup>,
+    pub indexed: Vec<Lookup>,
+    pub unindexed: Vec<Lookup>,
 }
 
-impl Default for World {
+impl Default for StateCache {
     fn default() -> Self {
         Self {
             entries: HashMap::new(),
-            filed: HashMap::new(),
+            indexed: HashMap::new(),
             stored: BTreeMap::new(),
             generation: 0,
             weight: 0,
@@ -83,28 +83,28 @@ impl Default for World {
 }
 
 impl Entry {
-    /// In events; a dossier's own parts count as a few, and long texts by their bytes.
+    /// In events; a state's own parts count as a few, and long texts by their bytes.
     fn weight(&self) -> i64 {
-        8 + self.dossier.event_count() + (self.text_bytes / TEXT_BYTES_PER_EVENT) as i64
+        8 + self.state.event_count() + (self.text_bytes / TEXT_BYTES_PER_EVENT) as i64
     }
 }
 
-impl World {
+impl StateCache {
     /// Works out what `input` leads to, and changes nothing.
-    pub fn decide(&self, input: &Input, circumstances: Circumstances) -> Result<Outcome, Halt> {
-        Turn::run(self, input, circumstances)
+    pub fn decide(&self, input: &Input, context: CommandContext) -> Result<Outcome, Halt> {
+        UnitOfWork::run(self, input, context)
     }
 
-    /// Takes over the state that an outcome of [`World::decide`] ends in.
+    /// Takes over the state that an outcome of [`StateCache::decide`] ends in.
     pub fn commit(&mut self, outcome: &mut Outcome) {
         self.rules = outcome.rules.clone();
         self.next_own_id = outcome.next_own_id;
-        for (subject, dossier, deadlines) in outcome.dossiers.drain(..) {
-            for lookup in dossier.lookups() {
-                self.filed.entry(lookup).or_default().subjects.insert(subject.clone());
+        for (subject, state, deadlines) in outcome.states.drain(..) {
+            for lookup in state.lookups() {
+                self.indexed.entry(lookup).or_default().subjects.insert(subject.clone());
             }
-            if let Some(old) = self.put(subject.clone(), dossier, Some(deadlines)) {
-                let stored = || StoredForm { lookups: old.dossier.lookups(), deadlines: old.deadlines };
+            if let Some(old) = self.put(subject.clone(), state, Some(deadlines)) {
+                let stored = || StoredForm { lookups: old.state.lookups(), deadlines: old.deadlines };
                 self.stored.entry(subject).or_insert_with(stored);
             }
         }
@@ -114,7 +114,7 @@ impl World {
     /// that fired is always brought up to date.
     pub fn restate_deadlines(&mut self, subject: &Subject) {
         if let Some(entry) = self.entries.get(subject) {
-            let stored = || StoredForm { lookups: entry.dossier.lookups(), deadlines: None };
+            let stored = || StoredForm { lookups: entry.state.lookups(), deadlines: None };
             self.stored.entry(subject.clone()).or_insert_with(stored).deadlines = None;
         }
     }
@@ -124,40 +124,40 @@ impl World {
         self.generation += 1;
         let change = |(subject, stored): (Subject, StoredForm)| {
             let entry = self.entries.get(&subject)?;
-            let lookups = entry.dossier.lookups();
+            let lookups = entry.state.lookups();
             Some(Change {
                 subject,
                 deadlines: (entry.deadlines != stored.deadlines).then(|| entry.deadlines.clone()).flatten(),
                 stored_deadlines: stored.deadlines,
-                filed: lookups.difference(&stored.lookups).cloned().collect(),
-                unfiled: stored.lookups.difference(&lookups).cloned().collect(),
+                indexed: lookups.difference(&stored.lookups).cloned().collect(),
+                unindexed: stored.lookups.difference(&lookups).cloned().collect(),
             })
         };
         let changes: Vec<_> = std::mem::take(&mut self.stored).into_iter().filter_map(change).collect();
-        self.filed.clear();
+        self.indexed.clear();
         for change in &changes {
-            for lookup in &change.filed {
-                self.filed.entry(lookup.clone()).or_default().subjects.insert(change.subject.clone());
+            for lookup in &change.indexed {
+                self.indexed.entry(lookup.clone()).or_default().subjects.insert(change.subject.clone());
             }
         }
         changes
     }
 
-    pub fn dossier(&self, subject: &Subject) -> Option<&Dossier> {
-        self.entries.get(subject).map(|entry| &entry.dossier)
+    pub fn state(&self, subject: &Subject) -> Option<&SubjectState> {
+        self.entries.get(subject).map(|entry| &entry.state)
     }
 
     pub(super) fn subjects_under(&self, lookup: &Lookup) -> Option<&BTreeSet<Subject>> {
-        self.filed.get(lookup).filter(|filed| filed.complete).map(|filed| &filed.subjects)
+        self.indexed.get(lookup).filter(|indexed| indexed.complete).map(|indexed| &indexed.subjects)
     }
 
-    /// Adds a subject's dossier as folded from the log; an empty one if the log has nothing.
-    pub fn load(&mut self, subject: Subject, dossier: Dossier) -> Result<(), RuleError> {
+    /// Adds a subject's state as folded from the log; an empty one if the log has nothing.
+    pub fn load(&mut self, subject: Subject, state: SubjectState) -> Result<(), RuleError> {
         if subject == Subject::Rules {
-            self.rules = Arc::new(Rules::parse(dossier.only::<RuleBook>().map_or("", |book| &book.source))?);
+            self.rules = Arc::new(Rules::parse(state.only::<RuleBook>().map_or("", |book| &book.source))?);
         }
-        let deadlines = (dossier.event_count() == 0).then(Vec::new);
-        self.put(subject, dossier, deadlines);
+        let deadlines = (state.event_count() == 0).then(Vec::new);
+        self.put(subject, state, deadlines);
         Ok(())
     }
 
@@ -174,21 +174,21 @@ impl World {
 
     /// Adds what the store has filed under `lookup`.
     pub fn load_lookup(&mut self, lookup: Lookup, subjects: impl IntoIterator<Item = Subject>) {
-        let filed = self.filed.entry(lookup).or_default();
-        filed.subjects.extend(subjects);
-        filed.complete = true;
+        let indexed = self.indexed.entry(lookup).or_default();
+        indexed.subjects.extend(subjects);
+        indexed.complete = true;
     }
 
-    pub fn forget(&mut self, subject: &Subject) -> Option<Dossier> {
-        self.entries.remove(subject).inspect(|entry| self.weight -= entry.weight()).map(|entry| entry.dossier)
+    pub fn forget(&mut self, subject: &Subject) -> Option<SubjectState> {
+        self.entries.remove(subject).inspect(|entry| self.weight -= entry.weight()).map(|entry| entry.state)
     }
 
     /// For when the last changes will not be stored after all.
     pub fn forget_lookups(&mut self) {
-        self.filed.clear();
+        self.indexed.clear();
     }
 
-    /// The first deadline among the dossiers that have been decided on.
+    /// The first deadline among the states that have been decided on.
     pub fn next_deadline(&self) -> Option<(Timestamp, &Subject)> {
         let all = self
             .entries
@@ -197,7 +197,7 @@ impl World {
         all.min()
     }
 
-    /// Once more than about `max_events` are held, forgets the least recently changed dossiers.
+    /// Once more than about `max_events` are held, forgets the least recently changed states.
     pub fn trim(&mut self, max_events: i64) {
         if self.weight <= max_events {
             return;
@@ -216,9 +216,9 @@ impl World {
         }
     }
 
-    fn put(&mut self, subject: Subject, dossier: Dossier, deadlines: Option<Vec<Deadline>>) -> Option<Entry> {
+    fn put(&mut self, subject: Subject, state: SubjectState, deadlines: Option<Vec<Deadline>>) -> Option<Entry> {
         let text_bytes = self.entries.get(&subject).map_or(0, |old| old.text_bytes);
-        let entry = Entry { dossier, deadlines, last_used: self.generation, text_bytes };
+        let entry = Entry { state, deadlines, last_used: self.generation, text_bytes };
         self.weight += entry.weight();
         self.entries.insert(subject, entry).inspect(|old| self.weight -= old.weight())
     }

@@ -65,7 +65,7 @@ impl Episode {
 
 impl Assessment {
     /// How many facts `catch_up` would have to go through.
-    pub fn arrears(&self, item: &WorkItem, rule_version: u32) -> usize {
+    pub fn facts_behind(&self, item: &WorkItem, rule_version: u32) -> usize {
         item.fact_count() - if self.basis == (rule_version, item.reorderings()) { self.facts_seen } else { 0 }
     }
 

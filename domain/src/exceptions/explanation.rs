@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::{TicketException, assessment::Episode};
 use crate::{
     Id, Refusal,
-    engine::{Dossier, Subject},
+    engine::{Subject, SubjectState},
     rules::{ItemFields, RuleBook, Rules},
     work_items::WorkItem,
 };
@@ -42,18 +42,24 @@ pub struct Period {
     pub due_at: Option<Timestamp>,
 }
 
-pub fn why_not(id: &Id, mut dossier: Dossier, book: &RuleBook, rule: &Id, now: Timestamp) -> Result<WhyNot, Refusal> {
+pub fn why_not(
+    id: &Id,
+    mut state: SubjectState,
+    book: &RuleBook,
+    rule: &Id,
+    now: Timestamp,
+) -> Result<WhyNot, Refusal> {
     let rules = Rules::parse(&book.source)?;
     let (name, item) =
-        (rules.exception_type(rule), dossier.only::<WorkItem>().cloned().ok_or(Refusal::WorkItemNotFound(id.clone()))?);
-    dossier.assess(&Subject::WorkItem(id.clone()), &rules, book.version);
+        (rules.exception_type(rule), state.only::<WorkItem>().cloned().ok_or(Refusal::WorkItemNotFound(id.clone()))?);
+    state.assess(&Subject::WorkItem(id.clone()), &rules, book.version);
     let (rule, changed_at) = (rules.exception(&name), book.last_change(&name).at);
-    let episodes: Vec<_> = dossier.assessment.episodes.iter().filter(|episode| episode.rule == name).collect();
-    let raised = dossier.all::<TicketException>().rfind(|(_, exception)| exception.raised.kind == name);
+    let episodes: Vec<_> = state.assessment.episodes.iter().filter(|episode| episode.rule == name).collect();
+    let raised = state.all::<TicketException>().rfind(|(_, exception)| exception.raised.kind == name);
     // An earlier exception does not explain a period that began after it.
     let raised = raised
         .filter(|(_, one)| episodes.last().is_none_or(|last| one.is_open() || one.raised.began_at >= last.start.at));
-    let failure = dossier.assessment.failures.get(&name);
+    let failure = state.assessment.failures.get(&name);
     let failure = failure.map(|(at, cause)| (*at, format!("It could not be evaluated at {at:.0}: {cause}.")));
     let (verdict, sentence) = match (raised, rule, episodes.last()) {
         (Some((id, exception)), ..) => {

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Id, PersonId, Refusal, Text,
-    engine::{Answer, Decided, Subject, Turn},
+    engine::{Answer, Decided, Subject, UnitOfWork},
     work_items::{Fact, WorkItem},
 };
 
@@ -131,21 +131,21 @@ impl ExceptionInput {
     }
 }
 
-pub(crate) fn handle(turn: &mut Turn, input: &ExceptionInput) -> Decided<Answer> {
+pub(crate) fn handle(unit: &mut UnitOfWork, input: &ExceptionInput) -> Decided<Answer> {
     use ExceptionCommand as Command;
-    let at = turn.occurred_at();
+    let at = unit.occurred_at();
     let (id, command) = match input.clone() {
-        ExceptionInput::Check { item, check: name } => return done(check(turn, item, name)),
-        ExceptionInput::FollowUpOnDocument { item } => return done(follow_up_on_document(turn, item)),
-        ExceptionInput::SolveType { item, kind } => return done(solve_type(turn, item, &kind)),
-        ExceptionInput::RetryTicket { item, kind } => return done(retry_ticket(turn, item, &kind)),
+        ExceptionInput::Check { item, check: name } => return done(check(unit, item, name)),
+        ExceptionInput::FollowUpOnDocument { item } => return done(follow_up_on_document(unit, item)),
+        ExceptionInput::SolveType { item, kind } => return done(solve_type(unit, item, &kind)),
+        ExceptionInput::RetryTicket { item, kind } => return done(retry_ticket(unit, item, &kind)),
         ExceptionInput::TicketStatus { ticket_id, status, read_for } => {
-            return done(tickets::mirror(turn, ticket_id, status, read_for));
+            return done(tickets::mirror(unit, ticket_id, status, read_for));
         }
-        ExceptionInput::TicketHint { ticket_id, seen } => return done(tickets::take_hint(turn, ticket_id, seen)),
+        ExceptionInput::TicketHint { ticket_id, seen } => return done(tickets::take_hint(unit, ticket_id, seen)),
         ExceptionInput::Raise { item, kind, subject, comment, by } => {
-            let draft = Draft { subject, comment, ..Draft::new(turn.rules().exception_type(&kind), at) };
-            return raise(turn, item, draft, by.is_some());
+            let draft = Draft { subject, comment, ..Draft::new(unit.rules().exception_type(&kind), at) };
+            return raise(unit, item, draft, by.is_some());
         }
         ExceptionInput::TicketCreated { id, ticket_id } => {
             (id, ticket_id.map_or(Command::DoWithoutTicket, Command::LinkTicket))
@@ -161,11 +161,11 @@ pub(crate) fn handle(turn: &mut Turn, input: &ExceptionInput) -> Decided<Answer>
             (id, Command::Solve(Solution { at, resolution: Resolution::ByPerson, by: Some(by), reason: Some(reason) }))
         }
         ExceptionInput::Reopen { id, by, reason } => {
-            reopen_refusal(turn, &id)?.map_or(Ok(()), Err)?;
+            reopen_refusal(unit, &id)?.map_or(Ok(()), Err)?;
             (id, Command::Reopen { at, by: Some(by), reason })
         }
     };
-    turn.execute::<TicketException>(&id.subject, &id, command)?;
+    unit.execute::<TicketException>(&id.subject, &id, command)?;
     Ok(Answer::Exception(id))
 }
 
@@ -173,60 +173,60 @@ fn done(result: Decided) -> Decided<Answer> {
     result.map(|()| Answer::Done)
 }
 
-pub(super) fn reopen_refusal(turn: &Turn, id: &ExceptionId) -> Decided<Option<Refusal>> {
-    let dossier = turn.dossier(&id.subject)?;
-    let kind = &turn.get::<TicketException>(&id.subject, id)?.raised.kind.clone();
-    let cancelled = id.subject.work_item_id().filter(|_| is_cancelled(dossier)).cloned();
-    let another = open_exception(dossier, kind).filter(|open| open != id);
+pub(super) fn reopen_refusal(unit: &UnitOfWork, id: &ExceptionId) -> Decided<Option<Refusal>> {
+    let state = unit.state(&id.subject)?;
+    let kind = &unit.get::<TicketException>(&id.subject, id)?.raised.kind.clone();
+    let cancelled = id.subject.work_item_id().filter(|_| is_cancelled(state)).cloned();
+    let another = open_exception(state, kind).filter(|open| open != id);
     Ok(cancelled.map(Refusal::WorkItemCancelled).or(another.map(Refusal::AnotherExceptionOpen)))
 }
 
-fn check(turn: &mut Turn, item: Id, check: Id) -> Decided {
-    let rules = turn.rules();
+fn check(unit: &mut UnitOfWork, item: Id, check: Id) -> Decided {
+    let rules = unit.rules();
     let mut known = rules.exceptions.iter().filter_map(|rule| rule.check.as_deref()).chain(CHECKS);
     if !known.any(|name| name.eq_ignore_ascii_case(&check)) {
         return Err(Refusal::UnknownCheck(check).into());
     }
-    judge(turn, &Subject::WorkItem(item))
+    judge(unit, &Subject::WorkItem(item))
 }
 
-fn follow_up_on_document(turn: &mut Turn, item: Id) -> Decided {
-    let (subject, rules) = (Subject::WorkItem(item), turn.rules());
-    let dossier = turn.dossier(&subject)?;
+fn follow_up_on_document(unit: &mut UnitOfWork, item: Id) -> Decided {
+    let (subject, rules) = (Subject::WorkItem(item), unit.rules());
+    let state = unit.state(&subject)?;
     let mut document_rules = rules.exceptions.iter().filter(|rule| rule.check.as_deref() == Some(DOCUMENT_CHECK));
-    match document_rules.find_map(|rule| open_exception(dossier, &rule.name)) {
+    match document_rules.find_map(|rule| open_exception(state, &rule.name)) {
         Some(id) => {
             let text = "Follow-up: the required document is still missing.".into();
-            let note = Note { at: turn.occurred_at(), by: None, text };
-            turn.execute::<TicketException>(&subject, &id, ExceptionCommand::Note(note)).map(drop)
+            let note = Note { at: unit.occurred_at(), by: None, text };
+            unit.execute::<TicketException>(&subject, &id, ExceptionCommand::Note(note)).map(drop)
         }
-        None => judge(turn, &subject),
+        None => judge(unit, &subject),
     }
 }
 
-fn raise(turn: &mut Turn, item: Id, draft: Draft, by_person: bool) -> Decided<Answer> {
+fn raise(unit: &mut UnitOfWork, item: Id, draft: Draft, by_person: bool) -> Decided<Answer> {
     let subject = Subject::WorkItem(item.clone());
     // A message may overtake its work item; a person has mistyped.
-    if by_person && turn.dossier(&subject)?.only::<WorkItem>().is_none() {
+    if by_person && unit.state(&subject)?.only::<WorkItem>().is_none() {
         return Err(Refusal::WorkItemNotFound(item).into());
     }
-    match raise_unless_open(turn, &subject, draft)? {
-        Some(id) => judge(turn, &subject).map(|()| Answer::Exception(id)),
+    match raise_unless_open(unit, &subject, draft)? {
+        Some(id) => judge(unit, &subject).map(|()| Answer::Exception(id)),
         None if by_person => Err(Refusal::WorkItemCancelled(item).into()),
         None => Ok(Answer::Done),
     }
 }
 
 /// As a fact, because in a backlog the exception that is meant may not have been raised yet.
-fn solve_type(turn: &mut Turn, item: Id, kind: &Id) -> Decided {
-    turn.record_fact(&item, Fact::SolveRequested { exception_type: turn.rules().exception_type(kind) })
+fn solve_type(unit: &mut UnitOfWork, item: Id, kind: &Id) -> Decided {
+    unit.record_fact(&item, Fact::SolveRequested { exception_type: unit.rules().exception_type(kind) })
 }
 
-fn retry_ticket(turn: &mut Turn, item: Id, kind: &Id) -> Decided {
-    let (subject, kind) = (Subject::WorkItem(item), turn.rules().exception_type(kind));
-    let dossier = turn.dossier(&subject)?;
-    if let Some(id) = open_exception(dossier, &kind).or_else(|| last_exception(dossier, &kind).cloned()) {
-        turn.execute::<TicketException>(&subject, &id, ExceptionCommand::RequestTicket)?;
+fn retry_ticket(unit: &mut UnitOfWork, item: Id, kind: &Id) -> Decided {
+    let (subject, kind) = (Subject::WorkItem(item), unit.rules().exception_type(kind));
+    let state = unit.state(&subject)?;
+    if let Some(id) = open_exception(state, &kind).or_else(|| last_exception(state, &kind).cloned()) {
+        unit.execute::<TicketException>(&subject, &id, ExceptionCommand::RequestTicket)?;
     }
     Ok(())
 }

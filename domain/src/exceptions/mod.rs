@@ -5,10 +5,10 @@ mod exception;
 mod explanation;
 mod inputs;
 mod judging;
-mod owing;
 mod raising;
 mod rule_failures;
 mod tickets;
+mod unrecorded;
 
 pub(crate) use assessment::Assessment;
 pub use exception::*;

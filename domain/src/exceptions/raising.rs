@@ -6,7 +6,7 @@ use super::{ExceptionCommand, ExceptionId, Note, Raising, Solution, TicketExcept
 use crate::{
     Id, Text,
     approvals::ArticleId,
-    engine::{Decided, Dossier, Subject, Turn},
+    engine::{Decided, Subject, SubjectState, UnitOfWork},
     rules::{ItemFields, Occasion},
     work_items::{ItemState, WorkItem},
 };
@@ -42,71 +42,75 @@ impl Draft {
     }
 }
 
-pub(super) fn last_exception<'d>(dossier: &'d Dossier, kind: &Id) -> Option<&'d ExceptionId> {
-    dossier.all::<TicketException>().rfind(|(_, exception)| exception.raised.kind == *kind).map(|(id, _)| id)
+pub(super) fn last_exception<'d>(state: &'d SubjectState, kind: &Id) -> Option<&'d ExceptionId> {
+    state.all::<TicketException>().rfind(|(_, exception)| exception.raised.kind == *kind).map(|(id, _)| id)
 }
 
-pub(super) fn open_exception(dossier: &Dossier, kind: &Id) -> Option<ExceptionId> {
-    let mut exceptions = dossier.all::<TicketException>();
+pub(super) fn open_exception(state: &SubjectState, kind: &Id) -> Option<ExceptionId> {
+    let mut exceptions = state.all::<TicketException>();
     exceptions.find(|(_, exception)| exception.is_open() && exception.raised.kind == *kind).map(|(id, _)| id.clone())
 }
 
-pub(super) fn is_cancelled(dossier: &Dossier) -> bool {
-    dossier.only::<WorkItem>().is_some_and(|item| item.state().cancelled())
+pub(super) fn is_cancelled(state: &SubjectState) -> bool {
+    state.only::<WorkItem>().is_some_and(|item| item.state().cancelled())
 }
 
 pub(crate) fn raise_on_demand(
-    turn: &mut Turn,
+    unit: &mut UnitOfWork,
     subject: &Subject,
     kind: Id,
     reason: &Text,
     article_id: Option<ArticleId>,
 ) -> Decided {
-    let draft = Draft { article_id, reason: Some(reason.clone()), ..Draft::new(kind, turn.occurred_at()) };
-    raise_unless_open(turn, subject, draft).map(drop)
+    let draft = Draft { article_id, reason: Some(reason.clone()), ..Draft::new(kind, unit.occurred_at()) };
+    raise_unless_open(unit, subject, draft).map(drop)
 }
 
 /// The open exception of the draft's type; none if the work item is cancelled.
-pub(super) fn raise_unless_open(turn: &mut Turn, subject: &Subject, draft: Draft) -> Decided<Option<ExceptionId>> {
-    let dossier = turn.dossier(subject)?;
-    match open_exception(dossier, &draft.kind) {
-        None if !is_cancelled(dossier) => raise(turn, subject, draft).map(Some),
+pub(super) fn raise_unless_open(
+    unit: &mut UnitOfWork,
+    subject: &Subject,
+    draft: Draft,
+) -> Decided<Option<ExceptionId>> {
+    let state = unit.state(subject)?;
+    match open_exception(state, &draft.kind) {
+        None if !is_cancelled(state) => raise(unit, subject, draft).map(Some),
         None => Ok(None),
         Some(id) => {
             // What is said a second time is kept as a note.
-            let open = turn.get::<TicketException>(subject, &id)?;
+            let open = unit.get::<TicketException>(subject, &id)?;
             let last_words = open.notes.last().map_or(&open.raised.comment, |note| &note.text);
             let words = draft.comment.or(draft.reason).or(draft.subject);
             if let Some(text) = words.filter(|words| !last_words.contains(&**words) && open.raised.subject != *words) {
                 let note = Note { at: draft.began_at, by: None, text };
-                turn.execute::<TicketException>(subject, &id, ExceptionCommand::Note(note))?;
+                unit.execute::<TicketException>(subject, &id, ExceptionCommand::Note(note))?;
             }
             Ok(Some(id))
         }
     }
 }
 
-pub(crate) fn solve_open(turn: &mut Turn, subject: &Subject, kind: &Id, solution: Solution) -> Decided {
-    if let Some(id) = open_exception(turn.dossier(subject)?, kind) {
-        turn.execute::<TicketException>(subject, &id, ExceptionCommand::Solve(solution))?;
+pub(crate) fn solve_open(unit: &mut UnitOfWork, subject: &Subject, kind: &Id, solution: Solution) -> Decided {
+    if let Some(id) = open_exception(unit.state(subject)?, kind) {
+        unit.execute::<TicketException>(subject, &id, ExceptionCommand::Solve(solution))?;
     }
     Ok(())
 }
 
-pub(super) fn raise(turn: &mut Turn, subject: &Subject, draft: Draft) -> Decided<ExceptionId> {
-    let (dossier, rules, unknown) = (turn.dossier(subject)?, turn.rules(), ItemState::default());
-    let (item, words) = (dossier.only::<WorkItem>(), rules.call_to_action(&draft.kind));
+pub(super) fn raise(unit: &mut UnitOfWork, subject: &Subject, draft: Draft) -> Decided<ExceptionId> {
+    let (state, rules, unknown) = (unit.state(subject)?, unit.rules(), ItemState::default());
+    let (item, words) = (state.only::<WorkItem>(), rules.call_to_action(&draft.kind));
     // A breach that is already over is worded from the state in which it began.
     let then = item.filter(|item| words.is_some() && draft.is_over && item.fact_count() <= MAX_FACTS_TO_GO_BACK);
     let then = then.map(|item| item.state_while(|fact| fact.occurred_at <= draft.began_at));
-    let state = then.as_ref().or(item.map(|item| item.state())).unwrap_or(&unknown);
-    let fields = subject.work_item_id().filter(|_| words.is_some()).map(|id| ItemFields::of(id, state));
+    let described = then.as_ref().or(item.map(|item| item.state())).unwrap_or(&unknown);
+    let fields = subject.work_item_id().filter(|_| words.is_some()).map(|id| ItemFields::of(id, described));
     let occasion = Occasion {
         due_at: draft.began_at,
         reason: draft.reason.as_deref(),
         article_id: draft.article_id,
         job_id: subject.job_id().map(|id| &**id),
-        zone: state.details.time_zone.as_ref().unwrap_or(&rules.calendar.zone).rules(),
+        zone: described.details.time_zone.as_ref().unwrap_or(&rules.calendar.zone).rules(),
     };
     let render = |part| words?.render(part, fields.as_ref(), &occasion);
     let about = subject.work_item_id().map_or_else(|| subject.to_string(), Id::to_string);
@@ -114,20 +118,20 @@ pub(super) fn raise(turn: &mut Turn, subject: &Subject, draft: Draft) -> Decided
         draft.subject.or_else(|| render("subject")).unwrap_or_else(|| format!("{} on {about}", draft.kind).into());
     let comment = draft.comment.or_else(|| render("comment")).or(draft.reason.clone()).unwrap_or_else(|| title.clone());
 
-    let last_number = dossier.all::<TicketException>().next_back().map_or(0, |(id, _)| id.number);
+    let last_number = state.all::<TicketException>().next_back().map_or(0, |(id, _)| id.number);
     let id = ExceptionId { subject: subject.clone(), number: last_number + 1 };
     let raising = Raising {
-        previous: last_exception(dossier, &draft.kind).cloned(),
+        previous: last_exception(state, &draft.kind).cloned(),
         kind: draft.kind,
         started_by: draft.started_by,
         subject: title,
         comment,
         due_at: draft.began_at,
         began_at: draft.began_at,
-        recorded_at: turn.now(),
+        recorded_at: unit.now(),
         article_id: draft.article_id,
-        wants_ticket: draft.wants_ticket && !turn.is_upgrading(),
+        wants_ticket: draft.wants_ticket && !unit.is_upgrading(),
     };
-    turn.execute::<TicketException>(subject, &id, ExceptionCommand::Raise(raising))?;
+    unit.execute::<TicketException>(subject, &id, ExceptionCommand::Raise(raising))?;
     Ok(id)
 }

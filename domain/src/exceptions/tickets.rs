@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     Id, Refusal, Text,
-    engine::{Decided, Destination, Effect, Lookup, Subject, Turn},
+    engine::{Decided, Destination, Effect, Lookup, Subject, UnitOfWork},
     values::vocabulary,
     work_items::{Priority, WorkItem},
 };
@@ -46,8 +46,8 @@ impl TicketStatus {
     }
 }
 
-pub(crate) fn on_exception(turn: &mut Turn, id: &ExceptionId, event: &ExceptionEvent) -> Decided {
-    let exception = turn.get::<TicketException>(&id.subject, id)?;
+pub(crate) fn on_exception(unit: &mut UnitOfWork, id: &ExceptionId, event: &ExceptionEvent) -> Decided {
+    let exception = unit.get::<TicketException>(&id.subject, id)?;
     let signed = |words: &str, text: Option<&Text>| match text {
         Some(text) => format!("{words}: {text}").into(),
         None => words.into(),
@@ -55,11 +55,11 @@ pub(crate) fn on_exception(turn: &mut Turn, id: &ExceptionId, event: &ExceptionE
     let (action, comment) = match event {
         _ if !matches!(exception.ticket, Ticket::Requested | Ticket::Linked(_)) => return Ok(()),
         ExceptionEvent::TicketRetried {} => {
-            turn.hurry(id, Destination::Zendesk);
+            unit.retry_now(id, Destination::Zendesk);
             return Ok(());
         }
         ExceptionEvent::TicketRequested {} => {
-            let item = turn.dossier(&id.subject)?.only::<WorkItem>();
+            let item = unit.state(&id.subject)?.only::<WorkItem>();
             let priority = item.map(|item| item.state().priority()).unwrap_or_default();
             (TicketAction::Create { priority }, exception.raised.comment.clone())
         }
@@ -74,53 +74,53 @@ pub(crate) fn on_exception(turn: &mut Turn, id: &ExceptionId, event: &ExceptionE
         }
         _ => return Ok(()),
     };
-    order(turn, id, action, comment)
+    order(unit, id, action, comment)
 }
 
-fn order(turn: &mut Turn, id: &ExceptionId, action: TicketAction, comment: Text) -> Decided {
-    let version = turn.dossier(&id.subject)?.version::<TicketException>(id);
-    turn.send(&id.subject, Effect::Ticket(TicketOrder { exception: id.clone(), action, comment, version }));
+fn order(unit: &mut UnitOfWork, id: &ExceptionId, action: TicketAction, comment: Text) -> Decided {
+    let version = unit.state(&id.subject)?.version::<TicketException>(id);
+    unit.send(&id.subject, Effect::Ticket(TicketOrder { exception: id.clone(), action, comment, version }));
     Ok(())
 }
 
-pub(crate) fn open_missed_tickets(turn: &mut Turn, subject: &Subject) -> Decided {
-    let exceptions = turn.dossier(subject)?.all::<TicketException>();
+pub(crate) fn open_missed_tickets(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
+    let exceptions = unit.state(subject)?.all::<TicketException>();
     let missed: Vec<_> =
         exceptions.filter(|(_, one)| one.ticket == Ticket::NotConfigured).map(|(id, _)| id.clone()).collect();
     missed
         .iter()
-        .try_for_each(|id| turn.execute::<TicketException>(subject, id, ExceptionCommand::RequestTicket).map(drop))
+        .try_for_each(|id| unit.execute::<TicketException>(subject, id, ExceptionCommand::RequestTicket).map(drop))
 }
 
-fn linked_to(turn: &Turn, ticket_id: Id) -> Decided<(ExceptionId, Arc<TicketException>)> {
+fn linked_to(unit: &UnitOfWork, ticket_id: Id) -> Decided<(ExceptionId, Arc<TicketException>)> {
     let mut found = None;
-    for subject in turn.look_up(Lookup::Ticket(ticket_id.clone()))? {
-        let mut exceptions = turn.dossier(subject)?.all::<TicketException>();
+    for subject in unit.look_up(Lookup::Ticket(ticket_id.clone()))? {
+        let mut exceptions = unit.state(subject)?.all::<TicketException>();
         let linked = exceptions.find(|(_, exception)| exception.ticket.id() == Some(&ticket_id));
         found = found.or(linked.map(|(id, exception)| (id.clone(), exception.clone())));
     }
     Ok(found.ok_or(Refusal::TicketNotFound(ticket_id))?)
 }
 
-pub(super) fn take_hint(turn: &mut Turn, ticket_id: Id, seen: Option<TicketStatus>) -> Decided {
-    let (id, exception) = linked_to(turn, ticket_id)?;
+pub(super) fn take_hint(unit: &mut UnitOfWork, ticket_id: Id, seen: Option<TicketStatus>) -> Decided {
+    let (id, exception) = linked_to(unit, ticket_id)?;
     let is_solved = seen.map(TicketStatus::is_solved);
     if is_solved == Some(!exception.is_open()) {
         Ok(())
     } else {
-        order(turn, &id, TicketAction::Verify, Text::default())
+        order(unit, &id, TicketAction::Verify, Text::default())
     }
 }
 
 /// Takes over a status that the ticket got in Zendesk, unless the exception has moved on since.
-pub(super) fn mirror(turn: &mut Turn, ticket_id: Id, status: TicketStatus, read_for: Option<i64>) -> Decided {
-    let (id, exception) = linked_to(turn, ticket_id.clone())?;
-    let version = turn.dossier(&id.subject)?.version::<TicketException>(&id);
+pub(super) fn mirror(unit: &mut UnitOfWork, ticket_id: Id, status: TicketStatus, read_for: Option<i64>) -> Decided {
+    let (id, exception) = linked_to(unit, ticket_id.clone())?;
+    let version = unit.state(&id.subject)?.version::<TicketException>(&id);
     // What has happened since the reading was ordered had not reached the ticket, so it is read again behind that.
     if read_for.is_some_and(|then| then != version) {
-        return take_hint(turn, ticket_id, Some(status));
+        return take_hint(unit, ticket_id, Some(status));
     }
-    let at = turn.occurred_at();
+    let at = unit.occurred_at();
     let last_moved = exception.solution.as_ref().map(|solution| solution.at).or(exception.reopened_at);
     let command = match status {
         _ if last_moved.is_some_and(|moved| moved > at) => return Ok(()),
@@ -129,16 +129,16 @@ pub(super) fn mirror(turn: &mut Turn, ticket_id: Id, status: TicketStatus, read_
         }
         // No ticket ever goes back to new, so this can only be an echo of its creation.
         TicketStatus::New => return Ok(()),
-        _ if reopen_refusal(turn, &id)?.is_some() => return Ok(()),
+        _ if reopen_refusal(unit, &id)?.is_some() => return Ok(()),
         // It may be the echo of a note that Docket sent before its solution.
         _ if read_for.is_none()
             && exception.solution.as_ref().is_some_and(|how| how.resolution != Resolution::InZendesk) =>
         {
-            return order(turn, &id, TicketAction::Verify, Text::default());
+            return order(unit, &id, TicketAction::Verify, Text::default());
         }
         TicketStatus::Open | TicketStatus::Pending | TicketStatus::Hold => {
             ExceptionCommand::Reopen { at, by: None, reason: Some("Reopened in Zendesk".into()) }
         }
     };
-    turn.execute::<TicketException>(&id.subject, &id, command).map(drop)
+    unit.execute::<TicketException>(&id.subject, &id, command).map(drop)
 }

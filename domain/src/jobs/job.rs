@@ -80,7 +80,7 @@ pub struct Intervention {
 
 /// How a handler's failures are dealt with.
 #[derive(Clone, Debug, Default)]
-pub struct Persistence {
+pub struct RetryPolicy {
     pub attempts: u32,
     pub idempotent: bool,
     pub back_off: jiff::SignedDuration,
@@ -117,7 +117,7 @@ pub enum JobCommand {
         outcome: Outcome,
         /// A JSON object with the `code` and `statusCode` of the handler's error.
         error_codes: Option<Text>,
-        persistence: Persistence,
+        retry_policy: RetryPolicy,
     },
     Intervene {
         action: Action,
@@ -160,17 +160,17 @@ impl Job {
         self.last_outcome().map_or(self.from_dead_letters.then_some("it lay in the dead-letter queue"), Outcome::error)
     }
 
-    fn end(&self, outcome: Outcome, persistence: Persistence, at: Timestamp) -> Vec<JobEvent> {
+    fn end(&self, outcome: Outcome, retry_policy: RetryPolicy, at: Timestamp) -> Vec<JobEvent> {
         let may_repeat = match outcome {
             Outcome::Succeeded(_) => return vec![JobEvent::AttemptEnded { outcome, at }],
             Outcome::Failed(_) => true,
-            Outcome::Unknown(_) => persistence.idempotent,
+            Outcome::Unknown(_) => retry_policy.idempotent,
             Outcome::Rejected(_) | Outcome::NoHandler => false,
         };
-        let doubled = persistence.back_off.saturating_mul(1 << self.recent_attempts.saturating_sub(1).min(20));
-        let next = match at.checked_add(doubled.min(LONGEST_BACK_OFF.max(persistence.back_off))) {
-            Ok(at) if may_repeat && self.recent_attempts < persistence.attempts => JobEvent::RetryPlanned { at },
-            _ => JobEvent::GivenUp { dead_letter_queue: persistence.dead_letter_queue },
+        let doubled = retry_policy.back_off.saturating_mul(1 << self.recent_attempts.saturating_sub(1).min(20));
+        let next = match at.checked_add(doubled.min(LONGEST_BACK_OFF.max(retry_policy.back_off))) {
+            Ok(at) if may_repeat && self.recent_attempts < retry_policy.attempts => JobEvent::RetryPlanned { at },
+            _ => JobEvent::GivenUp { dead_letter_queue: retry_policy.dead_letter_queue },
         };
         vec![JobEvent::AttemptEnded { outcome, at }, next]
     }
@@ -193,9 +193,9 @@ impl Decider for Job {
             }
             (Command::Release, status) => only_if(status == Is::Delayed, Event::Released {}),
             (Command::Start { token }, status) => only_if(status == Is::Queued, Event::AttemptStarted { token, at }),
-            (Command::End { outcome, error_codes, persistence }, Is::Running) => {
+            (Command::End { outcome, error_codes, retry_policy }, Is::Running) => {
                 let coded = error_codes.map(|codes| Event::ErrorCoded { codes });
-                Ok(coded.into_iter().chain(self.end(outcome, persistence, at)).collect())
+                Ok(coded.into_iter().chain(self.end(outcome, retry_policy, at)).collect())
             }
             (Command::End { .. } | Command::MoveBack, _)
             | (Command::Intervene { action: Action::Discarded, .. }, Is::Discarded) => Ok(vec![]),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Caller, Job, JobCommand, JobEvent, JobStatus, Order, Origin, Outcome};
 use crate::{
     Id, Refusal, Text,
-    engine::{Answer, Decided, Destination, Effect, Subject, Turn},
+    engine::{Answer, Decided, Destination, Effect, Subject, UnitOfWork},
     exceptions::{self, Resolution, Solution},
 };
 
@@ -48,22 +48,22 @@ pub enum JobMessage {
     },
 }
 
-pub(crate) fn handle(turn: &mut Turn, JobInput { id, command }: &JobInput) -> Decided<Answer> {
+pub(crate) fn handle(unit: &mut UnitOfWork, JobInput { id, command }: &JobInput) -> Decided<Answer> {
     let subject = Subject::Job(id.clone());
-    if !matches!(command, JobCommand::Receive(..)) && turn.dossier(&subject)?.only::<Job>().is_none() {
+    if !matches!(command, JobCommand::Receive(..)) && unit.state(&subject)?.only::<Job>().is_none() {
         return Err(Refusal::JobNotFound(id.clone()).into());
     }
     let given = match command.clone() {
-        JobCommand::Receive(order, _) if turn.is_importing() => {
+        JobCommand::Receive(order, _) if unit.is_importing() => {
             JobCommand::Receive(Order { caller: None, ..order }, Origin::Import)
         }
-        _ if turn.is_importing() => return Ok(Answer::Done),
+        _ if unit.is_importing() => return Ok(Answer::Done),
         other => other,
     };
-    if turn.execute::<Job>(&subject, id, (given, turn.occurred_at()))? && matches!(command, JobCommand::Receive(..)) {
+    if unit.execute::<Job>(&subject, id, (given, unit.occurred_at()))? && matches!(command, JobCommand::Receive(..)) {
         return Ok(Answer::NewJob);
     }
-    let (JobCommand::Start { token }, job) = (command, turn.get::<Job>(&subject, id)?) else { return Ok(Answer::Done) };
+    let (JobCommand::Start { token }, job) = (command, unit.get::<Job>(&subject, id)?) else { return Ok(Answer::Done) };
     Ok(Answer::JobStart(match job.attempts.last().filter(|_| job.status == JobStatus::Running) {
         Some(attempt) if attempt.token == *token => Start::Go(job),
         Some(_) => Start::Interrupted,
@@ -71,57 +71,57 @@ pub(crate) fn handle(turn: &mut Turn, JobInput { id, command }: &JobInput) -> De
     }))
 }
 
-pub(crate) fn on_job(turn: &mut Turn, id: &Id, event: &JobEvent) -> Decided {
+pub(crate) fn on_job(unit: &mut UnitOfWork, id: &Id, event: &JobEvent) -> Decided {
     let (subject, kind) = (Subject::Job(id.clone()), Id::fixed(JOB_FAILED));
-    let job = turn.get::<Job>(&subject, id)?;
+    let job = unit.get::<Job>(&subject, id)?;
     let order = &job.order;
-    let call = |turn: &mut Turn, not_before| {
+    let call = |unit: &mut UnitOfWork, not_before| {
         let (queue, pattern) = (order.queue.clone(), order.pattern.clone());
-        turn.send(&subject, Effect::CallHandler(HandlerCall { job: id.clone(), queue, pattern, not_before }));
+        unit.send(&subject, Effect::CallHandler(HandlerCall { job: id.clone(), queue, pattern, not_before }));
     };
     // A caller is answered once, by the first thing that ends the job.
-    let reply = |turn: &mut Turn, outcome: &Outcome, earlier_interventions: usize| {
+    let reply = |unit: &mut UnitOfWork, outcome: &Outcome, earlier_interventions: usize| {
         if let Some(caller) = order.caller.clone().filter(|_| earlier_interventions == 0) {
             let codes = job.error_codes.clone().filter(|_| job.last_outcome() == Some(outcome));
-            turn.send(&subject, Effect::SendForJob(JobMessage::Reply(caller, outcome.clone(), codes)));
+            unit.send(&subject, Effect::SendForJob(JobMessage::Reply(caller, outcome.clone(), codes)));
         }
     };
-    let raise = |turn: &mut Turn, error: &str| {
+    let raise = |unit: &mut UnitOfWork, error: &str| {
         let reason = format!("{} on {}: {error}", order.pattern, order.queue);
-        exceptions::raise_on_demand(turn, &subject, kind.clone(), &reason.into(), None)
+        exceptions::raise_on_demand(unit, &subject, kind.clone(), &reason.into(), None)
     };
     match event {
-        JobEvent::Received { origin: Origin::Queue | Origin::Person, .. } | JobEvent::Released {} => call(turn, None),
+        JobEvent::Received { origin: Origin::Queue | Origin::Person, .. } | JobEvent::Released {} => call(unit, None),
         JobEvent::Received { origin: Origin::PersonWithDelay, .. } => {
-            turn.send(&subject, Effect::SendForJob(JobMessage::Delay(order.clone())));
+            unit.send(&subject, Effect::SendForJob(JobMessage::Delay(order.clone())));
         }
-        JobEvent::Received { origin: Origin::DeadLetterQueue, .. } => raise(turn, job.error().unwrap_or_default())?,
-        JobEvent::RetryPlanned { at } => call(turn, Some(*at)),
+        JobEvent::Received { origin: Origin::DeadLetterQueue, .. } => raise(unit, job.error().unwrap_or_default())?,
+        JobEvent::RetryPlanned { at } => call(unit, Some(*at)),
         JobEvent::Replayed(_) => {
             // A job that was discarded during a back-off still has that call waiting.
-            turn.hurry(&subject, Destination::JobHandlers);
-            call(turn, None);
+            unit.retry_now(&subject, Destination::JobHandlers);
+            call(unit, None);
         }
         JobEvent::AttemptEnded { outcome: outcome @ Outcome::Succeeded(_), at } => {
-            reply(turn, outcome, job.interventions.len());
-            exceptions::solve_open(turn, &subject, &kind, Solution::automatic(*at, Resolution::ConditionEnded))?;
+            reply(unit, outcome, job.interventions.len());
+            exceptions::solve_open(unit, &subject, &kind, Solution::automatic(*at, Resolution::ConditionEnded))?;
         }
         JobEvent::GivenUp { dead_letter_queue } => {
             let outcome = job.last_outcome().unwrap_or(&Outcome::NoHandler);
-            reply(turn, outcome, job.interventions.len());
+            reply(unit, outcome, job.interventions.len());
             if let Some(queue) = dead_letter_queue.clone() {
-                turn.send(&subject, Effect::SendForJob(JobMessage::DeadLetter { order: order.clone(), queue }));
+                unit.send(&subject, Effect::SendForJob(JobMessage::DeadLetter { order: order.clone(), queue }));
             }
-            raise(turn, outcome.error().unwrap_or_default())?;
+            raise(unit, outcome.error().unwrap_or_default())?;
         }
         JobEvent::Discarded(discard) => {
-            let was_answered = turn.dossier(&subject)?.only::<exceptions::TicketException>().is_some();
+            let was_answered = unit.state(&subject)?.only::<exceptions::TicketException>().is_some();
             if !was_answered {
-                reply(turn, &Outcome::Rejected("the job was discarded".into()), job.interventions.len() - 1);
+                reply(unit, &Outcome::Rejected("the job was discarded".into()), job.interventions.len() - 1);
             }
             let (by, reason) = (discard.by.parse().ok(), Some(discard.reason.clone()));
             exceptions::solve_open(
-                turn,
+                unit,
                 &subject,
                 &kind,
                 Solution { at: discard.at, resolution: Resolution::ByPerson, by, reason },

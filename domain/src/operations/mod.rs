@@ -6,12 +6,12 @@ mod scheduled_message;
 
 pub use diagnostic::{Diagnostic, DiagnosticEvent};
 pub use dormancy::{Dormancy, DormancyEvent};
-pub use scheduled_message::{Parcel, ScheduleCommand, ScheduleEvent, ScheduledMessage};
+pub use scheduled_message::{ScheduleCommand, ScheduleEvent, ScheduledDelivery, ScheduledMessage};
 
 use crate::{
     Id, Text,
     approvals::Announcement,
-    engine::{Decided, Effect, Lane, Subject, Turn},
+    engine::{Decided, Effect, Lane, Subject, UnitOfWork},
 };
 
 /// What a deployment is set up to send.
@@ -23,7 +23,7 @@ pub struct Sending {
 
 #[derive(Clone, Debug)]
 pub enum OperationsInput {
-    Schedule(Parcel),
+    Schedule(ScheduledDelivery),
     CancelSchedule {
         token: Id,
     },
@@ -42,7 +42,7 @@ pub enum OperationsInput {
 impl OperationsInput {
     pub(crate) fn subject(&self) -> Option<Subject> {
         match self {
-            Self::Schedule(Parcel { token, .. }) | Self::CancelSchedule { token } => {
+            Self::Schedule(ScheduledDelivery { token, .. }) | Self::CancelSchedule { token } => {
                 Some(Subject::Schedule(token.clone()))
             }
             Self::SendDiagnostic { id, .. } | Self::DiagnosticArrived { id, .. } => {
@@ -53,46 +53,46 @@ impl OperationsInput {
     }
 }
 
-pub(crate) fn handle(turn: &mut Turn, input: &OperationsInput) -> Decided {
-    let at = turn.now();
+pub(crate) fn handle(unit: &mut UnitOfWork, input: &OperationsInput) -> Decided {
+    let at = unit.now();
     match input.clone() {
-        OperationsInput::Schedule(parcel) => {
-            let token = parcel.token.clone();
-            turn.execute::<ScheduledMessage>(
+        OperationsInput::Schedule(scheduled) => {
+            let token = scheduled.token.clone();
+            unit.execute::<ScheduledMessage>(
                 &Subject::Schedule(token.clone()),
                 &token,
-                ScheduleCommand::Schedule(parcel),
+                ScheduleCommand::Schedule(scheduled),
             )?;
         }
         OperationsInput::CancelSchedule { token } => {
-            turn.execute::<ScheduledMessage>(&Subject::Schedule(token.clone()), &token, ScheduleCommand::Cancel)?;
+            unit.execute::<ScheduledMessage>(&Subject::Schedule(token.clone()), &token, ScheduleCommand::Cancel)?;
         }
         OperationsInput::SendDiagnostic { id, message } => {
             let (subject, sent) =
                 (Subject::Diagnostic(id.clone()), DiagnosticEvent::Sent { message: message.clone(), at });
-            if turn.execute::<Diagnostic>(&subject, &id, sent)? {
-                turn.send(&subject, Effect::Announce(Announcement::Diagnostic { id, message }));
+            if unit.execute::<Diagnostic>(&subject, &id, sent)? {
+                unit.send(&subject, Effect::Announce(Announcement::Diagnostic { id, message }));
             }
         }
         OperationsInput::DiagnosticArrived { id, message } => {
-            turn.execute::<Diagnostic>(
+            unit.execute::<Diagnostic>(
                 &Subject::Diagnostic(id.clone()),
                 &id,
                 DiagnosticEvent::Received { message, at },
             )?;
         }
-        OperationsInput::FlushCaches if turn.is_importing() => {}
-        OperationsInput::FlushCaches => turn.send(&Subject::Rules, Effect::Announce(Announcement::FlushCaches)),
+        OperationsInput::FlushCaches if unit.is_importing() => {}
+        OperationsInput::FlushCaches => unit.send(&Subject::Rules, Effect::Announce(Announcement::FlushCaches)),
     }
     Ok(())
 }
 
-pub(crate) fn wake(turn: &mut Turn, subject: &Subject) -> Decided {
+pub(crate) fn wake(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
     let Subject::Schedule(token) = subject else { return Ok(()) };
-    let pending = turn.get::<ScheduledMessage>(subject, token)?.pending.clone();
-    if let Some(parcel) = pending.filter(|parcel| turn.has_passed(parcel.due_at, Lane::Scheduler)) {
-        turn.execute::<ScheduledMessage>(subject, token, ScheduleCommand::Fire)?;
-        turn.send(subject, Effect::Forward(parcel));
+    let pending = unit.get::<ScheduledMessage>(subject, token)?.pending.clone();
+    if let Some(scheduled) = pending.filter(|scheduled| unit.has_passed(scheduled.due_at, Lane::Scheduler)) {
+        unit.execute::<ScheduledMessage>(subject, token, ScheduleCommand::Fire)?;
+        unit.send(subject, Effect::Forward(scheduled));
     }
     Ok(())
 }

@@ -10,12 +10,12 @@ use crate::{
 /// What another service has scheduled under one token.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ScheduledMessage {
-    pub pending: Option<Parcel>,
+    pub pending: Option<ScheduledDelivery>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Parcel {
+pub struct ScheduledDelivery {
     pub token: Id,
     pub due_at: Timestamp,
     /// The message and its destination, in a form that only the wire code reads.
@@ -24,13 +24,13 @@ pub struct Parcel {
 
 pub enum ScheduleCommand {
     /// Replaces what is pending under the token.
-    Schedule(Parcel),
+    Schedule(ScheduledDelivery),
     Cancel,
     Fire,
 }
 
 events!(ScheduleEvent of ScheduledMessage, "Message" {
-    Scheduled(Parcel),
+    Scheduled(ScheduledDelivery),
     Unscheduled {},
     Fired {},
 });
@@ -49,8 +49,8 @@ impl Decider for ScheduledMessage {
 
     fn decide(&self, command: ScheduleCommand) -> Result<Vec<ScheduleEvent>, Refusal> {
         match command {
-            ScheduleCommand::Schedule(parcel) => {
-                only_if(self.pending.as_ref() != Some(&parcel), ScheduleEvent::Scheduled(parcel))
+            ScheduleCommand::Schedule(scheduled) => {
+                only_if(self.pending.as_ref() != Some(&scheduled), ScheduleEvent::Scheduled(scheduled))
             }
             ScheduleCommand::Cancel => only_if(self.pending.is_some(), ScheduleEvent::Unscheduled {}),
             ScheduleCommand::Fire => only_if(self.pending.is_some(), ScheduleEvent::Fired {}),
@@ -59,7 +59,7 @@ impl Decider for ScheduledMessage {
 
     fn evolve(&mut self, event: &ScheduleEvent) {
         self.pending = match event {
-            ScheduleEvent::Scheduled(parcel) => Some(parcel.clone()),
+            ScheduleEvent::Scheduled(scheduled) => Some(scheduled.clone()),
             ScheduleEvent::Unscheduled {} | ScheduleEvent::Fired {} => None,
         };
     }

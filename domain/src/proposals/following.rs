@@ -8,29 +8,29 @@ use super::{Change, Proposal, ProposalCommand, ProposalEvent, ProposalPk};
 use crate::{
     FIRST_OWN_ID, Id, Refusal,
     aggregate::{Decider, events, only_if},
-    engine::{Decided, Lookup, Subject, Turn},
+    engine::{Decided, Lookup, Subject, UnitOfWork},
 };
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Report {
-    pub whose: Whose,
+    pub proposal: ProposalRef,
     pub change: Change,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Whose {
+pub enum ProposalRef {
     Proposal(ProposalPk),
-    Clue(Clue),
+    CorrelationKey(CorrelationKey),
 }
 
 /// What some messages name in place of the proposal's key.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Clue {
+pub enum CorrelationKey {
     ShortCode(Id),
     Booking(i32),
 }
 
-impl fmt::Display for Clue {
+impl fmt::Display for CorrelationKey {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::ShortCode(code) => write!(formatter, "code:{code}"),
@@ -67,35 +67,35 @@ impl Decider for Stray {
     }
 }
 
-fn on_stray(turn: &mut Turn, clue: &Clue, event: StrayEvent) -> Decided<Vec<ProposalEvent>> {
-    let key: Id = clue.to_string().parse().map_err(Refusal::from)?;
+fn on_stray(unit: &mut UnitOfWork, key: &CorrelationKey, event: StrayEvent) -> Decided<Vec<ProposalEvent>> {
+    let key: Id = key.to_string().parse().map_err(Refusal::from)?;
     let subject = Subject::Stray(key.clone());
-    let waiting = turn.get::<Stray>(&subject, &key)?.waiting.clone();
-    turn.execute::<Stray>(&subject, &key, event).map(|_| waiting)
+    let waiting = unit.get::<Stray>(&subject, &key)?.waiting.clone();
+    unit.execute::<Stray>(&subject, &key, event).map(|_| waiting)
 }
 
-pub(super) fn follow(turn: &mut Turn, Report { whose, change }: Report) -> Decided {
-    let event = ProposalEvent { at: turn.occurred_at(), change };
-    match whose {
-        Whose::Proposal(pk) => record(turn, pk, event),
-        Whose::Clue(clue) => match turn.look_up(Lookup::Proposal(clue.clone()))?.first() {
-            Some(Subject::Proposal(pk)) => record(turn, *pk, event),
-            _ => on_stray(turn, &clue, StrayEvent::Kept(event)).map(drop),
+pub(super) fn follow(unit: &mut UnitOfWork, Report { proposal, change }: Report) -> Decided {
+    let event = ProposalEvent { at: unit.occurred_at(), change };
+    match proposal {
+        ProposalRef::Proposal(pk) => record(unit, pk, event),
+        ProposalRef::CorrelationKey(key) => match unit.look_up(Lookup::Proposal(key.clone()))?.first() {
+            Some(Subject::Proposal(pk)) => record(unit, *pk, event),
+            _ => on_stray(unit, &key, StrayEvent::Kept(event)).map(drop),
         },
     }
 }
 
-fn record(turn: &mut Turn, pk: ProposalPk, ProposalEvent { at, change }: ProposalEvent) -> Decided {
+fn record(unit: &mut UnitOfWork, pk: ProposalPk, ProposalEvent { at, change }: ProposalEvent) -> Decided {
     let subject = Subject::Proposal(pk);
-    let before = turn.get::<Proposal>(&subject, &pk)?;
+    let before = unit.get::<Proposal>(&subject, &pk)?;
     // Of Docket's own proposals, others may tell only the bookings.
     let is_booking = matches!(change, Change::SlotChanged(_) | Change::SlotRemoved { .. });
     if pk >= FIRST_OWN_ID && !(is_booking && before.created_at.is_some()) {
         return Err(Refusal::KeyReserved(pk).into());
     }
-    turn.execute::<Proposal>(&subject, &pk, (ProposalCommand::Record(change), at))?;
-    for clue in turn.get::<Proposal>(&subject, &pk)?.clues.difference(&before.clues) {
-        on_stray(turn, clue, StrayEvent::Adopted { pk })?.into_iter().try_for_each(|event| record(turn, pk, event))?;
+    unit.execute::<Proposal>(&subject, &pk, (ProposalCommand::Record(change), at))?;
+    for key in unit.get::<Proposal>(&subject, &pk)?.correlation_keys.difference(&before.correlation_keys) {
+        on_stray(unit, key, StrayEvent::Adopted { pk })?.into_iter().try_for_each(|event| record(unit, pk, event))?;
     }
     Ok(())
 }

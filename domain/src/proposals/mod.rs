@@ -10,10 +10,10 @@ mod workflow;
 
 pub use call::{Call, CallDetails, CallEvent, CallId, TimeUnit};
 pub use change::*;
-pub use following::{Clue, Report, Stray, StrayEvent, Whose};
+pub use following::{CorrelationKey, ProposalRef, Report, Stray, StrayEvent};
 pub use inputs::ProposalInput;
 pub(crate) use inputs::{handle, visible_proposal};
-pub use policies::{News, proposal_among};
+pub use policies::{UserOfficeMessage, proposal_among};
 pub(crate) use policies::{on_article, on_call, on_proposal, pass_approval_on};
 pub use proposal::{Allocation, Proposal, ProposalCommand, ProposalPk};
 pub use workflow::{Edge, Milestone, Workflow};

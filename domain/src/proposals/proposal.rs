@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{CallId, Clue, DELETED, DRAFT, Milestone, change::*};
+use super::{CallId, CorrelationKey, DELETED, DRAFT, Milestone, change::*};
 use crate::{
     Id, PersonId, Refusal, Text,
     aggregate::{Decider, only_if},
@@ -39,7 +39,7 @@ pub struct Proposal {
     slots: BTreeMap<i32, Latest<Option<Slot>>>,
     /// The milestones that do not follow from the other fields.
     reached: BTreeSet<Milestone>,
-    pub(crate) clues: BTreeSet<Clue>,
+    pub(crate) correlation_keys: BTreeSet<CorrelationKey>,
 }
 
 pub enum ProposalCommand {
@@ -166,7 +166,7 @@ impl Proposal {
     }
 
     fn describe(&mut self, given: Particulars, at: Timestamp) {
-        self.clues.extend(given.short_code.clone().map(Clue::ShortCode));
+        self.correlation_keys.extend(given.short_code.clone().map(CorrelationKey::ShortCode));
         self.short_code.offer(given.short_code.map(Some), at);
         self.call_id.offer(given.call_id.map(Some), at);
         self.title.offer(given.title.map(Some), at);
@@ -179,7 +179,7 @@ impl Proposal {
     }
 
     fn book(&mut self, slot: Slot, at: Timestamp) {
-        self.clues.extend(slot.booking_id.map(Clue::Booking));
+        self.correlation_keys.extend(slot.booking_id.map(CorrelationKey::Booking));
         let known = self.slots.entry(slot.id).or_default();
         let (booking_type, instrument_id) =
             known.as_ref().map_or((None, None), |old| (old.booking_type.clone(), old.instrument_id));

@@ -320,7 +320,7 @@ fn articles_that_share_only_some_references_stay_apart() {
 #[test]
 fn a_work_items_approval_status_is_that_of_its_present_amount() {
     let mut bench = pending("{ role = 'a' }", "a:ana");
-    let standing = |bench: &Bench| approval_status(&bench.dossier());
+    let standing = |bench: &Bench| approval_status(&bench.state());
     let heading = ArticleHeading { id: 777, object_type: 1, references: vec![Reference::to_work_item(&id(ITEM))] };
     bench
         .approval(ApprovalInput::Article {

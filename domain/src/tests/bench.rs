@@ -43,8 +43,8 @@ pub struct Bench {
     pub source: Source,
     pub events: Vec<NewEvent>,
     pub effects: Vec<Effect>,
-    world: World,
-    filed: HashMap<Lookup, BTreeSet<Subject>>,
+    cache: StateCache,
+    indexed: HashMap<Lookup, BTreeSet<Subject>>,
     deadlines: BTreeMap<Subject, Vec<Deadline>>,
 }
 
@@ -58,8 +58,8 @@ impl Bench {
             source: Source::Live,
             events: vec![],
             effects: vec![],
-            world: World::default(),
-            filed: HashMap::new(),
+            cache: StateCache::default(),
+            indexed: HashMap::new(),
             deadlines: BTreeMap::new(),
         };
         bench.publish(&format!("{DEFAULT_RULES}{more}"), false);
@@ -84,59 +84,59 @@ impl Bench {
     }
 
     pub fn apply_late(&mut self, input: Input, occurred_at: Timestamp) -> Result<Answer, Refusal> {
-        let horizons = Horizons::new(|_| self.read_until.unwrap_or(self.now));
-        let circumstances = Circumstances {
+        let watermarks = Watermarks::new(|_| self.read_until.unwrap_or(self.now));
+        let context = CommandContext {
             now: self.now,
             occurred_at,
-            horizons,
+            watermarks,
             serving_since: self.serving_since,
             source: self.source,
         };
         let mut outcome = loop {
-            match self.world.decide(&input, circumstances) {
+            match self.cache.decide(&input, context) {
                 Ok(outcome) => break outcome,
                 Err(Halt::Refused(refusal)) => return Err(refusal),
                 Err(Halt::Missing(Missing::Lookup(key))) => {
-                    self.world.load_lookup(key.clone(), self.filed.get(&key).cloned().unwrap_or_default());
+                    self.cache.load_lookup(key.clone(), self.indexed.get(&key).cloned().unwrap_or_default());
                 }
                 Err(Halt::Missing(Missing::Subjects(subjects))) => subjects.into_iter().for_each(|one| self.load(one)),
             }
         };
-        self.world.commit(&mut outcome);
-        for change in self.world.take_changes() {
+        self.cache.commit(&mut outcome);
+        for change in self.cache.take_changes() {
             self.deadlines.extend(change.deadlines.map(|deadlines| (change.subject.clone(), deadlines)));
-            for key in change.filed {
-                assert!(self.filed.entry(key).or_default().insert(change.subject.clone()));
+            for key in change.indexed {
+                assert!(self.indexed.entry(key).or_default().insert(change.subject.clone()));
             }
-            for key in change.unfiled {
-                assert!(self.filed.entry(key).or_default().remove(&change.subject));
+            for key in change.unindexed {
+                assert!(self.indexed.entry(key).or_default().remove(&change.subject));
             }
         }
         self.events.extend(outcome.events);
         self.effects.extend(outcome.outgoing.into_iter().filter_map(|outgoing| match outgoing {
             Outgoing::Send { effect, .. } => Some(effect),
-            Outgoing::Hurry { .. } => None,
+            Outgoing::RetryNow { .. } => None,
         }));
         Ok(outcome.answer)
     }
 
     fn load(&mut self, subject: Subject) {
-        let dossier = self.fold(&subject);
-        self.world.load(subject, dossier).unwrap();
+        let subject_state = self.fold(&subject);
+        self.cache.load(subject, subject_state).unwrap();
     }
 
     /// From the events alone, each read back from its stored form.
-    fn fold(&self, subject: &Subject) -> Dossier {
-        let mut dossier = Dossier::default();
+    fn fold(&self, subject: &Subject) -> SubjectState {
+        let mut subject_state = SubjectState::default();
         for NewEvent { event, .. } in self.events.iter().filter(|new| new.subject == *subject) {
             let (kind, id, version) = (event.aggregate_type(), event.aggregate_id(), event.event_version());
-            dossier.apply(&Event::decode(kind, &id, &version, &event.payload().unwrap()).unwrap());
+            subject_state.apply(&Event::decode(kind, &id, &version, &event.payload().unwrap()).unwrap());
         }
-        dossier
+        subject_state
     }
 
     pub fn forget(&mut self, subject: &Subject) {
-        self.world.forget(subject);
+        self.cache.forget(subject);
     }
 
     /// Lets time pass, with each deadline firing when it is due.
@@ -172,14 +172,14 @@ impl Bench {
         self.apply_late(Input::Fact { item: id(ITEM), fact }, occurred_at).unwrap();
     }
 
-    pub fn dossier(&self) -> Dossier {
+    pub fn state(&self) -> SubjectState {
         let subject = Subject::WorkItem(id(ITEM));
-        self.world.dossier(&subject).cloned().unwrap_or_else(|| self.fold(&subject))
+        self.cache.state(&subject).cloned().unwrap_or_else(|| self.fold(&subject))
     }
 
-    /// Every aggregate of a kind in the work item's dossier.
+    /// Every aggregate of a kind in the work item's state.
     pub fn all<A: Stored>(&self) -> Vec<(<A as Decider>::Key, A)> {
-        self.dossier().all::<A>().map(|(key, state)| (key.clone(), (**state).clone())).collect()
+        self.state().all::<A>().map(|(key, state)| (key.clone(), (**state).clone())).collect()
     }
 
     pub fn item(&self) -> WorkItem {

@@ -46,7 +46,7 @@ fn capped(cap: &str) -> Fact {
 
 impl Bench {
     pub fn standing(&self) -> Option<ArticleStatus> {
-        approval_status(&self.dossier())
+        approval_status(&self.state())
     }
 
     pub fn after(&mut self, fact: Fact) -> Option<ArticleStatus> {

@@ -125,7 +125,7 @@ impl DatedFact {
 
 impl Fact {
     /// Whether it could change the priority, facility, provider or description.
-    pub fn bears_on_filing(&self) -> bool {
+    pub fn changes_listing(&self) -> bool {
         match self {
             Self::StatusChanged(change) => change.service_provider_id.is_some() || change.status == Status::Unassigned,
             other => matches!(other, Self::Created(_) | Self::PriorityChanged { .. }),

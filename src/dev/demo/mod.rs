@@ -14,7 +14,7 @@ use docket_domain::{
     approvals::{ApprovalInput, ArticleRequest, NotificationOutcome},
     engine::{Effect, Input},
     exceptions::{ExceptionInput, TicketAction, TicketOrder},
-    jobs::{JobCommand, JobInput, Order, Origin, Outcome, Persistence},
+    jobs::{JobCommand, JobInput, Order, Origin, Outcome, RetryPolicy},
     rules::{DEFAULT_RULES, Publish},
 };
 use docket_ingest::Intake;
@@ -160,7 +160,7 @@ async fn play(store: &Store, script: &mut Script, until: Timestamp) -> anyhow::R
         .flat_map(|((at, _), entry)| [Entry::Rehearse(at, stand_in), entry])
         .chain([Entry::Rehearse(until, stand_in)]);
     // As in life, people are refused when a timeout or a colleague was quicker.
-    store.in_turn(entries.collect()).await.map(drop).context("the writer has stopped")
+    store.enqueue(entries.collect()).await.map(drop).context("the writer has stopped")
 }
 
 /// What the outside world would have answered. Tickets get no ids, which a configured Zendesk would take for its own.
@@ -192,7 +192,7 @@ fn stand_in(effect: &Effect) -> Vec<Input> {
             let end = JobCommand::End {
                 outcome,
                 error_codes: None,
-                persistence: Persistence { attempts: 3, ..Persistence::default() },
+                retry_policy: RetryPolicy { attempts: 3, ..RetryPolicy::default() },
             };
             [JobCommand::Start { token: call.job.clone() }, end]
                 .map(|command| Input::Job(JobInput { id: call.job.clone(), command }))

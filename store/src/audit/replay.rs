@@ -77,8 +77,8 @@ pub async fn replay(database: &Database, projection: &dyn Projection, meter: &Me
                 excess_bytes: 0,
             });
         }
-        let dossiers: Vec<_> = histories.iter().map(History::fold).collect();
-        for rows in projection.rows(&Progress::whole(&histories, &dossiers))? {
+        let subject_states: Vec<_> = histories.iter().map(History::fold).collect();
+        for rows in projection.rows(&Progress::whole(&histories, &subject_states))? {
             let wrong = rows.disagreements(&mut snapshot).await?;
             *present.entry(rows.table).or_default() +=
                 (rows.count - wrong.iter().filter(|(_, exists)| !exists).count()) as i64;

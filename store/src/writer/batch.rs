@@ -15,13 +15,13 @@ use crate::{
     deadlines, inbox,
     log::{Appended, Head},
     lookups, outbox,
-    watermarks::Watermarks,
+    watermarks::QueueWatermarks,
 };
 
 pub(super) struct Batch {
     /// After its events.
     pub head: Head,
-    pub watermarks: Watermarks,
+    pub watermarks: QueueWatermarks,
     pub appended: Appended,
     pub inbox: Vec<Arc<Inbound>>,
     pub dead_letters: Vec<(Arc<Inbound>, Text)>,
@@ -36,7 +36,7 @@ pub(super) struct Batch {
 }
 
 impl Batch {
-    pub fn new(head: Head, watermarks: Watermarks) -> Self {
+    pub fn new(head: Head, watermarks: QueueWatermarks) -> Self {
         Self {
             head,
             watermarks,

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use docket_domain::engine::{
-    Circumstances, Dossier, Halt, Horizons, Input, Lookup, Missing, Outcome, Source, Subject, World,
+    CommandContext, Halt, Input, Lookup, Missing, Outcome, Source, StateCache, Subject, SubjectState, Watermarks,
 };
 use jiff::Timestamp;
 use sqlx::PgConnection;
@@ -16,16 +16,16 @@ const MAX_TEXT_BYTES: usize = 2 << 20;
 
 pub(super) async fn decide(
     connection: &mut PgConnection,
-    world: &mut World,
+    cache: &mut StateCache,
     input: &Input,
-    circumstances: Circumstances,
+    context: CommandContext,
 ) -> Result<Result<Outcome, Rejection>, StoreError> {
     loop {
         // Deciding changes nothing, so a bug that one input finds need not stop the others.
-        match catch_unwind(AssertUnwindSafe(|| world.decide(input, circumstances))) {
+        match catch_unwind(AssertUnwindSafe(|| cache.decide(input, context))) {
             Ok(Ok(outcome)) => return Ok(Ok(outcome)),
-            Ok(Err(Halt::Missing(Missing::Subjects(subjects)))) => load(connection, world, subjects, false).await?,
-            Ok(Err(Halt::Missing(Missing::Lookup(key)))) => drop(look_up(connection, world, vec![key]).await?),
+            Ok(Err(Halt::Missing(Missing::Subjects(subjects)))) => load(connection, cache, subjects, false).await?,
+            Ok(Err(Halt::Missing(Missing::Lookup(key)))) => drop(look_up(connection, cache, vec![key]).await?),
             Ok(Err(Halt::Refused(refusal))) => return Ok(Err(Rejection::Refused(refusal))),
             Err(_) => return Ok(Err(Rejection::Failed("Docket failed while deciding on this; see its log".into()))),
         }
@@ -35,13 +35,13 @@ pub(super) async fn decide(
 /// Returns the subjects that are filed under the keys.
 pub(super) async fn look_up(
     connection: &mut PgConnection,
-    world: &mut World,
+    cache: &mut StateCache,
     keys: Vec<Lookup>,
 ) -> Result<Vec<Subject>, StoreError> {
     let mut subjects = vec![];
-    for (key, filed) in lookups::read(connection, keys).await? {
-        subjects.extend(filed.iter().cloned());
-        world.load_lookup(key, filed);
+    for (key, indexed) in lookups::read(connection, keys).await? {
+        subjects.extend(indexed.iter().cloned());
+        cache.load_lookup(key, indexed);
     }
     Ok(subjects)
 }
@@ -49,19 +49,19 @@ pub(super) async fn look_up(
 /// With `may_refuse`, very much is not loaded, so that the caller can ask for less.
 pub(super) async fn load(
     connection: &mut PgConnection,
-    world: &mut World,
+    cache: &mut StateCache,
     mut subjects: Vec<Subject>,
     may_refuse: bool,
 ) -> Result<(), StoreError> {
-    subjects.retain(|subject| world.dossier(subject).is_none());
+    subjects.retain(|subject| cache.state(subject).is_none());
     if !subjects.is_empty() {
         let max_bytes = if may_refuse { MAX_TEXT_BYTES } else { usize::MAX };
         for history in history::of_subjects_within(connection, &subjects, None, max_bytes).await? {
-            world.load(history.subject.clone(), history.fold())?;
-            world.add_text(&history.subject, history.excess_bytes);
+            cache.load(history.subject.clone(), history.fold())?;
+            cache.add_text(&history.subject, history.excess_bytes);
         }
-        subjects.retain(|subject| world.dossier(subject).is_none());
-        subjects.into_iter().try_for_each(|new| world.load(new, Dossier::default()))?;
+        subjects.retain(|subject| cache.state(subject).is_none());
+        subjects.into_iter().try_for_each(|new| cache.load(new, SubjectState::default()))?;
     }
     Ok(())
 }
@@ -73,16 +73,15 @@ impl Store {
         inputs: &[Input],
         keep: impl Fn(Outcome) -> T,
     ) -> Result<Result<Vec<T>, Rejection>, StoreError> {
-        let (mut snapshot, mut world, now) =
-            (self.pool().begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ").await?, World::default(), now());
-        world.next_own_id = sqlx::query_scalar("SELECT next_own_id FROM log_head").fetch_one(&mut *snapshot).await?;
-        load(&mut snapshot, &mut world, inputs.iter().filter_map(Input::subject).collect(), false).await?;
-        let horizons = Horizons::new(|_| Timestamp::MIN);
-        let circumstances =
-            Circumstances { now, occurred_at: now, horizons, serving_since: now, source: Source::Preview };
+        let (mut snapshot, mut cache, now) =
+            (self.pool().begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ").await?, StateCache::default(), now());
+        cache.next_own_id = sqlx::query_scalar("SELECT next_own_id FROM log_head").fetch_one(&mut *snapshot).await?;
+        load(&mut snapshot, &mut cache, inputs.iter().filter_map(Input::subject).collect(), false).await?;
+        let watermarks = Watermarks::new(|_| Timestamp::MIN);
+        let context = CommandContext { now, occurred_at: now, watermarks, serving_since: now, source: Source::Preview };
         let mut kept = vec![];
         for input in inputs {
-            kept.push(decide(&mut snapshot, &mut world, input, circumstances).await?.map(&keep));
+            kept.push(decide(&mut snapshot, &mut cache, input, context).await?.map(&keep));
         }
         Ok(kept.into_iter().collect())
     }

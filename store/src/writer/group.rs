@@ -5,12 +5,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use docket_domain::engine::{Subject, World};
+use docket_domain::engine::{StateCache, Subject};
 use jiff::Timestamp;
 use sqlx::{Connection, Executor, PgConnection};
 use tokio::sync::{mpsc::UnboundedReceiver, watch};
 
-use super::{Entry, Order, Rejection, Results, Shared, unit::Unit};
+use super::{Entry, Rejection, Results, Shared, WriteRequest, unit::Unit};
 use crate::{
     StoreError,
     database::within,
@@ -26,7 +26,7 @@ const SHORT_FOR: Duration = Duration::from_secs(10);
 /// Further behind than this, starting empty is cheaper than finding out what changed.
 const MAX_CATCH_UP: i64 = 50_000;
 pub(super) const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED";
-pub(super) const COMMIT_PATIENCE: Duration = Duration::from_secs(120);
+pub(super) const COMMIT_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_PAUSE: Duration = Duration::from_secs(2);
 /// After this long unused, the connection is tested before a request depends on it.
 pub(super) const STALE_AFTER: Duration = Duration::from_millis(500);
@@ -39,7 +39,7 @@ pub(super) const SETTINGS: &str = "SET idle_in_transaction_session_timeout = '15
 /// Dossiers as they are at `head`.
 #[derive(Default)]
 pub(super) struct Cache {
-    pub world: World,
+    pub states: StateCache,
     pub head: Head,
     /// The commits since another writer was last seen.
     pub undisturbed: u32,
@@ -67,7 +67,7 @@ pub(super) struct Group {
 
 impl Group {
     /// What is queued now, up to a batch. It never waits to fill one.
-    pub fn take(first: Option<Order>, queue: &mut UnboundedReceiver<Order>, batch: usize) -> Self {
+    pub fn take(first: Option<WriteRequest>, queue: &mut UnboundedReceiver<WriteRequest>, batch: usize) -> Self {
         let (mut group, mut bytes) = (Self::default(), 0);
         for order in first.into_iter().chain(std::iter::from_fn(|| queue.try_recv().ok())) {
             group.senders.push((order.entries.len(), order.reply));
@@ -118,7 +118,11 @@ impl Writer {
     }
 
     /// Requests and backlog take turns, so that neither waits for more than a batch or two of the other.
-    pub async fn run(mut self, mut requests: UnboundedReceiver<Order>, mut backlog: UnboundedReceiver<Order>) {
+    pub async fn run(
+        mut self,
+        mut requests: UnboundedReceiver<WriteRequest>,
+        mut backlog: UnboundedReceiver<WriteRequest>,
+    ) {
         loop {
             let (request, waiting) = tokio::select! {
                 biased;
@@ -141,7 +145,7 @@ impl Writer {
         }
     }
 
-    async fn serve_requests(&mut self, first: Option<Order>, requests: &mut UnboundedReceiver<Order>) {
+    async fn serve_requests(&mut self, first: Option<WriteRequest>, requests: &mut UnboundedReceiver<WriteRequest>) {
         let urgent = Group::take(first, requests, MAX_BATCH);
         if !urgent.entries.is_empty() {
             self.short_until = Instant::now() + SHORT_FOR;
@@ -204,14 +208,14 @@ impl Writer {
             cache.catch_up(&mut connection, &head).await?;
             let undelivered =
                 outbox::remove(&mut connection, entries.iter().filter_map(Entry::outbox_row).collect()).await?;
-            let unit = Unit::new(&mut connection, &self.shared, &mut cache.world, head, self.serving_since).await?;
+            let unit = Unit::new(&mut connection, &self.shared, &mut cache.states, head, self.serving_since).await?;
             let (results, batch) = unit.decide_all(entries, &undelivered).await?;
             batch.commit(&mut connection, &self.shared).await?;
             cache.head = batch.head;
             Ok(results)
         };
         // On failure the connection is dropped, which rolls back and frees the head lock.
-        let results = within(COMMIT_PATIENCE, work).await?;
+        let results = within(COMMIT_TIMEOUT, work).await?;
         (self.connection, self.cache) = (Some((connection, Instant::now())), Some(cache));
         self.shared.metrics.commit_seconds.observe(started.elapsed().as_secs_f64());
         Ok(results)
@@ -243,9 +247,9 @@ impl Cache {
         self.undisturbed = if changed.is_empty() { self.undisturbed.saturating_add(1) } else { 0 };
         // Under new rules, other instances also move deadlines, which leaves no event to go by.
         if changed.contains(&Subject::Rules) {
-            self.world = World::default();
+            self.states = StateCache::default();
         }
-        changed.iter().for_each(|subject| drop(self.world.forget(subject)));
+        changed.iter().for_each(|subject| drop(self.states.forget(subject)));
         Ok(())
     }
 }

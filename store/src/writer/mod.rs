@@ -19,13 +19,13 @@ use sqlx::PgPool;
 use tokio::sync::{mpsc, oneshot, watch};
 use uuid::Uuid;
 
-use crate::{Database, Feeds, Inbound, Metrics, Projection, health::Health};
+use crate::{Database, Inbound, LaneQueues, Metrics, Projection, health::Health};
 
 /// The target under which each request is logged.
 pub const REQUEST_LOG: &str = "request";
 
 /// How long a request waits for the writer, as during an outage.
-const REQUEST_PATIENCE: Duration = Duration::from_secs(20);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Debug)]
 pub enum Entry {
@@ -78,7 +78,7 @@ pub enum Rejection {
 
 type Results = Vec<Result<Answer, Rejection>>;
 
-struct Order {
+struct WriteRequest {
     entries: Vec<Entry>,
     reply: oneshot::Sender<Results>,
 }
@@ -88,13 +88,13 @@ struct Order {
 pub struct Store {
     shared: Arc<Shared>,
     // Unbounded, but every sender waits for its replies, so prefetch and connections bound them.
-    requests: mpsc::UnboundedSender<Order>,
-    backlog: mpsc::UnboundedSender<Order>,
+    requests: mpsc::UnboundedSender<WriteRequest>,
+    backlog: mpsc::UnboundedSender<WriteRequest>,
 }
 
 struct Shared {
     database: Database,
-    feeds: Feeds,
+    lane_queues: LaneQueues,
     projections: Box<dyn Projection>,
     metrics: Metrics,
     health: Health,
@@ -104,10 +104,14 @@ struct Shared {
 
 impl Store {
     /// The handle, and the writer, which must be run. It ends, after what is queued, when the last handle is dropped.
-    pub fn new(database: Database, feeds: Feeds, projections: Box<dyn Projection>) -> (Self, impl Future<Output = ()>) {
+    pub fn new(
+        database: Database,
+        lane_queues: LaneQueues,
+        projections: Box<dyn Projection>,
+    ) -> (Self, impl Future<Output = ()>) {
         let shared = Arc::new(Shared {
             database,
-            feeds,
+            lane_queues,
             projections,
             metrics: Metrics::default(),
             health: Health::default(),
@@ -123,20 +127,20 @@ impl Store {
     /// Commits a person's request ahead of any backlog.
     pub async fn request(&self, input: Input, actor: &str) -> Result<Answer, Rejection> {
         let id = Uuid::new_v4();
-        let answer = self.urgently(Entry::Request { input: input.into(), actor: actor.into(), id }).await;
+        let answer = self.enqueue_first(Entry::Request { input: input.into(), actor: actor.into(), id }).await;
         let refusal = answer.as_ref().err().map(ToString::to_string);
         tracing::info!(target: REQUEST_LOG, correlation_id = format!("request:{id}"), actor, refusal, "request");
         answer
     }
 
-    pub async fn urgently(&self, entry: Entry) -> Result<Answer, Rejection> {
-        let results = tokio::time::timeout(REQUEST_PATIENCE, order(&self.requests, vec![entry])).await;
+    pub async fn enqueue_first(&self, entry: Entry) -> Result<Answer, Rejection> {
+        let results = tokio::time::timeout(REQUEST_TIMEOUT, order(&self.requests, vec![entry])).await;
         results.ok().flatten().and_then(|mut results| results.pop()).unwrap_or(Err(Rejection::Unavailable))
     }
 
     /// Queues the entries at once, and resolves when they are committed, however long an outage lasts.
     /// A message that was rejected is by then a dead letter. `None` means that the writer has stopped.
-    pub fn in_turn(&self, entries: Vec<Entry>) -> impl Future<Output = Option<Results>> + use<> {
+    pub fn enqueue(&self, entries: Vec<Entry>) -> impl Future<Output = Option<Results>> + use<> {
         order(&self.backlog, entries)
     }
 
@@ -148,8 +152,8 @@ impl Store {
         self.shared.database.pool()
     }
 
-    pub fn feeds(&self) -> &Feeds {
-        &self.shared.feeds
+    pub fn lane_queues(&self) -> &LaneQueues {
+        &self.shared.lane_queues
     }
 
     pub fn metrics(&self) -> &Metrics {
@@ -175,11 +179,14 @@ impl Store {
     }
 }
 
-fn order(queue: &mpsc::UnboundedSender<Order>, entries: Vec<Entry>) -> impl Future<Output = Option<Results>> + use<> {
+fn order(
+    queue: &mpsc::UnboundedSender<WriteRequest>,
+    entries: Vec<Entry>,
+) -> impl Future<Output = Option<Results>> + use<> {
     let (reply, results) = oneshot::channel();
     match entries.is_empty() {
         true => drop(reply.send(vec![])),
-        false => drop(queue.send(Order { entries, reply })),
+        false => drop(queue.send(WriteRequest { entries, reply })),
     }
     async { results.await.ok() }
 }

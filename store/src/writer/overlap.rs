@@ -14,7 +14,7 @@ use sqlx::{Executor, PgConnection};
 use super::{
     Entry, Results, Shared,
     batch::Batch,
-    group::{BEGIN, COMMIT_PATIENCE, Cache, Group, SETTINGS, STALE_AFTER, Writer},
+    group::{BEGIN, COMMIT_TIMEOUT, Cache, Group, SETTINGS, STALE_AFTER, Writer},
     unit::Unit,
 };
 use crate::{StoreError, database::within, log::Head, outbox};
@@ -43,8 +43,8 @@ impl Group {
 impl Cache {
     /// Drops what was decided for a bet that will not be committed.
     fn forget(&mut self, bet: &Bet) {
-        bet.batch.changes.iter().for_each(|change| drop(self.world.forget(&change.subject)));
-        self.world.forget_lookups();
+        bet.batch.changes.iter().for_each(|change| drop(self.states.forget(&change.subject)));
+        self.states.forget_lookups();
     }
 }
 
@@ -126,11 +126,11 @@ impl Writer {
         );
         let decide = async {
             let mut unit =
-                Unit::new(&mut reader, &self.shared, &mut cache.world, on.clone(), self.serving_since).await?;
+                Unit::new(&mut reader, &self.shared, &mut cache.states, on.clone(), self.serving_since).await?;
             earlier.into_iter().for_each(|batch| unit.follow(batch));
             unit.decide_all(&group.entries, &delivered).await
         };
-        let (results, batch) = within(COMMIT_PATIENCE, decide).await.inspect_err(|error| self.note(error))?;
+        let (results, batch) = within(COMMIT_TIMEOUT, decide).await.inspect_err(|error| self.note(error))?;
         self.reader = Some((reader, Instant::now()));
         Ok((results, Bet { on, delivered, batch }.into()))
     }
@@ -151,7 +151,7 @@ async fn commit(
         }
         bet.batch.commit(&mut connection, &shared).await.map(|()| true)
     };
-    let is_won = within(COMMIT_PATIENCE, work).await?;
+    let is_won = within(COMMIT_TIMEOUT, work).await?;
     shared.metrics.commit_seconds.observe(started.elapsed().as_secs_f64());
     Ok((connection, is_won))
 }

@@ -15,12 +15,12 @@ impl Unit<'_> {
     ) -> Result<(), StoreError> {
         let time = time.min(now());
         self.stand_in = Some(stand_in);
-        while let Some((due_at, subject)) = self.world.next_deadline().filter(|(due_at, _)| *due_at <= time) {
+        while let Some((due_at, subject)) = self.cache.next_deadline().filter(|(due_at, _)| *due_at <= time) {
             let (subject, position) = (subject.clone(), self.batch.head.position);
             self.batch.head.recorded_at = self.batch.head.recorded_at.max(due_at);
             self.wake(&subject, "deadline").await?.ok();
             self.stand_in_for_deliveries().await?;
-            if self.batch.head.position == position && self.world.next_deadline() == Some((due_at, &subject)) {
+            if self.batch.head.position == position && self.cache.next_deadline() == Some((due_at, &subject)) {
                 break;
             }
         }

@@ -3,7 +3,9 @@
 use std::{collections::HashSet, sync::Arc};
 
 use docket_domain::{
-    engine::{Answer, Circumstances, Effect, Event, Horizons, Input, Outcome, Outgoing, Source, Subject, World},
+    engine::{
+        Answer, CommandContext, Effect, Event, Input, Outcome, Outgoing, Source, StateCache, Subject, Watermarks,
+    },
     rules::RuleBookEvent,
 };
 use jiff::Timestamp;
@@ -15,7 +17,7 @@ use crate::{
     Inbound, Progress, StoreError, history, inbox,
     log::{Head, Provenance},
     now, upgrade,
-    watermarks::Watermarks,
+    watermarks::QueueWatermarks,
 };
 
 /// The cache holds dossiers worth about this many events.
@@ -24,7 +26,7 @@ const CACHED_EVENTS: i64 = 120_000;
 pub(super) struct Unit<'a> {
     connection: &'a mut PgConnection,
     shared: &'a Shared,
-    pub world: &'a mut World,
+    pub cache: &'a mut StateCache,
     pub batch: Batch,
     pub stand_in: Option<fn(&Effect) -> Vec<Input>>,
     serving_since: Timestamp,
@@ -46,16 +48,16 @@ impl<'a> Unit<'a> {
     pub async fn new(
         connection: &'a mut PgConnection,
         shared: &'a Shared,
-        world: &'a mut World,
+        cache: &'a mut StateCache,
         head: Head,
         serving_since: Timestamp,
     ) -> Result<Self, StoreError> {
-        world.next_own_id = head.next_own_id;
-        let batch = Batch::new(head, Watermarks::read(&mut *connection, &shared.feeds).await?);
+        cache.next_own_id = head.next_own_id;
+        let batch = Batch::new(head, QueueWatermarks::read(&mut *connection, &shared.lane_queues).await?);
         Ok(Self {
             connection,
             shared,
-            world,
+            cache,
             batch,
             stand_in: None,
             serving_since,
@@ -104,8 +106,8 @@ impl<'a> Unit<'a> {
             subjects.extend(input.and_then(Input::subject));
             keys.extend(input.and_then(Input::lookup));
         }
-        subjects.extend(deciding::look_up(self.connection, self.world, keys).await?);
-        deciding::load(self.connection, self.world, subjects, entries.len() > 1).await
+        subjects.extend(deciding::look_up(self.connection, self.cache, keys).await?);
+        deciding::load(self.connection, self.cache, subjects, entries.len() > 1).await
     }
 
     async fn take(&mut self, entry: &Entry) -> Result<Result<Answer, Rejection>, StoreError> {
@@ -141,7 +143,7 @@ impl<'a> Unit<'a> {
     }
 
     pub async fn wake(&mut self, subject: &Subject, cause: &str) -> Result<Result<Answer, Rejection>, StoreError> {
-        self.world.restate_deadlines(subject);
+        self.cache.restate_deadlines(subject);
         let from = Provenance::new(cause.into(), "docket");
         self.apply(&Input::Wake(subject.clone()), self.batch.head.recorded_at, Source::Docket, from).await
     }
@@ -178,7 +180,7 @@ impl<'a> Unit<'a> {
                 self.batch.dead_letters.push((message.clone(), rejection.to_string().into()));
                 let refusal = message.refusal.clone().filter(|_| retry.is_none() && !message.imported);
                 self.batch.outgoing.extend(refusal.map(|effect| {
-                    (0, Outgoing::Send { thread: format!("message:{}", message.id), effect, follows: None })
+                    (0, Outgoing::Send { ordering_key: format!("message:{}", message.id), effect, follows: None })
                 }));
             }
             (Ok(_), retry) => self.batch.retried.extend(retry.clone()),
@@ -197,7 +199,7 @@ impl<'a> Unit<'a> {
             Ok(outcome) => outcome,
             Err(rejection) => return Ok(Err(rejection)),
         };
-        self.world.commit(&mut outcome);
+        self.cache.commit(&mut outcome);
         let first = self.batch.head.position + 1;
         for order in outcome.outgoing.iter_mut().filter(|_| !outcome.events.is_empty()) {
             // What no policy ordered follows from the input, which its first event stands for.
@@ -217,36 +219,36 @@ impl<'a> Unit<'a> {
         source: Source,
     ) -> Result<Result<Outcome, Rejection>, StoreError> {
         let now = self.batch.head.recorded_at;
-        let (horizons, serving_since) = match source {
-            _ if self.stand_in.is_some() => (Horizons::new(|_| now), Timestamp::MIN),
+        let (watermarks, serving_since) = match source {
+            _ if self.stand_in.is_some() => (Watermarks::new(|_| now), Timestamp::MIN),
             // Backlogs whose end is not in sight.
-            Source::Import | Source::Retry | Source::Upgrade => (Horizons::new(|_| Timestamp::MIN), self.serving_since),
-            Source::Live | Source::Docket | Source::Preview => {
-                (self.batch.watermarks.horizons(now), self.serving_since)
+            Source::Import | Source::Retry | Source::Upgrade => {
+                (Watermarks::new(|_| Timestamp::MIN), self.serving_since)
             }
+            Source::Live | Source::Docket | Source::Preview => (self.batch.watermarks.by_lane(now), self.serving_since),
         };
-        let circumstances = Circumstances { now, occurred_at: occurred_at.min(now), horizons, serving_since, source };
-        deciding::decide(self.connection, self.world, input, circumstances).await
+        let context = CommandContext { now, occurred_at: occurred_at.min(now), watermarks, serving_since, source };
+        deciding::decide(self.connection, self.cache, input, context).await
     }
 
     fn finish(self) -> Result<Batch, StoreError> {
-        let (mut batch, world) = (self.batch, self.world);
-        (batch.changes, batch.head.next_own_id) = (world.take_changes(), world.next_own_id);
+        let (mut batch, cache) = (self.batch, self.cache);
+        (batch.changes, batch.head.next_own_id) = (cache.take_changes(), cache.next_own_id);
         let events = batch.appended.events.iter();
         let progress = events
-            .filter_map(|(position, new)| Some((*position, &new.event, &new.subject, world.dossier(&new.subject)?)));
+            .filter_map(|(position, new)| Some((*position, &new.event, &new.subject, cache.state(&new.subject)?)));
         batch.rows = self.shared.projections.rows(&Progress(progress.collect()))?;
         batch.new_rules = batch.appended.events.iter().rev().find_map(|(_, new)| match &new.event {
             Event::RuleBook(_, RuleBookEvent::Published { version, .. }) if !new.by_docket => Some(*version),
             _ => None,
         });
         if batch.new_rules.is_some() {
-            *world = World::default();
+            *cache = StateCache::default();
         }
         for (link, (_, new)) in std::iter::zip(&batch.appended.links, &batch.appended.events) {
-            world.add_text(&new.subject, history::excess_bytes(link.payload.len()));
+            cache.add_text(&new.subject, history::excess_bytes(link.payload.len()));
         }
-        world.trim(CACHED_EVENTS);
+        cache.trim(CACHED_EVENTS);
         Ok(batch)
     }
 }

@@ -79,7 +79,7 @@ impl DirectoryQueries {
         Ok(preview
             .iter()
             .flatten()
-            .filter_map(|(id, dossier)| ArticleView::of(*id, dossier))
+            .filter_map(|(id, subject_state)| ArticleView::of(*id, subject_state))
             .map(Article::from)
             .collect())
     }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use async_graphql::{Context, Enum, ID, Json, Object, SimpleObject};
 use docket_domain::{
     approvals,
-    engine::{Dossier, Lookup},
+    engine::{Lookup, SubjectState},
     rules::Value,
 };
 use docket_projections::approvals::ArticleView;
@@ -36,8 +36,8 @@ impl Article {
         Ok(load(context, ArticleWithId(id)).await?.pop().map(Self::from))
     }
 
-    pub fn past(id: i32, dossier: &Dossier, as_of: Timestamp) -> Option<Self> {
-        Some(Self(ArticleView::of(id, dossier)?.into(), Some(as_of)))
+    pub fn past(id: i32, subject_state: &SubjectState, as_of: Timestamp) -> Option<Self> {
+        Some(Self(ArticleView::of(id, subject_state)?.into(), Some(as_of)))
     }
 
     pub(super) async fn as_of(&self, context: &Context<'_>, as_of: Timestamp) -> Answered<Option<Self>> {

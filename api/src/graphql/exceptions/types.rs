@@ -1,6 +1,6 @@
 use async_graphql::{ComplexObject, Context, Enum, ID, SimpleObject};
 use docket_domain::{
-    engine::Dossier,
+    engine::SubjectState,
     exceptions::{ExceptionId, Ticket},
 };
 use docket_projections::exceptions::{self, ExceptionView};
@@ -100,8 +100,8 @@ impl Exception {
 }
 
 impl Exception {
-    pub fn past(id: &ExceptionId, dossier: &Dossier, as_of: Timestamp) -> Option<Self> {
-        Some(Self { as_of: Some(as_of), ..ExceptionView::of(id, dossier.get(id)?, dossier).into() })
+    pub fn past(id: &ExceptionId, subject_state: &SubjectState, as_of: Timestamp) -> Option<Self> {
+        Some(Self { as_of: Some(as_of), ..ExceptionView::of(id, subject_state.get(id)?, subject_state).into() })
     }
 
     pub(super) async fn as_of(context: &Context<'_>, id: &ExceptionId, as_of: Timestamp) -> Answered<Option<Self>> {

@@ -70,9 +70,9 @@ impl HistoryQueries {
         as_of: Option<Timestamp>,
     ) -> Answered<WhyNot> {
         let (item, as_of) = (scalars::id::<Id>(&work_item)?, as_of.map(scalars::time).transpose()?);
-        let dossier = history::dossier(context.pool(), Subject::WorkItem(item.clone()), as_of).await?;
+        let subject_state = history::state(context.pool(), Subject::WorkItem(item.clone()), as_of).await?;
         let (book, at) = (history::rules(context.pool(), as_of).await?, as_of.map_or(now(), |then| then.min(now())));
-        Ok(WhyNot::new(why_not(&item, dossier, &book, &scalars::id(&rule)?, at)?, book.version))
+        Ok(WhyNot::new(why_not(&item, subject_state, &book, &scalars::id(&rule)?, at)?, book.version))
     }
 
     /// The log's last position. Ask for it before a list, and subscribe after it, to miss no change.

@@ -45,7 +45,7 @@ impl JobQueries {
     /// The configured queues, and those that once had jobs.
     #[graphql(guard = "Needs([Read])", complexity = "10_000 + list_cost(child_complexity)")]
     async fn job_queues(&self, context: &Context<'_>) -> Answered<Vec<JobQueue>> {
-        Ok(context.services().job_desk.queues().await?.into_iter().map(JobQueue).collect())
+        Ok(context.services().job_service.queues().await?.into_iter().map(JobQueue).collect())
     }
 }
 
@@ -75,9 +75,9 @@ impl JobMutations {
     /// Makes a job, as an event on the queue would.
     #[graphql(guard = "Needs([Admin])")]
     async fn enqueue_job(&self, context: &Context<'_>, input: EnqueueJobInput) -> Answered<Job> {
-        let (desk, data) = (&context.services().job_desk, input.data.unwrap_or_default().0.to_string().into());
-        let id = desk.enqueue(&input.queue, input.pattern.0, data, input.delayed, &context.caller().person).await?;
-        Ok(Job(desk.find(&id).await?))
+        let (service, data) = (&context.services().job_service, input.data.unwrap_or_default().0.to_string().into());
+        let id = service.enqueue(&input.queue, input.pattern.0, data, input.delayed, &context.caller().person).await?;
+        Ok(Job(service.find(&id).await?))
     }
 
     /// Runs a failed or discarded job again, with all its attempts. Success solves its exception.
@@ -110,7 +110,7 @@ impl JobMutations {
         };
         Ok(context
             .services()
-            .job_desk
+            .job_service
             .intervene_in_all(selection, Action::Replayed, &context.caller().person, &reason)
             .await?)
     }
@@ -118,14 +118,14 @@ impl JobMutations {
     /// Empties a queue's dead-letter queue. Each message that Docket does not know becomes a failed job. Returns how many.
     #[graphql(guard = "Needs([Admin])")]
     async fn take_in_dead_letters(&self, context: &Context<'_>, queue: String) -> Answered<usize> {
-        Ok(context.services().job_desk.take_in(&queue).await?)
+        Ok(context.services().job_service.take_in(&queue).await?)
     }
 }
 
 async fn intervene(context: &Context<'_>, id: &str, action: Action, reason: &str) -> Answered<Job> {
-    let (desk, id) = (&context.services().job_desk, scalars::id::<docket_domain::Id>(id)?);
-    desk.intervene(id.clone(), action, &context.caller().person, reason).await?;
-    Ok(Job(desk.find(&id).await?))
+    let (service, id) = (&context.services().job_service, scalars::id::<docket_domain::Id>(id)?);
+    service.intervene(id.clone(), action, &context.caller().person, reason).await?;
+    Ok(Job(service.find(&id).await?))
 }
 
 #[derive(InputObject)]

@@ -151,7 +151,7 @@ impl JobQueue {
     /// The messages that lie there; null if the broker does not say.
     #[graphql(complexity = 1000)]
     async fn dead_letter_depth(&self, context: &Context<'_>) -> Option<u32> {
-        context.services().job_desk.dead_letter_depth(&self.0).await
+        context.services().job_service.dead_letter_depth(&self.0).await
     }
 
     /// Those that have been seen on it.

@@ -79,8 +79,8 @@ struct Diagnostic {
 
 impl Diagnostic {
     async fn find(context: &Context<'_>, id: Id) -> Answered<Option<Self>> {
-        let dossier = history::dossier(context.pool(), Subject::Diagnostic(id.clone()), None).await?;
-        Ok(dossier.only::<operations::Diagnostic>().map(|found| Self {
+        let subject_state = history::state(context.pool(), Subject::Diagnostic(id.clone()), None).await?;
+        Ok(subject_state.only::<operations::Diagnostic>().map(|found| Self {
             id: id.into(),
             message: found.message.to_string(),
             sent_at: found.sent_at,

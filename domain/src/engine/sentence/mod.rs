@@ -28,7 +28,7 @@ impl Event {
             Self::Person(id, event) => approvals::person(id, event),
             Self::Proposal(pk, event) => format!("Proposal {pk} {}", proposals::change(&event.change)),
             Self::Call(id, event) => format!("Call {id} {}", proposals::call(event)),
-            Self::Stray(clue, event) => proposals::stray(clue, event),
+            Self::Stray(key, event) => proposals::stray(key, event),
             Self::Job(id, event) => format!("Job {id} {}", jobs::job(event)),
             Self::RuleBook(_, RuleBookEvent::Published { version, reason, .. }) => {
                 format!("Version {version} of the rules was published{}", with(": ", reason))
@@ -36,8 +36,8 @@ impl Event {
             Self::RuleBook(_, RuleBookEvent::Upgraded { format, judged_until, .. }) => format!(
                 "The log was upgraded to format {format}; a breach from before {judged_until:.0} gets no new ticket"
             ),
-            Self::ScheduledMessage(token, ScheduleEvent::Scheduled(parcel)) => {
-                format!("Message {token} was scheduled for {:.0}", parcel.due_at)
+            Self::ScheduledMessage(token, ScheduleEvent::Scheduled(scheduled)) => {
+                format!("Message {token} was scheduled for {:.0}", scheduled.due_at)
             }
             Self::ScheduledMessage(token, ScheduleEvent::Unscheduled {}) => {
                 format!("Scheduled message {token} was cancelled")

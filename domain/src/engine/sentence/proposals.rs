@@ -42,11 +42,11 @@ pub(super) fn call(event: &CallEvent) -> String {
     }
 }
 
-pub(super) fn stray(clue: &Id, event: &StrayEvent) -> String {
+pub(super) fn stray(key: &Id, event: &StrayEvent) -> String {
     match event {
         StrayEvent::Kept(report) => {
-            format!("The proposal with {clue}, which is not known yet, {}", change(&report.change))
+            format!("The proposal with {key}, which is not known yet, {}", change(&report.change))
         }
-        StrayEvent::Adopted { pk } => format!("What was reported for {clue} turned out to be about proposal {pk}"),
+        StrayEvent::Adopted { pk } => format!("What was reported for {key} turned out to be about proposal {pk}"),
     }
 }

@@ -21,7 +21,7 @@ pub(crate) const POLL: Duration = Duration::from_millis(250);
 pub(crate) const DATABASE_PAUSE: Duration = Duration::from_secs(2);
 
 #[async_trait::async_trait]
-pub trait Courier: Send + Sync {
+pub trait OutboxSender: Send + Sync {
     /// How many rows it may be given at once, and in one round.
     fn capacity(&self) -> (usize, i64);
 
@@ -84,7 +84,7 @@ impl Attempt {
 pub struct NotConfigured(pub &'static str);
 
 #[async_trait::async_trait]
-impl Courier for NotConfigured {
+impl OutboxSender for NotConfigured {
     fn capacity(&self) -> (usize, i64) {
         (1, 256)
     }
@@ -107,7 +107,7 @@ impl Courier for NotConfigured {
 pub struct Inward;
 
 #[async_trait::async_trait]
-impl Courier for Inward {
+impl OutboxSender for Inward {
     fn capacity(&self) -> (usize, i64) {
         (1, 1)
     }
@@ -122,15 +122,15 @@ impl Courier for Inward {
 pub async fn deliver(
     store: Store,
     destination: Destination,
-    courier: Box<dyn Courier>,
+    sender: Box<dyn OutboxSender>,
     mut lease: Lease,
     shutdown: CancellationToken,
 ) {
-    let (mut grown, watching) = (store.outbox_signal(), courier.watch(lease.clone()));
+    let (mut grown, watching) = (store.outbox_signal(), sender.watch(lease.clone()));
     let rounds = async {
         while shutdown.run_until_cancelled(lease.acquired()).await.is_some() {
             let may_go_on = || lease.is_held() && !shutdown.is_cancelled();
-            match round(&store, destination, &*courier, may_go_on).await {
+            match round(&store, destination, &*sender, may_go_on).await {
                 Ok(0) => drop(tokio::time::timeout(POLL, grown.changed()).await),
                 Ok(_) => {}
                 Err(error) => {
@@ -147,17 +147,17 @@ pub async fn deliver(
 async fn round(
     store: &Store,
     destination: Destination,
-    courier: &dyn Courier,
+    sender: &dyn OutboxSender,
     may_go_on: impl Fn() -> bool,
 ) -> Result<usize, StoreError> {
-    let (at_once, limit) = courier.capacity();
+    let (at_once, limit) = sender.capacity();
     let ready = outbox::ready(store.pool(), &destination.into(), &[], limit).await?;
     if ready.is_empty() {
         return Ok(0);
     }
-    courier.prepare(store, &ready).await?;
+    sender.prepare(store, &ready).await?;
     let ready = ready.into_iter().take_while(|_| may_go_on());
-    let attempts = ready.map(|delivery| async move { (courier.attempt(&delivery).await, delivery) });
+    let attempts = ready.map(|delivery| async move { (sender.attempt(&delivery).await, delivery) });
     let attempts: Vec<_> = futures::stream::iter(attempts).buffer_unordered(at_once).collect().await;
     let tried = attempts.len();
 
@@ -169,7 +169,7 @@ async fn round(
         .collect();
     let mut unrouted = (vec![], vec![]);
     let (mut delivered, mut reported, mut results) = (vec![], vec![], vec![]);
-    for (attempt, Delivery { number, id, follows, thread, .. }) in attempts {
+    for (attempt, Delivery { number, id, follows, ordering_key, .. }) in attempts {
         let correlation_id = format!("delivery:{id}");
         match attempt {
             Attempt::Published { route, .. } if nowhere.contains(&route) => unrouted.extend([(number, route)]),
@@ -179,22 +179,22 @@ async fn round(
                 results.push(Entry::Delivered { number, id, follows, result: result.into() });
             }
             Attempt::Retry { error, after } => {
-                tracing::warn!(correlation_id, %destination, thread, ?after, "a delivery will be tried again: {error}");
-                record(|| outbox::put_off(store.pool(), number, error.as_str().into(), now().checked_add(after).ok()))
+                tracing::warn!(correlation_id, %destination, thread = ordering_key, ?after, "a delivery will be tried again: {error}");
+                record(|| outbox::postpone(store.pool(), number, error.as_str().into(), now().checked_add(after).ok()))
                     .await;
             }
             Attempt::Park(error) => {
-                tracing::error!(correlation_id, %destination, thread, "a delivery is parked: {error}");
-                record(|| outbox::put_off(store.pool(), number, error.as_str().into(), None)).await;
+                tracing::error!(correlation_id, %destination, thread = ordering_key, "a delivery is parked: {error}");
+                record(|| outbox::postpone(store.pool(), number, error.as_str().into(), None)).await;
             }
         }
     }
     record(|| outbox::remove(store.pool(), delivered.clone())).await;
     record(|| unrouted::keep(store.pool(), unrouted.0.clone(), unrouted.1.clone())).await;
-    for (number, result) in std::iter::zip(reported, store.in_turn(results).await.unwrap_or_default()) {
+    for (number, result) in std::iter::zip(reported, store.enqueue(results).await.unwrap_or_default()) {
         if let Err(rejection) = result {
             tracing::error!(%destination, "a delivery's result cannot be recorded: {rejection}");
-            outbox::put_off(store.pool(), number, rejection.to_string().into(), None).await?;
+            outbox::postpone(store.pool(), number, rejection.to_string().into(), None).await?;
         }
     }
     Ok(tried)

@@ -5,29 +5,29 @@ use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 use jiff::Timestamp;
 
 use super::{Resolution, TicketException, assessment::Episode};
-use crate::{Id, engine::Dossier, rules::RuleBook};
+use crate::{Id, engine::SubjectState, rules::RuleBook};
 
 /// Must be asked about episodes in the order of their starts, which lets it go through the exceptions only once.
 #[derive(Default)]
-pub(super) struct Owing {
+pub(super) struct UnrecordedBreaches {
     /// For each type, the exceptions that could stand for an episode still to come, earliest last.
     ahead: BTreeMap<Id, Vec<Arc<TicketException>>>,
 }
 
-impl Owing {
+impl UnrecordedBreaches {
     /// When the episode's breach begins, if it has one for which an exception is still owed.
-    pub fn breach(&mut self, episode: &Episode, dossier: &Dossier, book: &RuleBook) -> Option<Timestamp> {
+    pub fn breach(&mut self, episode: &Episode, state: &SubjectState, book: &RuleBook) -> Option<Timestamp> {
         let began_at = episode.breach()?;
         // What was over before the rule came is for backtests, not for the record.
         if episode.end.is_some_and(|end| end.recorded_at < book.last_change(&episode.rule).at) {
             return None;
         }
-        let is_recorded = dossier.only::<TicketException>().is_some() && self.is_recorded(episode, dossier);
+        let is_recorded = state.only::<TicketException>().is_some() && self.is_recorded(episode, state);
         (!is_recorded).then_some(began_at)
     }
 
-    fn is_recorded(&mut self, episode: &Episode, dossier: &Dossier) -> bool {
-        let ahead = self.ahead.entry(episode.rule.clone()).or_insert_with(|| of_type(dossier, &episode.rule));
+    fn is_recorded(&mut self, episode: &Episode, state: &SubjectState) -> bool {
+        let ahead = self.ahead.entry(episode.rule.clone()).or_insert_with(|| of_type(state, &episode.rule));
         while ahead.pop_if(|one| one.solution.as_ref().is_some_and(|how| how.at < episode.start.at)).is_some() {}
         let mut begun = ahead.iter().rev().take_while(|one| episode.lasts_past(one.raised.began_at));
         begun.any(|one| stands_for(one, episode))
@@ -42,8 +42,8 @@ impl Owing {
     }
 }
 
-fn of_type(dossier: &Dossier, kind: &Id) -> Vec<Arc<TicketException>> {
-    let all = dossier.all::<TicketException>().rev().map(|(_, one)| one);
+fn of_type(state: &SubjectState, kind: &Id) -> Vec<Arc<TicketException>> {
+    let all = state.all::<TicketException>().rev().map(|(_, one)| one);
     let mut found: Vec<_> = all.filter(|one| one.raised.kind == *kind && one.stands()).cloned().collect();
     found.sort_by_key(|one| Reverse(one.raised.began_at));
     found

@@ -17,7 +17,7 @@ use uuid::Uuid;
 
 const AT_ONCE: usize = 256;
 
-pub struct JobDesk {
+pub struct JobService {
     pub store: Store,
     pub intake: Arc<Intake>,
     /// Only the dead-letter queues need it.
@@ -25,7 +25,7 @@ pub struct JobDesk {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum DeskError {
+pub enum JobError {
     #[error("{0}")]
     Rejected(#[from] Rejection),
     #[error("{0}")]
@@ -34,13 +34,13 @@ pub enum DeskError {
     Broker(#[from] BrokerError),
 }
 
-impl From<Refusal> for DeskError {
+impl From<Refusal> for JobError {
     fn from(refusal: Refusal) -> Self {
         Rejection::Refused(refusal).into()
     }
 }
 
-impl From<ValueError> for DeskError {
+impl From<ValueError> for JobError {
     fn from(error: ValueError) -> Self {
         Refusal::from(error).into()
     }
@@ -64,13 +64,13 @@ impl QueueSummary {
     }
 }
 
-impl JobDesk {
+impl JobService {
     fn queue(&self, name: &str) -> Result<&JobQueue, Refusal> {
         let missing = || Refusal::invalid(format!("no handler is configured for the queue {}", Text::excerpt(name)));
         self.intake.wiring.jobs.get(name).ok_or_else(missing)
     }
 
-    pub async fn find(&self, id: &Id) -> Result<Arc<Job>, DeskError> {
+    pub async fn find(&self, id: &Id) -> Result<Arc<Job>, JobError> {
         let found = jobs::with_ids(std::slice::from_ref(id)).all(self.store.pool()).await?.pop();
         Ok(found.ok_or_else(|| Refusal::JobNotFound(id.clone()))?)
     }
@@ -83,7 +83,7 @@ impl JobDesk {
         data: Text,
         delayed: Option<bool>,
         by: &str,
-    ) -> Result<Id, DeskError> {
+    ) -> Result<Id, JobError> {
         let (queue, (pattern, pattern_is_json)) = (self.queue(queue)?, pattern_of(pattern)?);
         let origin = match (delayed, &queue.delay_queue) {
             (Some(true), None) => return Err(Refusal::invalid(format!("{} has no delay_queue", queue.name)).into()),
@@ -100,7 +100,7 @@ impl JobDesk {
     }
 
     /// Nothing would run a job that is replayed on a queue without a handler.
-    async fn check(&self, id: &Id, action: Action) -> Result<(), DeskError> {
+    async fn check(&self, id: &Id, action: Action) -> Result<(), JobError> {
         let job = self.find(id).await?;
         if action == Action::Replayed {
             self.queue(&job.order.queue)?;
@@ -108,7 +108,7 @@ impl JobDesk {
         Ok(())
     }
 
-    pub async fn intervene(&self, id: Id, action: Action, by: &str, reason: &str) -> Result<(), DeskError> {
+    pub async fn intervene(&self, id: Id, action: Action, by: &str, reason: &str) -> Result<(), JobError> {
         if reason.trim().is_empty() {
             return Err(Refusal::invalid("reason cannot be empty").into());
         }
@@ -124,7 +124,7 @@ impl JobDesk {
         action: Action,
         by: &str,
         reason: &str,
-    ) -> Result<usize, DeskError> {
+    ) -> Result<usize, JobError> {
         let ids = match selection {
             Selection::Ids(ids) => {
                 for id in &ids {
@@ -141,7 +141,7 @@ impl JobDesk {
             }
         };
         let one = async |id| match self.intervene(id, action, by, reason).await {
-            Err(DeskError::Rejected(Rejection::Refused(Refusal::JobNotEligible(..)))) => Ok(0),
+            Err(JobError::Rejected(Rejection::Refused(Refusal::JobNotEligible(..)))) => Ok(0),
             result => result.map(|()| 1),
         };
         let counts: Vec<usize> =
@@ -149,7 +149,7 @@ impl JobDesk {
         Ok(counts.iter().sum())
     }
 
-    pub async fn take_in(&self, queue: &str) -> Result<usize, DeskError> {
+    pub async fn take_in(&self, queue: &str) -> Result<usize, JobError> {
         let mut queues = self.intake.wiring.jobs.iter();
         let by_either_name = queues
             .find(|known| known.dead_letter_queue.as_deref() == Some(queue))
