@@ -19,6 +19,7 @@ pub struct Metrics {
     pub(crate) events: Counter,
     pub(crate) messages: Counter,
     pub(crate) duplicates: Counter,
+    pub(crate) batches_decided_ahead: Counter,
     pub cache_flushes: Counter,
     pub(crate) commit_seconds: Histogram,
     pub(crate) deadline_lateness: Histogram,
@@ -32,6 +33,7 @@ impl Default for Metrics {
             events: Counter::default(),
             messages: Counter::default(),
             duplicates: Counter::default(),
+            batches_decided_ahead: Counter::default(),
             cache_flushes: Counter::default(),
             commit_seconds: Histogram::new(exponential_buckets(0.001, 2.0, 14)),
             deadline_lateness: Histogram::new(exponential_buckets(0.125, 2.0, 16)),
@@ -47,6 +49,11 @@ impl Metrics {
         registry.register("events", "Events appended", self.events.clone());
         registry.register("messages", "Messages that took effect", self.messages.clone());
         registry.register("duplicates", "Messages that had taken effect before", self.duplicates.clone());
+        registry.register(
+            "batches_decided_ahead",
+            "Batches that were decided while the last was being written",
+            self.batches_decided_ahead.clone(),
+        );
         registry.register("cache_flushes", "Requests to drop caches", self.cache_flushes.clone());
         registry.register("commit_seconds", "Time to decide and commit a batch", self.commit_seconds.clone());
         registry.register(

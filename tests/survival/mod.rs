@@ -7,3 +7,4 @@ mod limits;
 mod operating;
 mod outages;
 mod overload;
+mod pipelining;

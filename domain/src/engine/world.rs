@@ -134,6 +134,9 @@ impl StateCache {
             })
         };
         let changes: Vec<_> = std::mem::take(&mut self.stored).into_iter().filter_map(change).collect();
+        if changes.iter().any(|change| change.subject == Subject::Rules) {
+            self.forget_deadlines();
+        }
         self.indexed.clear();
         for change in &changes {
             for lookup in &change.indexed {
@@ -155,6 +158,7 @@ impl StateCache {
     pub fn load(&mut self, subject: Subject, state: SubjectState) -> Result<(), RuleError> {
         if subject == Subject::Rules {
             self.rules = Arc::new(Rules::parse(state.only::<RuleBook>().map_or("", |book| &book.source))?);
+            self.forget_deadlines();
         }
         let deadlines = (state.event_count() == 0).then(Vec::new);
         self.put(subject, state, deadlines);
@@ -184,8 +188,14 @@ impl StateCache {
     }
 
     /// For when the last changes will not be stored after all.
-    pub fn forget_lookups(&mut self) {
+    pub fn undo_batch(&mut self, changes: &[Change]) {
+        changes.iter().for_each(|change| drop(self.forget(&change.subject)));
         self.indexed.clear();
+    }
+
+    /// Under new rules every subject is woken, perhaps by another instance, so no stored deadline is known any more.
+    fn forget_deadlines(&mut self) {
+        self.entries.values_mut().for_each(|entry| entry.deadlines = None);
     }
 
     /// The first deadline among the states that have been decided on.

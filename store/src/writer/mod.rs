@@ -1,11 +1,11 @@
 //! The write path: inputs queue for one writer, which commits whatever is waiting together.
 
-mod batch;
 mod deciding;
-mod group;
-mod overlap;
+mod pipeline;
+mod queue;
 mod rehearsal;
 mod unit;
+mod writes;
 
 use std::{sync::Arc, time::Duration};
 
@@ -16,9 +16,13 @@ use docket_domain::{
 };
 use jiff::Timestamp;
 use sqlx::PgPool;
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::watch;
 use uuid::Uuid;
 
+use self::{
+    pipeline::Writer,
+    queue::{Queue, QueueSender},
+};
 use crate::{Database, Inbound, LaneQueues, Metrics, Projection, health::Health};
 
 /// The target under which each request is logged.
@@ -78,18 +82,12 @@ pub enum Rejection {
 
 type Results = Vec<Result<Answer, Rejection>>;
 
-struct WriteRequest {
-    entries: Vec<Entry>,
-    reply: oneshot::Sender<Results>,
-}
-
 /// The handle through which everything is written.
 #[derive(Clone)]
 pub struct Store {
     shared: Arc<Shared>,
-    // Unbounded, but every sender waits for its replies, so prefetch and connections bound them.
-    requests: mpsc::UnboundedSender<WriteRequest>,
-    backlog: mpsc::UnboundedSender<WriteRequest>,
+    requests: QueueSender,
+    backlog: QueueSender,
 }
 
 struct Shared {
@@ -118,9 +116,8 @@ impl Store {
             outbox_grew: watch::Sender::new(()),
             caches_flushed: watch::Sender::new(()),
         });
-        let ((requests, request_queue), (backlog, backlog_queue)) =
-            (mpsc::unbounded_channel(), mpsc::unbounded_channel());
-        let writer = group::Writer::new(shared.clone()).run(request_queue, backlog_queue);
+        let (queue, requests, backlog) = Queue::new();
+        let writer = Writer::new(shared.clone(), queue).run();
         (Self { shared, requests, backlog }, writer)
     }
 
@@ -134,14 +131,14 @@ impl Store {
     }
 
     pub async fn enqueue_first(&self, entry: Entry) -> Result<Answer, Rejection> {
-        let results = tokio::time::timeout(REQUEST_TIMEOUT, order(&self.requests, vec![entry])).await;
+        let results = tokio::time::timeout(REQUEST_TIMEOUT, self.requests.send(vec![entry])).await;
         results.ok().flatten().and_then(|mut results| results.pop()).unwrap_or(Err(Rejection::Unavailable))
     }
 
     /// Queues the entries at once, and resolves when they are committed, however long an outage lasts.
     /// A message that was rejected is by then a dead letter. `None` means that the writer has stopped.
     pub fn enqueue(&self, entries: Vec<Entry>) -> impl Future<Output = Option<Results>> + use<> {
-        order(&self.backlog, entries)
+        self.backlog.send(entries)
     }
 
     pub fn database(&self) -> &Database {
@@ -177,16 +174,4 @@ impl Store {
     pub fn flush_signal(&self) -> watch::Receiver<()> {
         self.shared.caches_flushed.subscribe()
     }
-}
-
-fn order(
-    queue: &mpsc::UnboundedSender<WriteRequest>,
-    entries: Vec<Entry>,
-) -> impl Future<Output = Option<Results>> + use<> {
-    let (reply, results) = oneshot::channel();
-    match entries.is_empty() {
-        true => drop(reply.send(vec![])),
-        false => drop(queue.send(WriteRequest { entries, reply })),
-    }
-    async { results.await.ok() }
 }

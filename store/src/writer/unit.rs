@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use sqlx::PgConnection;
 use uuid::Uuid;
 
-use super::{Entry, Rejection, Results, Shared, batch::Batch, deciding};
+use super::{Entry, Rejection, Results, Shared, deciding, writes::Writes};
 use crate::{
     Inbound, Progress, StoreError, history, inbox,
     log::{Head, Provenance},
@@ -27,7 +27,7 @@ pub(super) struct Unit<'a> {
     connection: &'a mut PgConnection,
     shared: &'a Shared,
     pub cache: &'a mut StateCache,
-    pub batch: Batch,
+    pub writes: Writes,
     pub stand_in: Option<fn(&Effect) -> Vec<Input>>,
     serving_since: Timestamp,
     handled: HashSet<Uuid>,
@@ -39,8 +39,16 @@ impl Entry {
         if let Self::Message(message) = self { Some(message.id) } else { None }
     }
 
-    pub(super) fn outbox_row(&self) -> Option<i64> {
-        if let Self::Delivered { number, .. } = self { Some(*number) } else { None }
+    pub(super) fn bytes(&self) -> usize {
+        if let Self::Message(message) = self { message.original.body.len() } else { 0 }
+    }
+
+    /// The rows whose results the entries record.
+    pub(super) fn outbox_rows(entries: &[Self]) -> Vec<i64> {
+        entries
+            .iter()
+            .filter_map(|entry| if let Self::Delivered { number, .. } = entry { Some(*number) } else { None })
+            .collect()
     }
 }
 
@@ -53,12 +61,12 @@ impl<'a> Unit<'a> {
         serving_since: Timestamp,
     ) -> Result<Self, StoreError> {
         cache.next_own_id = head.next_own_id;
-        let batch = Batch::new(head, QueueWatermarks::read(&mut *connection, &shared.lane_queues).await?);
+        let writes = Writes::new(head, QueueWatermarks::read(&mut *connection, &shared.lane_queues).await?);
         Ok(Self {
             connection,
             shared,
             cache,
-            batch,
+            writes,
             stand_in: None,
             serving_since,
             handled: HashSet::new(),
@@ -67,16 +75,16 @@ impl<'a> Unit<'a> {
     }
 
     /// Takes in what the database does not show yet of a batch that is being written.
-    pub fn follow(&mut self, earlier: &Batch) {
-        self.batch.watermarks.follow(&earlier.watermarks);
+    pub fn follow(&mut self, earlier: &Writes) {
+        self.writes.watermarks.follow(&earlier.watermarks);
         self.handled.extend(earlier.inbox.iter().map(|message| message.id));
     }
 
     /// `undelivered` are the outbox rows whose results are to be recorded.
-    pub async fn decide_all(mut self, entries: &[Entry], undelivered: &[i64]) -> Result<(Results, Batch), StoreError> {
+    pub async fn decide_all(mut self, entries: &[Entry], undelivered: &[i64]) -> Result<(Results, Writes), StoreError> {
         // Recorded times never go back, whatever the instances' clocks say.
         if !matches!(entries.first(), Some(Entry::Rehearse(..))) {
-            self.batch.head.recorded_at = self.batch.head.recorded_at.max(now());
+            self.writes.head.recorded_at = self.writes.head.recorded_at.max(now());
         }
         self.handled.extend(
             inbox::already_handled(self.connection, entries.iter().filter_map(Entry::message_id).collect()).await?,
@@ -111,7 +119,7 @@ impl<'a> Unit<'a> {
     }
 
     async fn take(&mut self, entry: &Entry) -> Result<Result<Answer, Rejection>, StoreError> {
-        let now = self.batch.head.recorded_at;
+        let now = self.writes.head.recorded_at;
         let delivery = |id, follows: &Option<i64>| Provenance {
             follows: *follows,
             ..Provenance::new(format!("delivery:{id}"), "docket")
@@ -119,7 +127,7 @@ impl<'a> Unit<'a> {
         match entry {
             Entry::Message(message) => self.take_message(message).await,
             Entry::Watermark { queue, read_until } => {
-                self.batch.watermarks.set(queue, *read_until);
+                self.writes.watermarks.set(queue, *read_until);
                 Ok(Ok(Answer::Done))
             }
             Entry::Rehearse(time, stand_in) => self.rehearse_until(*time, *stand_in).await.map(|()| Ok(Answer::Done)),
@@ -145,17 +153,17 @@ impl<'a> Unit<'a> {
     pub async fn wake(&mut self, subject: &Subject, cause: &str) -> Result<Result<Answer, Rejection>, StoreError> {
         self.cache.restate_deadlines(subject);
         let from = Provenance::new(cause.into(), "docket");
-        self.apply(&Input::Wake(subject.clone()), self.batch.head.recorded_at, Source::Docket, from).await
+        self.apply(&Input::Wake(subject.clone()), self.writes.head.recorded_at, Source::Docket, from).await
     }
 
     async fn take_message(&mut self, message: &Arc<Inbound>) -> Result<Result<Answer, Rejection>, StoreError> {
         if let Some(sent_at) = message.watermark {
-            self.batch.watermarks.set_back(&message.original.queue, sent_at);
+            self.writes.watermarks.set_back(&message.original.queue, sent_at);
         }
         let result = match &message.content {
             Err(reason) => Err(Rejection::Failed(reason.clone())),
             Ok(_) if self.handled.contains(&message.id) => {
-                self.batch.duplicates += 1;
+                self.writes.duplicates += 1;
                 Ok(Answer::Done)
             }
             Ok(input) => {
@@ -170,20 +178,20 @@ impl<'a> Unit<'a> {
                 let result = self.apply(input, message.occurred_at, source, from).await?;
                 if result.is_ok() {
                     self.handled.insert(message.id);
-                    self.batch.inbox.push(message.clone());
+                    self.writes.inbox.push(message.clone());
                 }
                 result
             }
         };
         match (&result, &message.retry) {
             (Err(rejection), retry) => {
-                self.batch.dead_letters.push((message.clone(), rejection.to_string().into()));
+                self.writes.dead_letters.push((message.clone(), rejection.to_string().into()));
                 let refusal = message.refusal.clone().filter(|_| retry.is_none() && !message.imported);
-                self.batch.outgoing.extend(refusal.map(|effect| {
+                self.writes.outgoing.extend(refusal.map(|effect| {
                     (0, Outgoing::Send { ordering_key: format!("message:{}", message.id), effect, follows: None })
                 }));
             }
-            (Ok(_), retry) => self.batch.retried.extend(retry.clone()),
+            (Ok(_), retry) => self.writes.retried.extend(retry.clone()),
         }
         Ok(result)
     }
@@ -200,15 +208,15 @@ impl<'a> Unit<'a> {
             Err(rejection) => return Ok(Err(rejection)),
         };
         self.cache.commit(&mut outcome);
-        let first = self.batch.head.position + 1;
+        let first = self.writes.head.position + 1;
         for order in outcome.outgoing.iter_mut().filter(|_| !outcome.events.is_empty()) {
             // What no policy ordered follows from the input, which its first event stands for.
             if let Outgoing::Send { follows: follows @ None, .. } = order {
                 *follows = Some(0);
             }
         }
-        self.batch.appended.extend(&mut self.batch.head, outcome.events, &from)?;
-        self.batch.outgoing.extend(outcome.outgoing.into_iter().map(|order| (first, order)));
+        self.writes.appended.extend(&mut self.writes.head, outcome.events, &from)?;
+        self.writes.outgoing.extend(outcome.outgoing.into_iter().map(|order| (first, order)));
         Ok(Ok(outcome.answer))
     }
 
@@ -218,37 +226,36 @@ impl<'a> Unit<'a> {
         occurred_at: Timestamp,
         source: Source,
     ) -> Result<Result<Outcome, Rejection>, StoreError> {
-        let now = self.batch.head.recorded_at;
+        let now = self.writes.head.recorded_at;
         let (watermarks, serving_since) = match source {
             _ if self.stand_in.is_some() => (Watermarks::new(|_| now), Timestamp::MIN),
             // Backlogs whose end is not in sight.
             Source::Import | Source::Retry | Source::Upgrade => {
                 (Watermarks::new(|_| Timestamp::MIN), self.serving_since)
             }
-            Source::Live | Source::Docket | Source::Preview => (self.batch.watermarks.by_lane(now), self.serving_since),
+            Source::Live | Source::Docket | Source::Preview => {
+                (self.writes.watermarks.by_lane(now), self.serving_since)
+            }
         };
         let context = CommandContext { now, occurred_at: occurred_at.min(now), watermarks, serving_since, source };
         deciding::decide(self.connection, self.cache, input, context).await
     }
 
-    fn finish(self) -> Result<Batch, StoreError> {
-        let (mut batch, cache) = (self.batch, self.cache);
-        (batch.changes, batch.head.next_own_id) = (cache.take_changes(), cache.next_own_id);
-        let events = batch.appended.events.iter();
+    fn finish(self) -> Result<Writes, StoreError> {
+        let (mut writes, cache) = (self.writes, self.cache);
+        (writes.changes, writes.head.next_own_id) = (cache.take_changes(), cache.next_own_id);
+        let events = writes.appended.events.iter();
         let progress = events
             .filter_map(|(position, new)| Some((*position, &new.event, &new.subject, cache.state(&new.subject)?)));
-        batch.rows = self.shared.projections.rows(&Progress(progress.collect()))?;
-        batch.new_rules = batch.appended.events.iter().rev().find_map(|(_, new)| match &new.event {
+        writes.rows = self.shared.projections.rows(&Progress(progress.collect()))?;
+        writes.new_rules = writes.appended.events.iter().rev().find_map(|(_, new)| match &new.event {
             Event::RuleBook(_, RuleBookEvent::Published { version, .. }) if !new.by_docket => Some(*version),
             _ => None,
         });
-        if batch.new_rules.is_some() {
-            *cache = StateCache::default();
-        }
-        for (link, (_, new)) in std::iter::zip(&batch.appended.links, &batch.appended.events) {
+        for (link, (_, new)) in std::iter::zip(&writes.appended.links, &writes.appended.events) {
             cache.add_text(&new.subject, history::excess_bytes(link.payload.len()));
         }
         cache.trim(CACHED_EVENTS);
-        Ok(batch)
+        Ok(writes)
     }
 }

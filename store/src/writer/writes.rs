@@ -18,7 +18,7 @@ use crate::{
     watermarks::QueueWatermarks,
 };
 
-pub(super) struct Batch {
+pub(super) struct Writes {
     /// After its events.
     pub head: Head,
     pub watermarks: QueueWatermarks,
@@ -35,7 +35,7 @@ pub(super) struct Batch {
     pub duplicates: u64,
 }
 
-impl Batch {
+impl Writes {
     pub fn new(head: Head, watermarks: QueueWatermarks) -> Self {
         Self {
             head,
