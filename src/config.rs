@@ -10,8 +10,7 @@ use docket_contracts::{
     useroffice::UserOffice,
 };
 use docket_delivery::{SmtpSettings, ZendeskSettings};
-use docket_domain::operations::Sending;
-use docket_domain::rules::RuleError;
+use docket_domain::{rules::RuleError, wiring::Sending};
 use docket_ingest::{Broker, BrokerError, Buses, QueueSettings, Wiring};
 use docket_projections::ProjectionError;
 use docket_store::StoreError;

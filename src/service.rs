@@ -5,12 +5,18 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 use anyhow::anyhow;
 use docket_api::{JobService, Services, auth::Oidc};
 use docket_contracts::Bus;
-use docket_delivery::{
-    BusSender, EmailSender, Inward, NotConfigured, OutboxSender, Runner, SettingsError, ZendeskSender,
+use docket_delivery::{BusSender, EmailSender, NotConfigured, OutboxSender, Runner, SettingsError, ZendeskSender};
+use docket_domain::{
+    ANNOUNCEMENTS,
+    approvals::{EMAIL, SMS_AND_PUSH},
+    exceptions::ZENDESK,
+    jobs::JOB_MESSAGES,
+    kernel::Destination,
+    proposals::USER_OFFICE,
+    scheduler,
 };
-use docket_domain::engine::Destination;
 use docket_ingest::{Buses, Consumer, Intake, listen_for_flushes};
-use docket_store::{Database, Leases, Readiness, Store, deadlines, health, housekeeping};
+use docket_store::{Database, Environment, Leases, Readiness, Store, health, housekeeping, worker};
 use strum::VariantArray;
 use tokio::{
     net::TcpListener,
@@ -38,8 +44,12 @@ pub struct Service {
 
 /// The writer and the decoder, which commands need as well as the server.
 pub fn write_path(database: Database, config: &Config) -> (Store, Arc<Intake>, impl Future<Output = ()> + use<>) {
-    let (store, writer) =
-        Store::new(database, config.wiring().lane_queues(), Box::new(docket_projections::Projections::all()));
+    let (store, writer) = Store::new(
+        database,
+        config.wiring().lane_queues(),
+        Box::new(docket_projections::Projections::all()),
+        Environment::LIVE,
+    );
     let intake = Intake::new(store.clone(), config.wiring());
     (store, Arc::new(intake), writer)
 }
@@ -76,11 +86,8 @@ impl Service {
         let (mut finishing, mut background) = (JoinSet::new(), JoinSet::new());
         let machine_name = nix::unistd::gethostname()?.to_string_lossy().into_owned();
 
-        let senders = Destination::VARIANTS.iter().filter_map(|to| {
-            sender(*to, &config, &store, &buses, &machine_name).map(|found| Some((*to, found?))).transpose()
-        });
-        for (destination, sender) in senders.collect::<Result<Vec<_>, SettingsError>>()? {
-            let lease = leases.want(format!("delivery to {destination}"));
+        for (destination, sender) in senders(&config, &store, &buses, &machine_name)? {
+            let lease = leases.want(format!("delivery to {}", destination.0));
             finishing.spawn(docket_delivery::deliver(store.clone(), destination, sender, lease, shutdown.clone()));
         }
         for queue in intake.wiring.jobs.iter() {
@@ -100,7 +107,7 @@ impl Service {
         }
         background.spawn(writer);
         background.spawn(health::watch(store.clone(), readiness.clone()));
-        background.spawn(deadlines::fire(store.clone(), leases.want("deadlines")));
+        background.spawn(worker::run(store.clone(), leases.want("deadlines")));
         background.spawn(housekeeping::run(store.clone(), leases.want("housekeeping")));
         background.spawn(leases.run(database, readiness.clone()));
 
@@ -159,32 +166,32 @@ async fn check_brokers(buses: &Buses, database: &Database) -> anyhow::Result<()>
     Ok(())
 }
 
-/// `None` for job handlers, which have runners.
-fn sender(
-    to: Destination,
-    config: &Config,
-    store: &Store,
-    buses: &Buses,
-    machine_name: &str,
-) -> Result<Option<Box<dyn OutboxSender>>, SettingsError> {
-    let on_bus = |bus| {
-        let (wiring, log_id) = (config.wiring(), store.database().log_id());
-        Box::new(BusSender::new(to, buses.get(bus), buses, wiring, log_id, machine_name.into()))
+type Senders = Vec<(Destination, Box<dyn OutboxSender>)>;
+
+/// One for each destination but job handlers, which have runners.
+fn senders(config: &Config, store: &Store, buses: &Buses, machine_name: &str) -> Result<Senders, SettingsError> {
+    let on_bus = [
+        (ANNOUNCEMENTS, Bus::Compliance),
+        (USER_OFFICE, Bus::UserOffice),
+        (JOB_MESSAGES, Bus::Jobs),
+        (scheduler::DESTINATION, Bus::Tels),
+        (SMS_AND_PUSH, config.delivery.notification_bus),
+    ];
+    if !config.delivery.enabled {
+        let all = on_bus.into_iter().map(|(to, _)| to).chain([ZENDESK, EMAIL]);
+        return Ok(all.map(|to| (to, Box::new(NotConfigured("delivery is switched off")) as _)).collect());
+    }
+    let zendesk: Box<dyn OutboxSender> = match &config.zendesk {
+        Some(zendesk) => Box::new(ZendeskSender::new(zendesk, store.clone())?),
+        None => Box::new(NotConfigured("Zendesk is not configured")),
     };
-    Ok(Some(match (to, &config.zendesk, &config.smtp) {
-        (Destination::JobHandlers, ..) => return Ok(None),
-        (Destination::Docket, ..) => Box::new(Inward),
-        _ if !config.delivery.enabled => Box::new(NotConfigured("delivery is switched off")),
-        (Destination::Announcements, ..) => on_bus(Bus::Compliance),
-        (Destination::UserOffice, ..) => on_bus(Bus::UserOffice),
-        (Destination::JobMessages, ..) => on_bus(Bus::Jobs),
-        (Destination::Scheduler, ..) => on_bus(Bus::Tels),
-        (Destination::SmsAndPush, ..) => on_bus(config.delivery.notification_bus),
-        (Destination::Zendesk, Some(zendesk), _) => Box::new(ZendeskSender::new(zendesk, store.clone())?),
-        (Destination::Zendesk, None, _) => Box::new(NotConfigured("Zendesk is not configured")),
-        (Destination::Email, _, Some(smtp)) => {
-            Box::new(EmailSender::new(smtp, config.http.public_url.as_ref().map(AsRef::as_ref), store)?)
-        }
-        (Destination::Email, _, None) => Box::new(NotConfigured("SMTP is not configured")),
-    }))
+    let email: Box<dyn OutboxSender> = match &config.smtp {
+        Some(smtp) => Box::new(EmailSender::new(smtp, config.http.public_url.as_ref().map(AsRef::as_ref), store)?),
+        None => Box::new(NotConfigured("SMTP is not configured")),
+    };
+    let log_id = store.database().log_id();
+    let publisher = |(to, bus)| {
+        (to, Box::new(BusSender::new(to, buses.get(bus), buses, config.wiring(), log_id, machine_name.into())) as _)
+    };
+    Ok(on_bus.into_iter().map(publisher).chain([(ZENDESK, zendesk), (EMAIL, email)]).collect())
 }

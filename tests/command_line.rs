@@ -1,6 +1,6 @@
 //! The commands, and what they say when something is wrong.
 
-use docket_domain::rules::DEFAULT_RULES;
+use docket_domain::DEFAULT_RULES;
 
 use crate::support::*;
 

@@ -1,6 +1,6 @@
 //! Each kind of person's task in headless Chromium, from sign-in to result.
 
-use docket_domain::rules::DEFAULT_RULES;
+use docket_domain::DEFAULT_RULES;
 
 use crate::support::*;
 

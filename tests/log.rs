@@ -2,7 +2,8 @@
 
 use cqrs_es::{EventStore, persist::PersistedEventStore};
 use docket_domain::{
-    approvals::{Article, ArticleStatus},
+    ArticleStatus,
+    approvals::Article,
     work_items::{Status, WorkItem},
 };
 use postgres_es::PostgresEventRepository;

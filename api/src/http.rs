@@ -14,12 +14,13 @@ use axum::{
     http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header::*, uri::Authority},
     response::{Html, IntoResponse, Response},
 };
+use docket_domain::Asker;
 use futures::{SinkExt, channel::mpsc};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    auth::{AuthError, Caller, bearer},
+    auth::{AuthError, bearer},
     graphql::{Api, HEAVY_SENDING, MAX_REQUEST_BYTES, Permit},
     server::Received,
     websocket,
@@ -128,12 +129,12 @@ async fn answer(
     };
     let is_strict = weight(GRAPHQL_RESPONSE) > 0.0 && weight(GRAPHQL_RESPONSE) >= weight("application/json");
     let outcome = async {
-        let caller =
+        let asker =
             api.services.authenticate(bearer(header(headers, AUTHORIZATION))).await.map_err(|error| match error {
                 AuthError::Unavailable => Refused(StatusCode::SERVICE_UNAVAILABLE, "UNAVAILABLE", error.to_string()),
                 _ => Refused(StatusCode::UNAUTHORIZED, "UNAUTHENTICATED", error.to_string()),
             })?;
-        execute(api, &method, read.await?, caller).await
+        execute(api, &method, read.await?, asker).await
     };
     let mut response = match outcome.await {
         Ok((executed, _))
@@ -173,7 +174,7 @@ async fn execute(
     api: &Api,
     method: &Method,
     given: Parameters,
-    caller: Caller,
+    asker: Asker,
 ) -> Result<(async_graphql::Response, Permit), Refused> {
     if method == Method::GET
         && let Ok(document) = parse_query(&given.query)
@@ -190,7 +191,7 @@ async fn execute(
     let mut request = async_graphql::Request::new(given.query)
         .variables(Variables::from_json(given.variables.unwrap_or_default().into()));
     request.operation_name = given.operation_name;
-    api.execute(request, caller)
+    api.execute(request, asker)
         .await
         .map_err(|timeout| Refused(StatusCode::SERVICE_UNAVAILABLE, "TIMEOUT", timeout.to_string()))
 }

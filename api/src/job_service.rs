@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use docket_contracts::nestjs::{JobQueue, pattern_of};
 use docket_domain::{
-    Id, Refusal, Text, ValueError,
-    engine::Input,
-    jobs::{Action, Job, JobCommand, JobInput, JobStatus, Order, Origin},
+    Asker, Id, JobId, Refusal, Text, ValueError,
+    jobs::{Action, ChangeJob, Job, JobCommand, JobRefusal, JobStatus, Order, Origin, ReceiveJob},
 };
 use docket_ingest::{Broker, BrokerError, Intake};
 use docket_projections::jobs::{self, JobFilter, Tally};
@@ -47,7 +46,7 @@ impl From<ValueError> for JobError {
 }
 
 pub enum Selection {
-    Ids(Vec<Id>),
+    Ids(Vec<JobId>),
     Failed { queue: Id, pattern: Option<Id> },
 }
 
@@ -70,9 +69,9 @@ impl JobService {
         self.intake.wiring.jobs.get(name).ok_or_else(missing)
     }
 
-    pub async fn find(&self, id: &Id) -> Result<Arc<Job>, JobError> {
+    pub async fn find(&self, id: &JobId) -> Result<Arc<Job>, JobError> {
         let found = jobs::with_ids(std::slice::from_ref(id)).all(self.store.pool()).await?.pop();
-        Ok(found.ok_or_else(|| Refusal::JobNotFound(id.clone()))?)
+        Ok(found.ok_or_else(|| Refusal::from(JobRefusal::JobNotFound(id.clone())))?)
     }
 
     /// Unless `delayed` says otherwise, the queue's `delayed_patterns` go through its delay queue.
@@ -82,25 +81,23 @@ impl JobService {
         pattern: Value,
         data: Text,
         delayed: Option<bool>,
-        by: &str,
-    ) -> Result<Id, JobError> {
+        by: &Asker,
+    ) -> Result<JobId, JobError> {
         let (queue, (pattern, pattern_is_json)) = (self.queue(queue)?, pattern_of(pattern)?);
         let origin = match (delayed, &queue.delay_queue) {
             (Some(true), None) => return Err(Refusal::invalid(format!("{} has no delay_queue", queue.name)).into()),
             (_, Some(_)) if delayed.unwrap_or(queue.delayed_patterns.contains(&pattern)) => Origin::PersonWithDelay,
             _ => Origin::Person,
         };
-        let id: Id = Uuid::new_v4().to_string().parse()?;
+        let id: JobId = Uuid::new_v4().to_string().parse()?;
         let order =
             Order { id: id.clone(), queue: queue.name.clone(), pattern, pattern_is_json, data, ..Order::default() };
-        self.store
-            .request(Input::Job(JobInput { id: id.clone(), command: JobCommand::Receive(order, origin) }), by)
-            .await?;
+        self.store.request(ReceiveJob(order, origin), by).await?;
         Ok(id)
     }
 
     /// Nothing would run a job that is replayed on a queue without a handler.
-    async fn check(&self, id: &Id, action: Action) -> Result<(), JobError> {
+    async fn check(&self, id: &JobId, action: Action) -> Result<(), JobError> {
         let job = self.find(id).await?;
         if action == Action::Replayed {
             self.queue(&job.order.queue)?;
@@ -108,13 +105,13 @@ impl JobService {
         Ok(())
     }
 
-    pub async fn intervene(&self, id: Id, action: Action, by: &str, reason: &str) -> Result<(), JobError> {
+    pub async fn intervene(&self, id: JobId, action: Action, by: &Asker, reason: &str) -> Result<(), JobError> {
         if reason.trim().is_empty() {
             return Err(Refusal::invalid("reason cannot be empty").into());
         }
         self.check(&id, action).await?;
-        let command = JobCommand::Intervene { action, by: by.into(), reason: reason.into() };
-        Ok(self.store.request(Input::Job(JobInput { id, command }), by).await.map(drop)?)
+        let command = JobCommand::Intervene { action, by: by.person.clone().into(), reason: reason.into() };
+        Ok(self.store.request(ChangeJob(id, command), by).await?)
     }
 
     /// Returns how many it acted on. One whose status does not allow it, as when someone else was quicker, is passed over.
@@ -122,7 +119,7 @@ impl JobService {
         &self,
         selection: Selection,
         action: Action,
-        by: &str,
+        by: &Asker,
         reason: &str,
     ) -> Result<usize, JobError> {
         let ids = match selection {
@@ -141,7 +138,11 @@ impl JobService {
             }
         };
         let one = async |id| match self.intervene(id, action, by, reason).await {
-            Err(JobError::Rejected(Rejection::Refused(Refusal::JobNotEligible(..)))) => Ok(0),
+            Err(JobError::Rejected(Rejection::Refused(refusal)))
+                if matches!(refusal.reason(), Some(JobRefusal::JobNotEligible(..))) =>
+            {
+                Ok(0)
+            }
             result => result.map(|()| 1),
         };
         let counts: Vec<usize> =

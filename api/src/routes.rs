@@ -11,7 +11,7 @@ use axum::{
     routing::{get, post},
 };
 use docket_contracts::Secret;
-use docket_domain::operations::Sending;
+use docket_domain::{Asker, wiring::Sending};
 use docket_ingest::{Buses, Intake};
 use docket_store::{Readiness, Store};
 use serde::Deserialize;
@@ -24,7 +24,7 @@ use url::Url;
 
 use crate::{
     JobService,
-    auth::{self, AuthError, Caller, Oidc},
+    auth::{self, AuthError, Oidc},
     console,
     graphql::Api,
     http, webhook,
@@ -74,7 +74,7 @@ pub struct Services {
 }
 
 impl Services {
-    pub(crate) async fn authenticate(&self, token: Option<&str>) -> Result<Caller, AuthError> {
+    pub(crate) async fn authenticate(&self, token: Option<&str>) -> Result<Asker, AuthError> {
         auth::authenticate(token.ok_or(AuthError::Missing)?, &self.store, self.oidc.as_ref()).await
     }
 }

@@ -17,6 +17,7 @@ use axum::{
     },
     response::Response,
 };
+use docket_domain::Asker;
 use futures::{
     SinkExt, StreamExt,
     future::ready,
@@ -26,7 +27,7 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
 use crate::{
-    auth::{AuthError, Caller, bearer},
+    auth::{AuthError, bearer},
     graphql::{Api, MAX_REQUEST_BYTES, refusal},
     server::Received,
 };
@@ -47,7 +48,7 @@ const TRY_AGAIN_LATER: u16 = 1013;
 struct Session {
     api: Api,
     /// With the token.
-    signed_in: Arc<OnceLock<Result<(String, Caller), AuthError>>>,
+    signed_in: Arc<OnceLock<Result<(String, Asker), AuthError>>>,
     operations: Arc<Semaphore>,
 }
 
@@ -108,8 +109,8 @@ impl Session {
         let header =
             given.as_object().into_iter().flatten().find(|(name, _)| name.eq_ignore_ascii_case("authorization"));
         let token = header.and_then(|(_, value)| bearer(value.as_str()?)).map(Into::into).or(token);
-        let caller = self.api.services.authenticate(token.as_deref()).await;
-        let signed_in = self.signed_in.get_or_init(|| caller.map(|caller| (token.unwrap_or_default(), caller)));
+        let asker = self.api.services.authenticate(token.as_deref()).await;
+        let signed_in = self.signed_in.get_or_init(|| asker.map(|asker| (token.unwrap_or_default(), asker)));
         signed_in.as_ref().map(|_| Data::default()).map_err(|error| error.to_string().into())
     }
 
@@ -159,9 +160,9 @@ impl Executor for Session {
 
     fn execute_stream(&self, request: Request, _: Option<Arc<Data>>) -> BoxStream<'static, async_graphql::Response> {
         match (self.signed_in.get(), self.operations.clone().try_acquire_owned()) {
-            (Some(Ok((_, caller))), Ok(permit)) => self
+            (Some(Ok((_, asker))), Ok(permit)) => self
                 .api
-                .subscribe(request, caller.clone())
+                .subscribe(request, asker.clone())
                 .inspect(move |_| {
                     let _held = &permit;
                 })

@@ -17,9 +17,8 @@ use docket_contracts::{
     masstransit::{Decoder, Mapping},
 };
 use docket_domain::{
-    Id,
-    engine::Input,
-    work_items::{DatedFact, Fact, Priority, Status, WorkItem},
+    WorkItemId,
+    work_items::{DatedFact, Fact, Priority, RecordFact, Status, WorkItem},
 };
 use docket_ingest::Broker;
 use futures::TryStreamExt;
@@ -74,7 +73,8 @@ pub async fn drain(workload: &Workload, database_url: &str, broker: &Broker) -> 
 
     let (mut workers, mut partitions) = (JoinSet::new(), vec![]);
     for _ in 0..WORKERS {
-        let ((sender, mut commands), cqrs) = (mpsc::unbounded_channel::<(Id, DatedFact, Acker)>(), cqrs.clone());
+        let ((sender, mut commands), cqrs) =
+            (mpsc::unbounded_channel::<(WorkItemId, DatedFact, Acker)>(), cqrs.clone());
         partitions.push(sender);
         workers.spawn(async move {
             while let Some((item, fact, acker)) = commands.recv().await {
@@ -94,8 +94,8 @@ pub async fn drain(workload: &Workload, database_url: &str, broker: &Broker) -> 
     for _ in 0..workload.len() {
         let delivery = deliveries.try_next().await?.context("the consumer ended")?;
         let decoded = decoder.decode("", None, &Properties::default(), &delivery.data);
-        let Meaning::Input { input, .. } = decoded.meaning? else { bail!("not a fact") };
-        let Input::Fact { item, fact } = *input else { bail!("not a fact") };
+        let Meaning::Command { command, .. } = decoded.meaning? else { bail!("not a fact") };
+        let Some(RecordFact { item, fact }) = command.of().cloned() else { bail!("not a fact") };
         let fact =
             DatedFact { occurred_at: decoded.sent_at.context("no sent time")?, fact, recorded_at: docket_store::now() };
         partitions[hasher.hash_one(&item) as usize % WORKERS].send((item, fact, delivery.acker))?;

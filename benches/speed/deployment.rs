@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use docket_contracts::Properties;
-use docket_domain::rules::DEFAULT_RULES;
+use docket_domain::DEFAULT_RULES;
 use docket_ingest::{Intake, Wiring};
 use docket_projections::Projections;
-use docket_store::{Database, Store, now};
+use docket_store::{Database, Environment, Store, now};
 use serde_json::{Value, json};
 use sqlx::PgPool;
 use tokio::process::{Child, Command};
@@ -96,7 +96,7 @@ impl<'l> Deployment<'l> {
             .into();
         let (server, rules) = (new.serve().await?, json!(format!("{DEFAULT_RULES}{APPROVALS}")));
         new.ask(&format!(r#"mutation {{ publishRules(input: {{source: {rules}, replaces: 1}}) {{ version }} addRoleMember(role: "manager", personId: "ana") {{ id }} }}"#)).await?;
-        until(async || Ok(new.number("SELECT count(*) FROM rejudging").await? == 0)).await?;
+        until(async || Ok(new.number("SELECT count(*) FROM tasks").await? == 0)).await?;
         server.stop().await.map(|()| new)
     }
 
@@ -222,6 +222,7 @@ impl<'l> Deployment<'l> {
             Database::open(vec![self.url.parse()?], false).await?,
             Wiring::default().lane_queues(),
             Box::new(Projections::all()),
+            Environment::LIVE,
         );
         let (writer, intake, mut messages) =
             (tokio::spawn(writer), Intake::new(store.clone(), Wiring::default()), workload.messages().peekable());

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 
 use anyhow::ensure;
-use docket_domain::rules::DEFAULT_RULES;
+use docket_domain::DEFAULT_RULES;
 use serde_json::Value;
 
 use crate::{

@@ -1,4 +1,4 @@
-use docket_domain::engine::Input;
+use docket_domain::kernel::AnyCommand;
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
@@ -15,17 +15,17 @@ pub struct Decoded {
 
 #[derive(Debug)]
 pub enum Meaning {
-    Input {
-        input: Box<Input>,
+    Command {
+        command: AnyCommand,
         occurred_at: Option<Timestamp>,
     },
     /// One of this log's own messages, whose effects are long since recorded.
     Echo,
 }
 
-impl From<Input> for Meaning {
-    fn from(input: Input) -> Self {
-        Self::Input { input: input.into(), occurred_at: None }
+impl From<AnyCommand> for Meaning {
+    fn from(command: AnyCommand) -> Self {
+        Self::Command { command, occurred_at: None }
     }
 }
 

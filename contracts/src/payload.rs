@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, fmt::Display, str::FromStr};
 
-use docket_domain::{Id, PersonId, Text, Vocabulary, to_stored_time};
+use docket_domain::{Id, Text, Vocabulary, to_stored_time};
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
@@ -160,16 +160,12 @@ impl<'a> Payload<'a> {
     }
 
     /// A string or a whole number: `67890`, `67890.0` and `"67890"` are the same id.
-    pub fn id(&self, field: &str) -> Read<Option<Id>> {
+    pub fn id<T: From<Id>>(&self, field: &str) -> Read<Option<T>> {
         let is_string = self.raw(field)?.is_none_or(|value| value.get().starts_with('"'));
         self.scalar(field, |text| match if is_string { Some(text) } else { whole_number(text) } {
-            Some(id) => id.parse::<Id>().map_err(|error| error.to_string()),
+            Some(id) => id.parse::<Id>().map(T::from).map_err(|error| error.to_string()),
             None => Err(format!("{:?} is neither text nor a whole number", Text::excerpt(text))),
         })
-    }
-
-    pub fn person(&self, field: &str) -> Read<Option<PersonId>> {
-        Ok(self.id(field)?.map(PersonId::from))
     }
 
     pub fn integer(&self, field: &str) -> Read<Option<i32>> {

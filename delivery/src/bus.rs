@@ -11,8 +11,10 @@ use docket_contracts::{
     nestjs,
 };
 use docket_domain::{
-    engine::{Destination, Effect},
+    ANNOUNCEMENTS,
+    approvals::{Notification, SMS_AND_PUSH},
     jobs::JobMessage,
+    kernel::Destination,
 };
 use docket_ingest::{Broker, BrokerError, Buses, Wiring, to_amqp};
 use docket_store::{Store, StoreError, causes, now, outbox::Delivery};
@@ -63,17 +65,41 @@ impl BusSender {
                 .collect(),
         }
     }
+
+    /// If there is nothing to publish, the error is how the attempt ends.
+    fn encode(&self, delivery: &Delivery, stamp: &Stamp) -> Result<Publication, Attempt> {
+        let (effect, encoder, park) =
+            (&delivery.effect, &self.encoder, |error: &dyn ToString| Attempt::Park(error.to_string()));
+        if let Some(announcement) = effect.read() {
+            encoder.announcement(&announcement, stamp).map_err(|error| park(&error))
+        } else if let Some(announcement) = effect.read() {
+            encoder.role_announcement(&announcement, stamp).map_err(|error| park(&error))
+        } else if let Some(announcement) = effect.read() {
+            encoder.operator_announcement(&announcement, stamp).map_err(|error| park(&error))
+        } else if let Some(notification) = effect.read() {
+            encoder.notification(&notification, stamp).map_err(|error| park(&error))
+        } else if let Some(scheduled) = effect.read() {
+            encoder.scheduled(&scheduled, delivery.id, now()).map_err(|error| park(&error))
+        } else if let Some(message) = effect.read() {
+            self.wiring.user_office.encode(&message, encoder.log_id, delivery.created_at).ok_or(Attempt::Done(None))
+        } else if let Some(message) = effect.read() {
+            nestjs::encode(&message, &self.wiring.jobs, delivery.id, encoder.log_id)
+                .ok_or_else(|| park(&"the job's queue has no delay_queue"))
+        } else {
+            Err(Attempt::misrouted())
+        }
+    }
 }
 
 #[async_trait::async_trait]
 impl OutboxSender for BusSender {
     fn capacity(&self) -> (usize, i64) {
         // A returned message can be told from its neighbours only if it has none.
-        (if self.destination == Destination::SmsAndPush { 1 } else { 256 }, 256)
+        (if self.destination == SMS_AND_PUSH { 1 } else { 256 }, 256)
     }
 
     async fn prepare(&self, store: &Store, round: &[Delivery]) -> Result<(), StoreError> {
-        let enveloped = round.iter().filter(|one| matches!(one.effect, Effect::Announce(_) | Effect::Notify(_)));
+        let enveloped = round.iter().filter(|_| [ANNOUNCEMENTS, SMS_AND_PUSH].contains(&self.destination));
         let positions = Vec::from_iter(enveloped.filter_map(|one| one.follows));
         if !positions.is_empty() {
             let read = |properties: &str, body: &[u8]| {
@@ -87,32 +113,10 @@ impl OutboxSender for BusSender {
     async fn attempt(&self, delivery: &Delivery) -> Attempt {
         let lineage = delivery.follows.and_then(|position| self.lineages.borrow().get(&position).cloned());
         let stamp = Stamp { id: delivery.id, sent_at: delivery.created_at, lineage: &lineage.unwrap_or_default() };
-        let (publication, notification) = match &delivery.effect {
-            Effect::Announce(announcement) => match self.encoder.announcement(announcement, &stamp) {
-                Ok(publication) => (publication, None),
-                Err(error) => return Attempt::Park(error.to_string()),
-            },
-            Effect::Notify(notification) => match self.encoder.notification(notification, &stamp) {
-                Ok(publication) => (publication, Some(notification)),
-                Err(error) => return Attempt::Park(error.to_string()),
-            },
-            Effect::Forward(scheduled) => match self.encoder.scheduled(scheduled, delivery.id, now()) {
-                Ok(publication) => (publication, None),
-                Err(error) => return Attempt::Park(error.to_string()),
-            },
-            Effect::TellUserOffice(news) => {
-                match self.wiring.user_office.encode(news, self.encoder.log_id, delivery.created_at) {
-                    Some(publication) => (publication, None),
-                    None => return Attempt::Done(None),
-                }
-            }
-            Effect::SendForJob(message) => {
-                match nestjs::encode(message, &self.wiring.jobs, delivery.id, self.encoder.log_id) {
-                    Some(publication) => (publication, None),
-                    None => return Attempt::Park("the job's queue has no delay_queue".into()),
-                }
-            }
-            Effect::Ticket(_) | Effect::CallHandler(_) | Effect::Restaff(_) => return Attempt::misrouted(),
+        let notification = &delivery.effect.read::<Notification>();
+        let publication = match self.encode(delivery, &stamp) {
+            Ok(publication) => publication,
+            Err(attempt) => return attempt,
         };
         let wanted = publication.to.virtual_host.as_deref();
         let publisher =
@@ -120,7 +124,7 @@ impl OutboxSender for BusSender {
         let retry =
             |error: String| Attempt::back_off(error, delivery, Duration::from_millis(500), Duration::from_secs(5));
         // A reply is of use only to a caller that still waits, and the broker returns even those that reach one.
-        let mandatory = !matches!(delivery.effect, Effect::SendForJob(JobMessage::Reply(..)));
+        let mandatory = !matches!(delivery.effect.read(), Some(JobMessage::Reply(..)));
         let route = |exchange: &str, key: &str| if exchange.is_empty() { key } else { exchange }.to_owned();
         match (publisher.publish(&publication, mandatory, delivery.attempts > 0).await, notification) {
             (Ok(Confirmation::Ack(None)), Some(notification)) => Attempt::notified(notification, Ok(())),

@@ -10,7 +10,7 @@ mod zendesk;
 pub use bus::BusSender;
 pub use email::{EmailSender, SmtpSettings};
 pub use jobs::Runner;
-pub use sender::{Inward, NotConfigured, OutboxSender, deliver};
+pub use sender::{NotConfigured, OutboxSender, deliver};
 pub use zendesk::{ZendeskSender, ZendeskSettings};
 
 /// A mistake in a destination's configuration.

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use docket_domain::{
-    approvals::{ApprovalInput, ArticleRequest, Notification, NotificationOutcome},
-    engine::{Destination, Effect, Input},
-    exceptions::{ExceptionInput, TicketAction, TicketOrder},
+    approvals::Notification,
+    exceptions::{TicketAction, TicketCreated, TicketOrder},
+    kernel::{AnyCommand, Destination},
 };
 use docket_store::{
-    Entry, Lease, Store, StoreError, now,
+    Cause, CommandEntry, Lease, Store, StoreError, now,
     outbox::{self, Delivery},
     unrouted,
 };
@@ -40,7 +40,7 @@ pub trait OutboxSender: Send + Sync {
 
 pub enum Attempt {
     /// With what the domain must be told.
-    Done(Option<Input>),
+    Done(Option<AnyCommand>),
     /// The broker has it. `returned` is a route that leads nowhere, which may be that of another in the same round.
     Published {
         route: String,
@@ -62,17 +62,7 @@ impl Attempt {
     }
 
     pub(crate) fn notified(notification: &Notification, result: Result<(), String>) -> Self {
-        let outcome = NotificationOutcome {
-            article_id: notification.article.id,
-            step: notification.step,
-            person: notification.person.clone(),
-            channel: Some(notification.channel),
-            delivered: result.is_ok(),
-            reason: result.err().map(Into::into),
-        };
-        let request =
-            ArticleRequest::Notified { references: notification.article.references.clone(), outcome, by_docket: true };
-        Self::Done(Some(Input::Approval(ApprovalInput::Article { id: notification.article.id, request })))
+        Self::Done(Some(notification.report(result.map_err(Into::into)).into()))
     }
 
     pub(crate) fn misrouted() -> Self {
@@ -90,31 +80,13 @@ impl OutboxSender for NotConfigured {
     }
 
     async fn attempt(&self, delivery: &Delivery) -> Attempt {
-        match &delivery.effect {
-            Effect::Notify(notification) => Attempt::notified(notification, Err(self.0.into())),
-            Effect::Ticket(TicketOrder { exception, action: TicketAction::Create { .. }, .. }) => {
-                Attempt::Done(Some(Input::Exception(ExceptionInput::TicketCreated {
-                    id: exception.clone(),
-                    ticket_id: None,
-                })))
+        match (delivery.effect.read(), delivery.effect.read()) {
+            (Some(notification), _) => Attempt::notified(&notification, Err(self.0.into())),
+            (_, Some(TicketOrder { exception, action: TicketAction::Create { .. }, .. })) => {
+                Attempt::Done(Some(TicketCreated { id: exception, ticket_id: None }.into()))
             }
             _ => Attempt::Done(None),
         }
-    }
-}
-
-/// Hands Docket's own work back to it, a piece at a time.
-pub struct Inward;
-
-#[async_trait::async_trait]
-impl OutboxSender for Inward {
-    fn capacity(&self) -> (usize, i64) {
-        (1, 1)
-    }
-
-    async fn attempt(&self, delivery: &Delivery) -> Attempt {
-        let Effect::Restaff(restaffing) = &delivery.effect else { return Attempt::misrouted() };
-        Attempt::Done(Some(Input::Restaff(restaffing.clone())))
     }
 }
 
@@ -134,7 +106,7 @@ pub async fn deliver(
                 Ok(0) => drop(tokio::time::timeout(POLL, grown.changed()).await),
                 Ok(_) => {}
                 Err(error) => {
-                    tracing::warn!(%destination, "delivery waits for the database: {error}");
+                    tracing::warn!(destination = destination.0, "delivery waits for the database: {error}");
                     shutdown.run_until_cancelled(tokio::time::sleep(DATABASE_PAUSE)).await;
                 }
             }
@@ -170,21 +142,32 @@ async fn round(
     let mut unrouted = (vec![], vec![]);
     let (mut delivered, mut reported, mut results) = (vec![], vec![], vec![]);
     for (attempt, Delivery { number, id, follows, ordering_key, .. }) in attempts {
-        let correlation_id = format!("delivery:{id}");
+        let correlation_id = Cause::Delivery(id).to_string();
         match attempt {
             Attempt::Published { route, .. } if nowhere.contains(&route) => unrouted.extend([(number, route)]),
             Attempt::Done(None) | Attempt::Published { .. } => delivered.push(number),
             Attempt::Done(Some(result)) => {
                 reported.push(number);
-                results.push(Entry::Delivered { number, id, follows, result: result.into() });
+                results.push(CommandEntry::delivery(result, id, follows).delivered(number).into());
             }
             Attempt::Retry { error, after } => {
-                tracing::warn!(correlation_id, %destination, thread = ordering_key, ?after, "a delivery will be tried again: {error}");
+                tracing::warn!(
+                    correlation_id,
+                    destination = destination.0,
+                    thread = ordering_key,
+                    ?after,
+                    "a delivery will be tried again: {error}"
+                );
                 record(|| outbox::postpone(store.pool(), number, error.as_str().into(), now().checked_add(after).ok()))
                     .await;
             }
             Attempt::Park(error) => {
-                tracing::error!(correlation_id, %destination, thread = ordering_key, "a delivery is parked: {error}");
+                tracing::error!(
+                    correlation_id,
+                    destination = destination.0,
+                    thread = ordering_key,
+                    "a delivery is parked: {error}"
+                );
                 record(|| outbox::postpone(store.pool(), number, error.as_str().into(), None)).await;
             }
         }
@@ -193,7 +176,7 @@ async fn round(
     record(|| unrouted::keep(store.pool(), unrouted.0.clone(), unrouted.1.clone())).await;
     for (number, result) in std::iter::zip(reported, store.enqueue(results).await.unwrap_or_default()) {
         if let Err(rejection) = result {
-            tracing::error!(%destination, "a delivery's result cannot be recorded: {rejection}");
+            tracing::error!(destination = destination.0, "a delivery's result cannot be recorded: {rejection}");
             outbox::postpone(store.pool(), number, rejection.to_string().into(), None).await?;
         }
     }

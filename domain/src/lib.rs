@@ -1,29 +1,39 @@
-//! Docket's business: aggregates, rules, calendars and the loop that joins them.
-//! Nothing here does I/O or reads a clock; time and stored state arrive as arguments.
+//! Docket's business. Nothing here does I/O or reads a clock; time and stored state arrive as arguments.
+//!
+//! A module imports only those in the groups above it, and a feature imports no other feature.
 
-pub mod aggregate;
-pub mod approvals;
-mod asker;
-pub mod backtest;
-pub mod calendar;
-pub mod engine;
-pub mod exceptions;
-pub mod jobs;
-pub mod operations;
-mod person_id;
-pub mod proposals;
-mod refusal;
-pub mod rules;
-#[cfg(test)]
-mod tests;
-pub mod upgrade;
+// Values, and the kernel.
+pub mod kernel;
 mod values;
+
+// The language of the rule book.
+pub mod calendar;
+pub mod rules;
+
+// Shared facts.
+pub mod directory;
+mod shared;
 pub mod work_items;
 
-pub use asker::Asker;
-pub use person_id::PersonId;
-pub use refusal::Refusal;
-pub use values::{Id, Latest, Money, Text, ValueError, Vocabulary, to_stored_time};
+// Features.
+pub mod approvals;
+pub mod diagnostics;
+pub mod exceptions;
+pub mod jobs;
+pub mod proposals;
+pub mod scheduler;
 
-/// Docket numbers its own articles, proposals and calls from here. Lower ids come from outside.
-pub const FIRST_OWN_ID: i32 = 1_000_000_000;
+// The whole, and what runs on it.
+pub mod backtest;
+pub mod upgrade;
+pub mod wiring;
+
+#[cfg(test)]
+mod tests;
+
+pub use kernel::{Asker, Refusal, Scope};
+pub use shared::*;
+pub use values::{
+    AsId, FIRST_OWN_ID, Id, IdOrigin, Latest, Money, PersonId, Text, ValueError, Vocabulary, to_stored_time,
+};
+pub use wiring::{DEFAULT_RULES, FEATURES, RULE_READER};

@@ -4,10 +4,12 @@ use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Id,
-    approvals::{self, ArticleHeading, ArticleStatus},
-    engine::{Decided, Subject, UnitOfWork},
-    rules::{DEFAULT_RULES, Publish, RuleBook, RuleBookCommand},
+    ArticleStatus, DEFAULT_RULES,
+    approvals::{self, ArticleHeading},
+    directory,
+    kernel::{Command, Decided, Subject, UnitOfWork},
+    rules,
+    rules::{Publish, RuleBookCommand, Rules},
 };
 
 /// Of the database, the rule book and exports.
@@ -25,31 +27,35 @@ pub enum Upgrade {
     Subject(Subject),
 }
 
-impl Upgrade {
-    pub(crate) fn subject(&self) -> Option<Subject> {
+impl Command for Upgrade {
+    type Reply = ();
+
+    fn subject(&self) -> Option<Subject> {
         if let Self::Subject(subject) = self { Some(subject.clone()) } else { None }
     }
 
-    pub(crate) fn carry_out(&self, unit: &mut UnitOfWork) -> Decided {
+    fn handle(&self, unit: &mut UnitOfWork) -> Decided {
         match self {
             Self::Rules { judged_until } => upgrade_rules(unit, *judged_until),
             Self::Outcome(heading, status, at) => approvals::restore_outcome(unit, heading, (*status, *at)),
-            Self::Subject(Subject::Person(id)) => approvals::merge_spelling(unit, id),
-            Self::Subject(subject) => approvals::upgrade(unit, subject),
+            Self::Subject(subject) => match subject.id() {
+                Some(person) => directory::merge_spelling(unit, &person),
+                None => approvals::upgrade(unit, subject),
+            },
         }
     }
 }
 
 fn upgrade_rules(unit: &mut UnitOfWork, judged_until: Timestamp) -> Decided {
-    let book = unit.rule_book()?;
+    let book = &Rules::of(unit).book;
     if book.is_upgraded {
         return Ok(());
     }
     let new_defaults = format!("{:x}", Sha256::digest(book.source.replace("\r\n", "\n"))) == FORMAT_1_DEFAULTS_SHA256;
     if new_defaults {
         let reason = Some("Docket's new default rules".into());
-        unit.publish_rules(Publish { source: DEFAULT_RULES.into(), reason, ..Publish::default() })?;
+        rules::publish(unit, Publish { source: DEFAULT_RULES.into(), reason, ..Publish::default() })?;
     }
     let upgrade = RuleBookCommand::Upgrade { format: FORMAT, judged_until, new_defaults };
-    unit.execute::<RuleBook>(&Subject::Rules, &Id::fixed("rules"), upgrade).map(drop)
+    rules::change_book(unit, upgrade).map(drop)
 }

@@ -7,11 +7,10 @@ use std::{
 
 use docket_contracts::{MAX_BODY_BYTES, Meaning, Properties, masstransit::Decoder};
 use docket_domain::{
-    approvals::{ApprovalInput, ArticleRequest},
-    engine::Input,
+    approvals::{ArticleReport, ReportArticle},
     upgrade::Upgrade,
 };
-use docket_store::{Entry, Inbound, Original, StoreError, deadlines, history::Meter, now};
+use docket_store::{Entry, Inbound, Original, StoreError, history::Meter, now, worker};
 use futures::{FutureExt, StreamExt, stream::FuturesOrdered};
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -128,7 +127,7 @@ impl Intake {
         }
         match unreadable {
             Some(error) => Err(error),
-            None => Ok(deadlines::wake_all(&self.store).await.map(|()| imported)?),
+            None => Ok(worker::wake_all(&self.store).await.map(|()| imported)?),
         }
     }
 
@@ -162,9 +161,8 @@ impl Intake {
 pub fn archived_outcome(decoder: &Decoder, original: &Original) -> Option<Upgrade> {
     let properties: Properties = serde_json::from_str(&original.properties).ok()?;
     let decoded = decoder.decode(&original.exchange, None, &properties, &original.body);
-    let Ok(Meaning::Input { input, occurred_at }) = decoded.meaning else { return None };
-    let Input::Approval(ApprovalInput::Article { request: ArticleRequest::Finished { heading, status }, .. }) = *input
-    else {
+    let Ok(Meaning::Command { command, occurred_at }) = decoded.meaning else { return None };
+    let ReportArticle(_, ArticleReport::Finished { heading, status }) = command.of::<ReportArticle>()?.clone() else {
         return None;
     };
     let at = occurred_at.or(decoded.sent_at).or(properties.sent_at()).unwrap_or(original.received_at);

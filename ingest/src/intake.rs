@@ -3,8 +3,11 @@
 use std::{collections::HashMap, sync::Arc};
 
 use docket_contracts::{Meaning, Properties, masstransit::Decoder, nestjs};
-use docket_domain::{engine::Effect, jobs::Origin};
-use docket_store::{Entry, Inbound, Original, Rejection, Store, chain::digest_of, now};
+use docket_domain::{
+    jobs::{JOB_MESSAGES, Origin},
+    kernel::{AnyEffect, Outgoing, Routing},
+};
+use docket_store::{Cause, Entry, Inbound, Original, Rejection, Store, chain::digest_of, now};
 use jiff::{SignedDuration, Timestamp};
 use lapin::message::Delivery;
 use uuid::Uuid;
@@ -82,7 +85,7 @@ impl Intake {
         };
         let (content, own_time) = match decoded.meaning {
             Ok(Meaning::Echo) => return None,
-            Ok(Meaning::Input { input, occurred_at }) => (Ok(*input), occurred_at),
+            Ok(Meaning::Command { command, occurred_at }) => (Ok(command), occurred_at),
             Err(error) => (Err(error.to_string().into()), None),
         };
         let refusal = match (&content, dialect) {
@@ -92,15 +95,21 @@ impl Intake {
         let (arrival, imported) = (original.received_at, *original.queue == *ARCHIVE);
         let time = own_time.or(decoded.sent_at).or(properties.sent_at().filter(|_| imported));
         // A live message arrives about when it happens. An archived one does not.
-        let content = content.and_then(|input| match time {
+        let content = content.and_then(|command| match time {
             None if imported => Err("it has no time; give it occurredAt, sentTime or properties.timestamp".into()),
             Some(time) if imported && time > arrival + CLOCK_SKEW => {
                 Err(format!("its time, {time}, is in the future").into())
             }
-            _ => Ok(input),
+            _ => Ok(command),
+        });
+        let id = decoded.identity.unwrap_or(own_id);
+        let refusal = refusal.and_then(|reply| AnyEffect::new(&reply).ok()).map(|effect| Outgoing::Send {
+            effect,
+            routing: Routing::new(JOB_MESSAGES, Cause::Message(id)),
+            follows: None,
         });
         Some(Inbound {
-            id: decoded.identity.unwrap_or(own_id),
+            id,
             possible_repeat: redelivered && decoded.identity.is_none(),
             occurred_at: time.map_or(arrival, |time| time.min(arrival)),
             watermark: decoded.sent_at,
@@ -108,7 +117,7 @@ impl Intake {
             imported,
             original,
             content,
-            refusal: refusal.map(Effect::SendForJob),
+            refusal,
             retry: None,
         })
     }

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use docket_domain::engine::Answer;
+use docket_domain::{
+    jobs::{IsNew, ReceiveJob},
+    kernel::Reply,
+};
 use docket_store::now;
 use lapin::{options::BasicAckOptions, types::ShortString};
 
@@ -30,7 +33,12 @@ impl Intake {
             }
             let (Some(tag), Some(results)) = (last_tag, self.store.enqueue(entries).await) else { break };
             channel.basic_ack(tag, BasicAckOptions { multiple: true }).await?;
-            new += results.iter().flatten().filter(|answer| **answer == Answer::NewJob).count();
+            new += results
+                .into_iter()
+                .flatten()
+                .filter_map(Reply::to::<ReceiveJob>)
+                .filter(|IsNew(is_new)| *is_new)
+                .count();
         }
         channel.close(200, "done".into()).await?;
         Ok(new)

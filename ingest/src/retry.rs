@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 
-use docket_domain::engine::Subject;
+use docket_domain::kernel::Subject;
 use docket_store::{Entry, Inbound, Original, Rejection, StoreError, dead_letters};
 use uuid::Uuid;
 

@@ -8,7 +8,7 @@ use docket_contracts::{
     nestjs::JobQueues,
     useroffice::{UserOffice, queue_topology},
 };
-use docket_domain::{Id, engine::Lane, jobs::Origin};
+use docket_domain::{Id, jobs::Origin, kernel::Lane};
 use docket_store::LaneQueues;
 use serde::Deserialize;
 

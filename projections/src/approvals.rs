@@ -1,11 +1,12 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use docket_domain::{
-    Id, PersonId, Text,
-    approvals::{Article, ArticleId, ArticleStatus, Person, Reference, Role, Step, StepStatus, private_to, steps_of},
-    engine::{Stored, SubjectState},
+    ArticleId, ArticleStatus, AsId, Id, PersonId, Reference, Text, WorkItemId,
+    approvals::{Article, Step, StepStatus, steps_of},
+    directory::{Person, Role},
+    kernel::{Decider, Event, Outcome, SubjectState},
 };
-use docket_store::{Listing, Progress, Rows, StoreError};
+use docket_store::{Listing, Parameter, Progress, Rows, StoreError};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,13 +22,23 @@ impl ArticleView {
         Some(Self { id, state: subject_state.get::<Article>(&id)?.clone(), steps })
     }
 
-    /// Who besides user officers may see it, if it is about a proposal.
-    pub fn readers(&self) -> Option<Vec<PersonId>> {
-        private_to(&self.state, self.steps.iter())
+    /// Those that a decision would change, as they would be afterwards.
+    pub fn changed_in(outcome: Outcome) -> Vec<Self> {
+        let article =
+            |event: &Event| event.of::<Article>().map(|(id, _)| *id).or(event.of::<Step>().map(|(id, _)| id.article));
+        let changed: BTreeMap<_, _> =
+            outcome.events.iter().filter_map(|new| Some((article(&new.event)?, &new.subject))).collect();
+        changed.into_iter().filter_map(|(id, subject)| Self::of(id, outcome.state(subject)?)).collect()
     }
 
-    pub fn work_item_id(&self) -> Option<&Id> {
-        self.state.submission.references.iter().find_map(Reference::work_item_id)
+    /// Who besides user officers may see it, if it is about a proposal.
+    pub fn readers(&self) -> Option<Vec<PersonId>> {
+        self.state.submission.proposals().next()?;
+        Some(self.state.owners().chain(self.steps.iter().flat_map(|step| step.assignees()).cloned()).collect())
+    }
+
+    pub fn work_item_id(&self) -> Option<WorkItemId> {
+        self.state.submission.work_item_id()
     }
 }
 
@@ -35,7 +46,7 @@ impl ArticleView {
 struct ArticleRow {
     id: ArticleId,
     position: i64,
-    work_item_id: Option<Id>,
+    work_item_id: Option<WorkItemId>,
     status: ArticleStatus,
     submitter: Option<PersonId>,
     aliases: Vec<ArticleId>,
@@ -60,7 +71,7 @@ pub(crate) fn article_rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreEr
         Some(ArticleRow {
             id,
             position,
-            work_item_id: view.work_item_id().cloned(),
+            work_item_id: view.work_item_id(),
             status: view.state.status(),
             submitter,
             aliases: view.state.aliases.clone(),
@@ -96,11 +107,12 @@ pub fn articles(filter: ArticleFilter) -> Listing<ArticleView> {
 
 /// By id or alias.
 pub fn articles_with_ids(ids: Vec<ArticleId>) -> Listing<ArticleView> {
-    articles(ArticleFilter::default()).filter("id = ANY($?) OR aliases && $?", Some(ids))
+    articles(ArticleFilter::default())
+        .filter("id = ANY($?) OR aliases && $?", Some(Vec::from_iter(ids.iter().map(|id| id.0))))
 }
 
-pub fn articles_of_work_items(ids: &[Id]) -> Listing<ArticleView> {
-    articles(ArticleFilter::default()).filter("work_item_id = ANY($?)", Some(ids))
+pub fn articles_of_work_items(ids: &[WorkItemId]) -> Listing<ArticleView> {
+    articles(ArticleFilter::default()).filter("work_item_id = ANY($?)", Some(Parameter::texts(ids)))
 }
 
 /// A role or a person, with its id.
@@ -114,15 +126,12 @@ pub(crate) fn directory_rows(progress: &Progress<'_>) -> Result<Vec<Rows>, Store
     Ok(vec![listed::<Role>("roles", progress)?, listed::<Person>("people", progress)?])
 }
 
-fn listed<'a, A: Stored<Key = Id> + Serialize + 'a>(
-    table: &'static str,
-    progress: &Progress<'a>,
-) -> Result<Rows, StoreError> {
+fn listed<A: Decider<Key: AsId>>(table: &'static str, progress: &Progress<'_>) -> Result<Rows, StoreError> {
     let changed = progress.changed::<A>().into_iter();
     Rows::documents(
         table,
         &["document"],
-        changed.map(|one| (one.key, one.position, Listed { id: one.key.clone(), state: one.state.clone() }, [])),
+        changed.map(|one| (one.key, one.position, Listed { id: one.key.to_id(), state: one.state.clone() }, [])),
     )
 }
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use docket_domain::{
-    Id, Refusal, Text,
+    RULE_READER, Refusal, RoleId, Text,
     backtest::{Backtest, Report},
-    rules::Rules,
+    rules::RuleError,
 };
 use docket_store::{
     Database,
@@ -27,7 +27,7 @@ pub struct Findings {
     /// What the draft changes, in words.
     pub changes: Vec<String>,
     /// The roles that it names, and that have no members now.
-    pub empty_roles: BTreeSet<Id>,
+    pub empty_roles: BTreeSet<RoleId>,
     #[serde(flatten)]
     pub report: Report,
 }
@@ -36,11 +36,11 @@ pub async fn run(database: &Database, draft: &Text, meter: &Meter) -> Result<Fin
     let Basis { position, at: until, rules } = Basis::now(database).await?;
     let prepared = || {
         Ok((
-            Rules::parse_draft(draft)?.changes_from(&Rules::parse(&rules.source)?),
+            RULE_READER.parse_draft(draft)?.changes_from(&RULE_READER.parse(&rules.source)?),
             Backtest::new(&rules.source, draft, until)?,
         ))
     };
-    let (changes, backtest) = prepared().map_err(Refusal::InvalidRules)?;
+    let (changes, backtest) = prepared().map_err(|error: RuleError| Refusal::from(error))?;
     let (report, mut empty_roles) = (backtest.empty_report(), backtest.draft_roles().cloned().collect::<BTreeSet<_>>());
     for role in crate::approvals::roles(None)
         .all(database.pool())
@@ -48,7 +48,7 @@ pub async fn run(database: &Database, draft: &Text, meter: &Meter) -> Result<Fin
         .iter()
         .filter(|role| !role.state.memberships.is_empty())
     {
-        empty_roles.remove(&role.id);
+        empty_roles.remove(&role.id.clone().into());
     }
     let work = move |histories: Vec<History>| {
         let (mut backtest, mut report) = (backtest.clone(), Report::default());

@@ -1,12 +1,13 @@
 //! Sends the tickets and notices that open work missed while delivery was off.
 
 use docket_domain::{
-    Text,
-    engine::{Effect, Input, Outcome, Outgoing, Subject},
+    Asker, Text,
+    approvals::{Notification, StepId},
     exceptions::{TicketAction, TicketOrder},
-    operations::Sending,
+    kernel::{Outcome, Outgoing},
+    wiring::{CatchUp, Sending},
 };
-use docket_store::{Entry, Rejection, Store, StoreError};
+use docket_store::{CommandEntry, Rejection, Store, StoreError};
 use uuid::Uuid;
 
 const BATCH: usize = 256;
@@ -27,21 +28,20 @@ pub async fn catch_up(
     store: &Store,
     sending: Sending,
     dry_run: bool,
-    actor: &str,
+    asker: &Asker,
 ) -> Result<Result<Vec<Missed>, Rejection>, StoreError> {
     let names: Vec<String> =
         sqlx::query_scalar(include_str!("sql/may_have_missed.sql")).fetch_all(store.pool()).await?;
     let (mut missed, id) = (vec![], Uuid::new_v4());
     for names in names.chunks(BATCH) {
-        let input = |name: &String| Ok(Input::CatchUp(name.parse::<Subject>()?, sending));
-        let inputs = names.iter().map(input).collect::<Result<Vec<_>, StoreError>>()?;
-        match store.preview(&inputs, missed_in).await? {
+        let command = |name: &String| Ok(CatchUp(name.parse()?, sending).into());
+        let commands = names.iter().map(command).collect::<Result<Vec<_>, StoreError>>()?;
+        match store.preview(&commands, asker, missed_in).await? {
             Ok(found) => missed.extend(found.into_iter().flatten()),
             Err(rejection) => return Ok(Err(rejection)),
         }
         if !dry_run {
-            let requests =
-                inputs.into_iter().map(|input| Entry::Request { input: input.into(), actor: actor.into(), id });
+            let requests = commands.into_iter().map(|command| CommandEntry::request(command, asker, id).into());
             let results = store.enqueue(requests.collect()).await.ok_or(StoreError::Timeout)?;
             if let Some(rejection) = results.into_iter().find_map(Result::err) {
                 return Ok(Err(rejection));
@@ -52,18 +52,14 @@ pub async fn catch_up(
 }
 
 fn missed_in(outcome: Outcome) -> Vec<Missed> {
-    let missed = |outgoing| match outgoing {
-        Outgoing::Send {
-            effect: Effect::Ticket(TicketOrder { exception, action: TicketAction::Create { .. }, comment, .. }),
-            ..
-        } => Some(Missed { kind: "Ticket", about: exception.to_string(), person: None, text: comment }),
-        Outgoing::Send { effect: Effect::Notify(notice), .. } => Some(Missed {
-            kind: notice.channel.into(),
-            about: format!("{}/{}", notice.article.id, notice.step?),
-            person: Some(notice.person.into()),
-            text: notice.title,
+    let missed = |outgoing: &Outgoing| match (outgoing.effect(), outgoing.effect::<Notification>()) {
+        (Some(TicketOrder { exception, action: TicketAction::Create { .. }, comment, .. }), _) => {
+            Some(Missed { kind: "Ticket", about: exception.to_string(), person: None, text: comment })
+        }
+        (_, notice) => notice.and_then(|notice| {
+            let about = StepId { article: notice.article.id, number: notice.step? }.to_string();
+            Some(Missed { kind: notice.channel.into(), about, person: Some(notice.person.into()), text: notice.title })
         }),
-        _ => None,
     };
-    outcome.outgoing.into_iter().filter_map(missed).collect()
+    outcome.outgoing.iter().filter_map(missed).collect()
 }

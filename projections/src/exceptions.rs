@@ -1,13 +1,12 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use docket_domain::{
-    Id, PersonId, Text,
-    engine::{Event, SubjectState},
+    ExceptionType, FacilityId, PersonId, ProviderId, Text, WorkItemId,
     exceptions::{ExceptionId, TicketException},
-    operations::Dormancy,
-    work_items::{Details, Priority, WorkItem},
+    kernel::{Dormancy, SubjectState},
+    work_items::{Priority, WorkItem},
 };
-use docket_store::{Listing, Progress, Rows, StoreError, now};
+use docket_store::{Listing, Parameter, Progress, Rows, StoreError, now};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -41,16 +40,16 @@ impl ExceptionView {
 pub(crate) struct Row<'a> {
     id: &'a ExceptionId,
     position: i64,
-    work_item_id: Option<&'a Id>,
-    r#type: &'a Id,
+    work_item_id: Option<WorkItemId>,
+    r#type: &'a ExceptionType,
     open: bool,
     due_at: Timestamp,
     solved_at: Option<Timestamp>,
     stands: bool,
     priority: i16,
-    facility_id: Option<&'a Id>,
-    service_provider_id: Option<&'a Id>,
-    provider_when_due: Option<&'a Id>,
+    facility_id: Option<&'a FacilityId>,
+    service_provider_id: Option<&'a ProviderId>,
+    provider_when_due: Option<&'a ProviderId>,
     claimed_by: Option<&'a PersonId>,
     snoozed_until: Option<Timestamp>,
     words: String,
@@ -81,28 +80,26 @@ impl<'a> Row<'a> {
     ) -> Self {
         let item = subject_state.only::<WorkItem>().map(|item| item.state());
         let details = item.map(|item| &item.details);
-        let detail = |read: fn(&Details) -> &Option<Id>| details.and_then(|details| read(details).as_ref());
+        let work_item_id = id.subject.id::<WorkItemId>();
         let priority = details.and_then(|details| details.priority).unwrap_or_default();
         let raised = &state.raised;
         let described = details.and_then(|details| details.description.as_deref());
-        let words = [id.subject.work_item_id().map(|id| &**id), state.ticket.id().map(|id| &**id), described]
-            .into_iter()
-            .flatten();
+        let words = [work_item_id.as_deref(), state.ticket.id().map(|id| &**id), described].into_iter().flatten();
         let words = words
             .chain([&*raised.kind, &raised.subject, &raised.comment])
             .chain(state.notes.iter().map(|note| &*note.text));
         Self {
             id,
             position,
-            work_item_id: id.subject.work_item_id(),
+            work_item_id: work_item_id.clone(),
             r#type: &raised.kind,
             open: state.is_open(),
             due_at: raised.due_at,
             solved_at: state.solution.as_ref().map(|solution| solution.at),
             stands: state.stands(),
             priority: priority as i16,
-            facility_id: detail(|details| &details.facility_id),
-            service_provider_id: detail(|details| &details.service_provider_id),
+            facility_id: details.and_then(|details| details.facility_id.as_ref()),
+            service_provider_id: details.and_then(|details| details.service_provider_id.as_ref()),
             provider_when_due: item.and_then(|item| item.provider_at(raised.began_at)),
             claimed_by: state.claimed_by.as_ref(),
             snoozed_until: state.snoozed_until,
@@ -115,8 +112,7 @@ impl<'a> Row<'a> {
 pub(crate) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
     let mut rows = BTreeMap::new();
     // An exception is filed under its work item's present priority, facility and provider.
-    let items = progress
-        .changed_by::<WorkItem>(|event| matches!(event, Event::WorkItem(_, dated) if dated.fact.changes_listing()));
+    let items = progress.changed_by::<WorkItem>(|dated| dated.fact.changes_listing());
     let activated = progress.changed::<Dormancy>().into_iter().map(|one| (one.subject_state, one.position));
     for (subject_state, position) in items.into_iter().map(|item| (item.subject_state, item.position)).chain(activated)
     {
@@ -134,12 +130,12 @@ pub(crate) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
 #[derive(Debug, Default, PartialEq)]
 pub struct ExceptionFilter {
     pub restated: bool,
-    pub work_item_id: Option<Id>,
+    pub work_item_id: Option<WorkItemId>,
     pub kind: Option<Text>,
     pub open: Option<bool>,
     pub priority: Option<Priority>,
-    pub facility_id: Option<Id>,
-    pub service_provider_id: Option<Id>,
+    pub facility_id: Option<FacilityId>,
+    pub service_provider_id: Option<ProviderId>,
     pub claimed_by: Option<PersonId>,
     pub claimed: Option<bool>,
     pub snoozed: Option<bool>,
@@ -252,6 +248,28 @@ pub fn with_id(id: &ExceptionId) -> Listing<ExceptionView> {
     everything().filter("id = $?", Some(Text::from(id.to_string())))
 }
 
-pub fn of_work_items(ids: &[Id]) -> Listing<ExceptionView> {
-    everything().filter("work_item_id = ANY($?)", Some(ids))
+pub fn of_work_items(ids: &[WorkItemId]) -> Listing<ExceptionView> {
+    everything().filter("work_item_id = ANY($?)", Some(Parameter::texts(ids)))
+}
+
+/// An exception that will be raised unless something happens first.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Risk {
+    pub work_item_id: WorkItemId,
+    pub kind: Text,
+    pub due_at: Timestamp,
+}
+
+/// Soonest first.
+pub fn at_risk(until: Timestamp, kind: Option<Text>) -> Listing<Risk> {
+    let risks = "deadlines, json_to_recordset(entries) AS entry (kind text, name text, \"dueAt\" timestamptz)";
+    let document = "json_build_object('work_item_id', substr(subject, length('workitem:') + 1), 'kind', entry.name, 'due_at', entry.\"dueAt\")";
+    Listing::new(risks, document, "hashtextextended(subject || entry.name, 0)")
+        .sorted_by("(extract(epoch FROM entry.\"dueAt\") * 1000000)::bigint", false)
+        .never_before("due_at")
+        .filter(
+            "lane = 'Exceptions' AND entry.kind = 'Exception' AND due_at <= $? AND entry.\"dueAt\" <= $?",
+            Some(until),
+        )
+        .filter("entry.name = $?", kind)
 }

@@ -1,16 +1,16 @@
 use std::sync::Arc;
 
 use docket_domain::{
-    Id, Text,
+    Id, JobId, Text,
     jobs::{Job, JobStatus},
 };
-use docket_store::{Listing, Progress, Rows, StoreError};
+use docket_store::{Listing, Parameter, Progress, Rows, StoreError};
 use serde::{Deserialize, Serialize};
 use sqlx::PgPool;
 
 #[derive(Serialize)]
 struct Row<'a> {
-    id: &'a Id,
+    id: &'a JobId,
     position: i64,
     queue: &'a Id,
     pattern: &'a Id,
@@ -51,12 +51,12 @@ pub fn list(filter: JobFilter) -> Listing<Arc<Job>> {
     filtered(filter, "document")
 }
 
-pub fn ids(filter: JobFilter) -> Listing<Id> {
+pub fn ids(filter: JobFilter) -> Listing<JobId> {
     filtered(filter, "to_json(id)")
 }
 
-pub fn with_ids(ids: &[Id]) -> Listing<Arc<Job>> {
-    list(JobFilter::default()).filter("id = ANY($?)", Some(ids))
+pub fn with_ids(ids: &[JobId]) -> Listing<Arc<Job>> {
+    list(JobFilter::default()).filter("id = ANY($?)", Some(Parameter::texts(ids)))
 }
 
 /// How one pattern's jobs on one queue stand.

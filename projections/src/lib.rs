@@ -47,10 +47,10 @@ pub static READ_MODELS: [ReadModel; 8] = [
     read_model!("work_items", version 2, ["work_items"], Some(work_items::rows)),
     read_model!("exceptions", version 2, ["exceptions"], Some(exceptions::rows)),
     read_model!("rule_failures", version 1, ["rule_failures"], Some(rule_failures::rows)),
-    read_model!("articles", version 2, ["articles"], Some(approvals::article_rows)),
+    read_model!("articles", version 3, ["articles"], Some(approvals::article_rows)),
     read_model!("directory", version 2, ["roles", "people"], Some(approvals::directory_rows)),
-    read_model!("proposals", version 2, ["calls", "proposals"], Some(proposals::rows)),
-    read_model!("jobs", version 1, ["jobs"], Some(jobs::rows)),
+    read_model!("proposals", version 3, ["calls", "proposals"], Some(proposals::rows)),
+    read_model!("jobs", version 2, ["jobs"], Some(jobs::rows)),
     read_model!("restated", version 2, [restated::TABLE], None),
 ];
 

@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
 use docket_domain::{
-    Id, PersonId, Text,
-    proposals::{Allocation, Call, CallDetails, CallId, DELETED, Proposal, ProposalPk},
+    Id, PersonId, ProposalPk, Text,
+    proposals::{Allocation, Call, CallDetails, CallId, DELETED, Proposal},
 };
 use docket_store::{Listing, Progress, Rows, StoreError};
 use serde::{Deserialize, Serialize};
@@ -72,17 +72,17 @@ fn visible_to(person: Option<PersonId>) -> Listing<ProposalView> {
 
 pub fn list(filter: ProposalFilter, person: Option<PersonId>) -> Listing<ProposalView> {
     visible_to(person)
-        .filter("call_id = $?", filter.call_id.map(i64::from))
+        .filter("call_id = $?", filter.call_id.map(|id| i64::from(id.0)))
         .filter("status <> $?", filter.status.is_none().then(|| Text::from(DELETED)))
         .filter("upper(status) = upper($?)", filter.status)
 }
 
 pub fn with_pk(pk: ProposalPk, person: Option<PersonId>) -> Listing<ProposalView> {
-    visible_to(person).filter("id = $?", Some(i64::from(pk)))
+    visible_to(person).filter("id = $?", Some(i64::from(pk.0)))
 }
 
 pub fn calls(id: Option<CallId>) -> Listing<CallView> {
-    Listing::new("calls", "document", "position").filter("id = $?", id.map(i64::from))
+    Listing::new("calls", "document", "position").filter("id = $?", id.map(|id| i64::from(id.0)))
 }
 
 #[derive(Debug, Deserialize)]
@@ -99,7 +99,7 @@ pub struct AllocationView {
 pub fn allocations(call: Option<CallId>, instrument: Option<i32>, overbooked: Option<bool>) -> Listing<AllocationView> {
     Listing::new("allocations", "to_json(allocations)", "coalesce(instrument_id::bigint, 2147483648)")
         .sorted_by("coalesce(call_id::bigint, 2147483648)", false)
-        .filter("call_id = $?", call.map(i64::from))
+        .filter("call_id = $?", call.map(|id| i64::from(id.0)))
         .filter("instrument_id = $?", instrument.map(i64::from))
         .filter("(overbooked_seconds > 0) = $?", overbooked)
 }

@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// Raise it when deadlines or lookups follow differently from the log.
-const INDEXES_VERSION: &str = "2";
+const INDEXES_VERSION: &str = "3";
 /// The timeout frees the head lock if this process freezes. The search path keeps it to the log's own schema.
 const SETTINGS: &str = "SET idle_in_transaction_session_timeout = '15s';
     SELECT set_config('search_path', relnamespace::regnamespace::text, false) FROM pg_class WHERE oid = 'log_head'::regclass";

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use docket_domain::{
     Refusal,
-    engine::Simulation,
+    backtest::Simulation,
     exceptions::{Ticket, TicketException},
 };
 use docket_store::{

@@ -1,6 +1,9 @@
 //! The work items for which an exception rule could not be evaluated.
 
-use docket_domain::{Id, Text, exceptions::RuleFailures, rules::Rules};
+use docket_domain::{
+    ExceptionType, Text, WorkItemId,
+    exceptions::{ExceptionRules, RuleFailures},
+};
 use docket_store::{
     Progress, Rows, StoreError, history,
     status::{self, Status},
@@ -13,8 +16,8 @@ use sqlx::{PgPool, types::Json};
 #[derive(Serialize)]
 struct Row<'a> {
     id: String,
-    work_item_id: &'a Id,
-    rule: &'a Id,
+    work_item_id: &'a WorkItemId,
+    rule: &'a ExceptionType,
     rule_changed_at: Timestamp,
     cause: &'a Text,
 }
@@ -37,10 +40,11 @@ pub async fn status(pool: &PgPool) -> Result<Status, StoreError> {
     let mut status = status::read(pool).await?;
     // Reading the rules costs more than all the rest.
     if sqlx::query_scalar("SELECT EXISTS (SELECT FROM rule_failures)").fetch_one(pool).await? {
-        let book = history::rules(pool, None).await?;
-        let active = Rules::parse(&book.source)?.exceptions.into_iter().filter(|rule| rule.active);
+        let rules = history::compiled_rules(pool, None).await?;
+        let (book, section) = (&rules.book, rules.section::<ExceptionRules>());
+        let active = section.all.iter().filter(|rule| rule.active);
         let (names, changes): (Vec<_>, Vec<_>) =
-            active.map(|rule| (rule.name.to_string(), book.last_change(&rule.name).at.to_sqlx())).unzip();
+            active.map(|rule| (rule.name.to_string(), book.last_change(rule.name.id()).at.to_sqlx())).unzip();
         let query = sqlx::query_scalar(include_str!("sql/failing_rules.sql")).bind(names).bind(changes);
         status.failing_rules = query.fetch_all(pool).await?.into_iter().map(|Json(rule)| rule).collect();
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use docket_domain::{
-    Id, Text,
+    PersonId, Text,
     backtest::{Difference, Dimension, Effect, Rerouting},
 };
 use docket_store::{Database, Listing, StoreError, history::Meter};
@@ -96,7 +96,7 @@ pub async fn delete_backtest(pool: &PgPool, id: i64) -> Result<bool, StoreError>
         > 0)
 }
 
-pub async fn start_backtest(database: &Database, name: &str, source: Text, by: &Id) -> Result<i64, StoreError> {
+pub async fn start_backtest(database: &Database, name: &str, source: Text, by: &PersonId) -> Result<i64, StoreError> {
     let (id, meter, own) =
         (begin(database.pool(), Kind::Backtest, name, by).await?, Meter::default(), database.clone());
     watch(database.pool().clone(), id, meter.clone(), async move {
@@ -109,7 +109,11 @@ pub async fn start_backtest(database: &Database, name: &str, source: Text, by: &
     Ok(id)
 }
 
-pub async fn start_rebuild(database: &Database, models: Vec<&'static ReadModel>, by: &Id) -> Result<i64, StoreError> {
+pub async fn start_rebuild(
+    database: &Database,
+    models: Vec<&'static ReadModel>,
+    by: &PersonId,
+) -> Result<i64, StoreError> {
     let name = models.iter().map(|model| model.name).collect::<Vec<_>>().join(", ");
     let (id, meter, own) =
         (begin(database.pool(), Kind::Rebuild, &name, by).await?, Meter::default(), database.clone());

@@ -1,18 +1,18 @@
 use std::collections::BTreeMap;
 
 use docket_domain::{
-    Id,
-    approvals::{Article, ArticleStatus, approval_status},
-    engine::SubjectState,
+    ArticleStatus, WorkItemId,
+    approvals::{Article, approval_status},
+    kernel::SubjectState,
     work_items::{Details, Status, WorkItem},
 };
-use docket_store::{Listing, Progress, Rows, StoreError};
+use docket_store::{Listing, Parameter, Progress, Rows, StoreError};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WorkItemView {
-    pub id: Id,
+    pub id: WorkItemId,
     pub created_at: Option<Timestamp>,
     pub details: Details,
     pub status: Option<Status>,
@@ -25,7 +25,7 @@ pub struct WorkItemView {
 }
 
 impl WorkItemView {
-    pub fn of(id: &Id, subject_state: &SubjectState) -> Option<Self> {
+    pub fn of(id: &WorkItemId, subject_state: &SubjectState) -> Option<Self> {
         let item = subject_state.only::<WorkItem>()?.state();
         Some(Self {
             id: id.clone(),
@@ -48,10 +48,10 @@ pub(crate) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
     let items = progress.changed::<WorkItem>().into_iter().map(|one| (one.subject, (one.subject_state, one.position)));
     let rows = articles.chain(items).collect::<BTreeMap<_, _>>().into_iter().filter_map(
         |(subject, (subject_state, position))| {
-            let id = subject.work_item_id()?;
-            let view = WorkItemView::of(id, subject_state)?;
+            let id = subject.id::<WorkItemId>()?;
+            let view = WorkItemView::of(&id, subject_state)?;
             let texts = [
-                view.details.service_provider_id.as_ref().map(Id::to_string),
+                view.details.service_provider_id.as_ref().map(ToString::to_string),
                 view.status.map(|status| status.to_string()),
             ];
             Some((id, position, view, texts))
@@ -64,6 +64,6 @@ pub fn list() -> Listing<WorkItemView> {
     Listing::new("work_items", "document", "position").only_growing()
 }
 
-pub fn with_ids(ids: &[Id]) -> Listing<WorkItemView> {
-    list().filter("id = ANY($?)", Some(ids))
+pub fn with_ids(ids: &[WorkItemId]) -> Listing<WorkItemView> {
+    list().filter("id = ANY($?)", Some(Parameter::texts(ids)))
 }

@@ -2,7 +2,7 @@ use std::{io::Write, path::PathBuf};
 
 use clap::Args;
 use docket_domain::{
-    Id, Vocabulary,
+    ExceptionType, Vocabulary,
     backtest::{Counts, Dimension},
 };
 use docket_projections::backtest::{self, Findings};
@@ -99,7 +99,7 @@ impl Command {
         }
         let types = |wanted: fn(&Counts) -> bool| {
             let shown = report.exceptions.iter().filter(move |(_, one)| wanted(&one.counts));
-            shown.map(|(kind, one): (&Id, _)| counted(vec![json!(kind)], &one.counts))
+            shown.map(|(kind, one): (&ExceptionType, _)| counted(vec![json!(kind)], &one.counts))
         };
         let columns = [&["type"], &COUNTS[..]].concat();
         if format.csv {

@@ -5,7 +5,7 @@ use clap::{Args, Subcommand};
 use docket_store::{
     Store,
     dead_letters::{self, DeadLetter, DeadLetterStatus},
-    deadlines,
+    worker,
 };
 
 use super::{open_write_path, operator, print_table, printable};
@@ -87,7 +87,7 @@ impl Command {
             Self::Retry(choice) => {
                 let ids: Vec<_> = choice.letters(&store).await?.iter().map(|letter| letter.id).collect();
                 let mut failures = 0;
-                for (id, result) in intake.retry(&ids, &by).await? {
+                for (id, result) in intake.retry(&ids, &by.person).await? {
                     failures += usize::from(result.is_err());
                     writeln!(
                         out,
@@ -95,13 +95,13 @@ impl Command {
                         result.map_or_else(|why| printable(&why.to_string()), |()| "handled".into())
                     )?;
                 }
-                deadlines::finish_rejudging(&store).await?;
+                worker::finish_tasks(&store).await?;
                 ensure!(failures == 0, "{failures} could still not be handled");
             }
             Self::Discard(choice) => {
                 for DeadLetter { id, status, .. } in choice.letters(&store).await? {
                     ensure!(status != DeadLetterStatus::Retried, "dead letter {id} has already been handled");
-                    dead_letters::discard(store.pool(), id, &by).await?;
+                    dead_letters::discard(store.pool(), id, &by.person).await?;
                     writeln!(out, "{id}: discarded")?;
                 }
             }

@@ -73,7 +73,7 @@ impl Command {
             }
             Self::Discard { ids } => {
                 for id in ids {
-                    ensure!(outbox::discard(pool, id, &operator()).await?, "no delivery {id} is parked");
+                    ensure!(outbox::discard(pool, id, &operator().person).await?, "no delivery {id} is parked");
                 }
             }
             Self::CatchUp { dry_run } => catch_up(dry_run).await?,

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::{Context, ensure};
 use clap::{Args, Subcommand};
-use docket_domain::{Id, engine::Subject, exceptions::why_not};
+use docket_domain::{ExceptionType, WorkItemId, exceptions::why_not, kernel::Subject};
 use docket_store::{
     audit::{self, EventFilter, LoggedEvent, TimelineEntry},
     history, now,
@@ -27,7 +27,7 @@ pub enum Command {
     },
     /// Tell a work item's story, with the deadlines still to come
     Timeline {
-        work_item: Id,
+        work_item: WorkItemId,
         #[command(flatten)]
         format: Format,
     },
@@ -35,8 +35,8 @@ pub enum Command {
     Why { position: i64 },
     /// Say why a rule raised no exception for a work item
     WhyNot {
-        work_item: Id,
-        rule: Id,
+        work_item: WorkItemId,
+        rule: ExceptionType,
         /// By what was recorded by then
         #[arg(long, value_parser = time)]
         as_of: Option<Timestamp>,
@@ -171,9 +171,9 @@ impl Command {
                 }
             }
             Self::WhyNot { work_item, rule, as_of } => {
-                let state = history::state(pool, Subject::WorkItem(work_item.clone()), as_of).await?;
+                let state = history::state(pool, Subject::of(&work_item), as_of).await?;
                 let at = as_of.map_or(now(), |then| then.min(now()));
-                let found = why_not(&work_item, state, &history::rules(pool, as_of).await?, &rule, at)?;
+                let found = why_not(&work_item, state, &history::compiled_rules(pool, as_of).await?, &rule, at)?;
                 writeln!(out, "{}", printable(&found.sentence))?;
                 for (name, value) in found.fields {
                     writeln!(out, "  item.{name}: {}", printable(value.as_deref().unwrap_or("none")))?;

@@ -3,10 +3,12 @@ use std::io::Write;
 use anyhow::Context;
 use clap::{Args, Subcommand};
 use docket_api::{JobService, Selection};
-use docket_contracts::Bus;
-use docket_contracts::nestjs::{pattern_name, typed_pattern};
+use docket_contracts::{
+    Bus,
+    nestjs::{pattern_name, typed_pattern},
+};
 use docket_domain::{
-    Id, Vocabulary,
+    Id, JobId, Vocabulary,
     jobs::{Action, Job, JobStatus, Outcome},
 };
 use docket_projections::jobs::{self, JobFilter};
@@ -35,7 +37,7 @@ pub enum Command {
         limit: u32,
     },
     /// Show one job with its history
-    Show { id: Id },
+    Show { id: JobId },
     /// Make a job, and print its id
     Enqueue {
         queue: String,
@@ -59,7 +61,7 @@ pub enum Command {
 #[derive(Args)]
 pub struct Choice {
     #[arg(required_unless_present = "queue", conflicts_with = "queue")]
-    ids: Vec<Id>,
+    ids: Vec<JobId>,
     /// All failed jobs of this queue
     #[arg(long)]
     queue: Option<Id>,

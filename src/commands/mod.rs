@@ -24,6 +24,7 @@ use std::{
 
 use anyhow::anyhow;
 use clap::{CommandFactory, Parser, Subcommand};
+use docket_domain::{Asker, PersonId};
 use docket_ingest::Intake;
 use docket_store::Store;
 use output::{print_table, printable, with_progress};
@@ -152,7 +153,8 @@ async fn open_write_path() -> anyhow::Result<(Store, Arc<Intake>)> {
 }
 
 /// Who the log names for what a command does.
-fn operator() -> String {
+fn operator() -> Asker {
     let uid = nix::unistd::getuid();
-    format!("cli:{}", nix::unistd::User::from_uid(uid).ok().flatten().map_or_else(|| uid.to_string(), |user| user.name))
+    let name = nix::unistd::User::from_uid(uid).ok().flatten().map_or_else(|| uid.to_string(), |user| user.name);
+    Asker::operator(format!("cli:{name}").parse().unwrap_or_else(|_| PersonId::fixed("cli")))
 }

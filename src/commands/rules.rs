@@ -6,8 +6,9 @@ use std::{
 use anyhow::{anyhow, bail};
 use clap::{Args, Subcommand};
 use docket_domain::{
-    Text,
-    engine::Input,
+    RULE_READER, Text,
+    approvals::ApprovalRules,
+    exceptions::ExceptionRules,
     rules::{Publish, Rules},
 };
 use docket_projections::{backtest, rule_versions};
@@ -81,7 +82,7 @@ impl Draft {
             let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|byte| *byte == b'\n').count();
             anyhow!("{}, line {line}: this is not UTF-8; save the file as that", file.display())
         })?;
-        let rules = Rules::parse_draft(&text).map_err(|error| anyhow!("{}, {error}", file.display()))?;
+        let rules = RULE_READER.parse_draft(&text).map_err(|error| anyhow!("{}, {error}", file.display()))?;
         let (mut base, mut source) = (None, String::new());
         for line in text.trim_start_matches('\u{FEFF}').split_inclusive('\n') {
             match line.trim().strip_prefix(BASE.0).and_then(|rest| rest.strip_suffix(BASE.1)?.parse().ok()) {
@@ -135,15 +136,20 @@ impl Command {
             }
             Self::Check { file } => {
                 let rules = Draft::read(&file)?.rules;
-                let active = rules.exceptions.iter().filter(|rule| rule.active).count();
-                writeln!(out, "valid: {active} active exception rules, {} approval rules", rules.approvals.len())?;
+                let active = rules.section::<ExceptionRules>().all.iter().filter(|rule| rule.active).count();
+                writeln!(
+                    out,
+                    "valid: {active} active exception rules, {} approval rules",
+                    rules.section::<ApprovalRules>().0.len()
+                )?;
             }
             Self::Publish { file, replaces, options } => {
                 let (draft, (store, _)) = (Draft::read(&file)?, open_write_path().await?);
                 let (place, machine) =
                     (file.canonicalize().ok().filter(|place| place.is_file()), nix::unistd::gethostname()?);
-                let working_copy = place
-                    .map(|place| Text::from(digest_of(format!("{} {machine:?} {place:?}", operator()).as_bytes())));
+                let working_copy = place.map(|place| {
+                    Text::from(digest_of(format!("{} {machine:?} {place:?}", operator().person).as_bytes()))
+                });
                 let replaces = Some(match replaces {
                     Some(version) => version,
                     None => known_version(&store, &draft, &working_copy).await?,
@@ -175,7 +181,7 @@ async fn known_version(store: &Store, draft: &Draft, working_copy: &Option<Text>
     let later = rule_versions::after(draft.base.unwrap_or(in_force.version - 1)).all(store.pool()).await?;
     let is_known = |one: &&rule_versions::RuleVersion| match draft.base {
         Some(_) => working_copy.is_some() && one.working_copy == *working_copy,
-        None => [&*operator(), "docket"].contains(&&*one.by),
+        None => [&*operator().person, "docket"].contains(&&*one.by),
     };
     // Whoever has published this file since then has answered for the versions before that.
     match later.last().filter(|last| !is_known(last) && last.source != draft.source) {
@@ -221,7 +227,7 @@ impl Options {
         }
         let replaces = publish.replaces.or(Some(old.version));
         let publish = Publish { reason: self.reason.map(Into::into), backfill: self.backfill, replaces, ..publish };
-        store.request(Input::PublishRules(publish), &operator()).await?;
+        store.request(publish, &operator()).await?;
         Ok(writeln!(out, "published version {}", old.version + 1)?)
     }
 }

@@ -1,7 +1,7 @@
 use anyhow::ensure;
 use clap::Subcommand;
-use docket_api::auth::{Scope, tokens};
-use docket_domain::{PersonId, Vocabulary, calendar::Allowance};
+use docket_api::auth::tokens;
+use docket_domain::{PersonId, Scope, Vocabulary, calendar::Allowance};
 use docket_store::now;
 
 use super::print_table;

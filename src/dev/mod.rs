@@ -11,7 +11,8 @@ use std::{
 };
 
 use anyhow::{Context, anyhow};
-use docket_api::auth::{Scope, tokens};
+use docket_api::auth::tokens;
+use docket_domain::Scope;
 use docket_ingest::{Broker, Buses};
 pub use postgres::Postgres;
 pub use process::{Tethered, free_ports};

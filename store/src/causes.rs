@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use docket_domain::engine::Subject;
+use docket_domain::kernel::Subject;
 use futures::TryStreamExt;
 use sqlx::PgPool;
 

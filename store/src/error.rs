@@ -1,6 +1,4 @@
-use docket_domain::{ValueError, engine::UnreadableEvent, rules::RuleError};
-
-use crate::Rejection;
+use docket_domain::{Refusal, Text, ValueError, kernel::UnreadableEvent, rules::RuleError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -35,9 +33,17 @@ pub enum StoreError {
     #[error("a stored subject cannot be read: {0}")]
     Subject(#[from] ValueError),
     #[error("the stored rules cannot be read: {0}")]
-    Rules(#[from] RuleError),
+    Rules(Refusal),
+    #[error("{0}")]
+    Refused(#[from] Refusal),
     #[error("a stored document cannot be read or written: {0}")]
     Json(#[from] serde_json::Error),
+}
+
+impl From<RuleError> for StoreError {
+    fn from(error: RuleError) -> Self {
+        Self::Rules(error.into())
+    }
 }
 
 impl StoreError {
@@ -69,6 +75,7 @@ impl StoreError {
             | Self::TooLarge
             | Self::Task(_)
             | Self::Subject(_)
+            | Self::Refused(_)
             | Self::Json(_) => true,
         }
     }
@@ -83,4 +90,14 @@ fn advice(error: &impl ToString) -> &'static str {
         }
         _ => "",
     }
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Rejection {
+    #[error("{0}")]
+    Refused(Refusal),
+    #[error("{0}")]
+    Failed(Text),
+    #[error("the database is unavailable; the request may or may not have been recorded")]
+    Unavailable,
 }

@@ -6,8 +6,9 @@ use std::sync::{
 };
 
 use docket_domain::{
-    engine::{Event, Subject, SubjectState},
-    rules::{DEFAULT_RULES, RuleBook},
+    DEFAULT_RULES, FEATURES, RULE_READER,
+    kernel::{Event, Subject, SubjectState},
+    rules::{RuleBook, Rules},
 };
 use futures::{Stream, TryStreamExt};
 use jiff::Timestamp;
@@ -46,7 +47,7 @@ impl History {
     pub fn fold(&self) -> SubjectState {
         let mut subject_state = SubjectState::default();
         for (_, event) in &self.events {
-            subject_state.apply(event);
+            event.apply_to(&mut subject_state);
         }
         subject_state
     }
@@ -56,7 +57,7 @@ impl History {
 fn histories(rows: &[PgRow]) -> Result<Vec<History>, StoreError> {
     let event = |row: &PgRow| {
         let position = row.try_get(0)?;
-        let event = Event::decode(row.try_get(2)?, row.try_get(3)?, row.try_get(4)?, row.try_get(5)?);
+        let event = FEATURES.catalog.decode(row.try_get(2)?, row.try_get(3)?, row.try_get(4)?, row.try_get(5)?);
         Ok((position, event.map_err(|cause| StoreError::Event { position, cause })?))
     };
     let history = |rows: &[PgRow]| {
@@ -130,8 +131,13 @@ pub async fn state(
 
 /// An empty log has the defaults, which its first input will record as version 1.
 pub async fn rules(executor: impl PgExecutor<'_>, as_of: Option<Timestamp>) -> Result<RuleBook, StoreError> {
-    let recorded = state(executor, Subject::Rules, as_of).await?.only::<RuleBook>().map(|book| (**book).clone());
+    let recorded = state(executor, Subject::RULES, as_of).await?.only::<RuleBook>().map(|book| (**book).clone());
     Ok(recorded.unwrap_or_else(|| RuleBook { version: 1, source: DEFAULT_RULES.into(), ..RuleBook::default() }))
+}
+
+/// The same, compiled.
+pub async fn compiled_rules(executor: impl PgExecutor<'_>, as_of: Option<Timestamp>) -> Result<Rules, StoreError> {
+    Ok(RULE_READER.compile(rules(executor, as_of).await?)?)
 }
 
 /// One fixed position and time, and the rules then in force.

@@ -4,7 +4,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use docket_domain::{
     Text,
-    engine::{Effect, Input},
+    kernel::{AnyCommand, Outgoing},
 };
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
@@ -35,9 +35,9 @@ pub struct Inbound {
     /// When it was sent. Its queue's watermark goes back to that.
     pub watermark: Option<Timestamp>,
     /// What it asks for, or why it must be a dead letter.
-    pub content: Result<Input, Text>,
+    pub content: Result<AnyCommand, Text>,
     /// What to send if it becomes a dead letter.
-    pub refusal: Option<Effect>,
+    pub refusal: Option<Outgoing>,
     pub digest: String,
     pub imported: bool,
     /// The dead letter that is being tried again, and by whom.

@@ -1,10 +1,8 @@
 //! Works out the deadlines and lookups from the log, to restore them or to check them.
 
 use docket_domain::{
-    FIRST_OWN_ID,
-    approvals::Article,
-    engine::{Change, Subject},
-    rules::{RuleBook, Rules},
+    FEATURES, FIRST_OWN_ID, RULE_READER,
+    kernel::{IndexChange, RulesInForce},
 };
 use futures::TryStreamExt;
 use jiff_sqlx::ToSqlx;
@@ -23,46 +21,44 @@ pub async fn rederive(database: &Database, meter: &Meter) -> Result<(), StoreErr
     log::lock_head(&mut transaction).await?;
     transaction.execute("DELETE FROM deadlines; DELETE FROM lookups").await?;
     let Basis { position, rules: book, .. } = Basis::now(database).await?;
-    let rules = Rules::parse(&book.source)?;
+    let rules = RULE_READER.compile(book)?.into();
     let work = move |chunk: Vec<History>| {
-        Ok::<(Vec<_>, Vec<_>), StoreError>(chunk.iter().map(|history| derive(history, &rules, &book)).unzip())
+        let highest =
+            chunk.iter().flat_map(|history| &history.events).filter_map(|(_, event)| event.aggregate_number()).max();
+        Ok::<_, StoreError>((
+            chunk.iter().map(|history| derive(history, &rules)).collect::<Result<Vec<_>, _>>()?,
+            highest,
+        ))
     };
     let (mut chunks, mut highest) = (std::pin::pin!(history::scan(database, position, meter, work)), FIRST_OWN_ID - 1);
-    while let Some((changes, ids)) = chunks.try_next().await? {
+    while let Some((changes, number)) = chunks.try_next().await? {
         deadlines::write(&mut transaction, &changes).await?;
         lookups::write(&mut transaction, &changes).await?;
-        highest = ids.into_iter().flatten().fold(highest, i32::max);
+        highest = number.into_iter().fold(highest, i32::max);
     }
     sqlx::query("UPDATE log_head SET next_own_id = $1").bind(i64::from(highest) + 1).execute(&mut *transaction).await?;
     Ok(transaction.commit().await?)
 }
 
-/// Also the highest id that the subject has taken.
-fn derive(history: &History, rules: &Rules, book: &RuleBook) -> (Change, Option<i32>) {
-    let (mut subject_state, subject) = (history.fold(), history.subject.clone());
-    let keyed = if let Subject::Proposal(id) | Subject::Call(id) = subject { Some(id) } else { None };
-    let highest_id = subject_state.all::<Article>().map(|(id, _)| *id).chain(keyed).max();
-    let (deadlines, indexed) =
-        (Some(subject_state.deadlines(&subject, rules, book)), subject_state.lookups().into_iter().collect());
-    (Change { subject, deadlines, stored_deadlines: Some(vec![]), indexed, unindexed: vec![] }, highest_id)
+fn derive(history: &History, rules: &RulesInForce) -> Result<IndexChange, StoreError> {
+    let (state, subject) = (history.fold(), history.subject.clone());
+    let indexed = FEATURES.catalog.lookups(&state).into_iter().collect();
+    let deadlines = Some(FEATURES.deadlines_of(&subject, state, rules)?);
+    Ok(IndexChange { subject, deadlines, stored_deadlines: Some(vec![]), indexed, unindexed: vec![] })
 }
 
 /// What the tables lack for these subjects, in words. One too many would do no harm.
 pub(crate) async fn lacking(
     connection: &mut PgConnection,
     histories: &[History],
-    rules: &Rules,
-    book: &RuleBook,
+    rules: &RulesInForce,
 ) -> Result<Vec<String>, StoreError> {
     let (mut due, mut indexed) = ((vec![], vec![], vec![]), (vec![], vec![]));
-    for (change, _) in histories.iter().map(|history| derive(history, rules, book)) {
+    for history in histories {
+        let change = derive(history, rules)?;
         let subject = change.subject.to_string();
         due.extend(
-            change
-                .deadlines
-                .iter()
-                .flatten()
-                .map(|one| (subject.clone(), <&str>::from(one.lane()), one.due_at.to_sqlx())),
+            change.deadlines.iter().flatten().map(|one| (subject.clone(), one.kind.lane.0, one.due_at.to_sqlx())),
         );
         indexed.extend(change.indexed.iter().map(|key| (subject.clone(), key.to_string())));
     }

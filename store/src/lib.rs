@@ -3,6 +3,7 @@
 
 pub mod audit;
 mod bounded;
+mod cause;
 pub mod causes;
 pub mod chain;
 mod clock;
@@ -26,14 +27,17 @@ pub mod polls;
 mod projection;
 mod readiness;
 pub mod status;
+mod tasks;
 pub mod unrouted;
 pub mod upgrade;
 mod watermarks;
+pub mod worker;
 mod writer;
 
+pub use cause::Cause;
 pub use clock::now;
 pub use database::Database;
-pub use error::StoreError;
+pub use error::{Rejection, StoreError};
 pub use inbox::{Inbound, Original};
 pub use leases::{LOCK_KEY, Lease, Leases};
 pub use listing::{Cursor, Listing, Page, Parameter};
@@ -41,4 +45,4 @@ pub use metrics::Metrics;
 pub use projection::{Changed, Progress, Projection, Rows};
 pub use readiness::Readiness;
 pub use watermarks::LaneQueues;
-pub use writer::{Entry, REQUEST_LOG, Rejection, Store};
+pub use writer::{CommandEntry, Entry, Environment, REQUEST_LOG, Store};

@@ -1,13 +1,14 @@
 //! Appending to the event log.
 
-use docket_domain::engine::{NewEvent, Subject};
+use docket_domain::kernel::{NewEvent, Subject};
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
 use serde::{Deserialize, Serialize};
 use sqlx::PgConnection;
 
 use crate::{
-    StoreError,
+    Cause, StoreError,
+    cause::{Actor, Provenance},
     chain::{Hash, Link},
 };
 
@@ -17,21 +18,6 @@ pub(crate) struct Head {
     pub hash: Hash,
     pub recorded_at: Timestamp,
     pub next_own_id: i64,
-}
-
-/// Who or what an input came from.
-pub(crate) struct Provenance {
-    pub cause: String,
-    pub actor: String,
-    /// The event that called for the delivery whose result this is.
-    pub follows: Option<i64>,
-    pub digest: Option<String>,
-}
-
-impl Provenance {
-    pub fn new(cause: String, actor: impl Into<String>) -> Self {
-        Self { cause, actor: actor.into(), follows: None, digest: None }
-    }
 }
 
 /// Every value is a string, because cqrs-es reads metadata as a map of strings.
@@ -47,6 +33,12 @@ pub struct Metadata<S = String> {
     /// Of the body of the message that it came from, which so is under the chain too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub digest: Option<S>,
+}
+
+impl Metadata {
+    pub fn cause(&self) -> Option<Cause> {
+        self.cause.parse().ok()
+    }
 }
 
 /// Events that have their places in the chain, and are not yet written.
@@ -67,13 +59,14 @@ impl Head {
 }
 
 impl Appended {
-    /// Chains one input's events onto `head`.
+    /// Chains one command's events onto `head`.
     pub fn extend(&mut self, head: &mut Head, events: Vec<NewEvent>, from: &Provenance) -> Result<(), StoreError> {
-        let first = head.position + 1;
+        let (first, cause) = (head.position + 1, from.cause.to_string());
         for new in events {
+            let actor = if new.by_docket { Actor::docket().to_string() } else { from.actor.to_string() };
             let metadata = Metadata {
-                cause: from.cause.as_str(),
-                actor: if new.by_docket { "docket" } else { from.actor.as_str() },
+                cause: cause.as_str(),
+                actor: &actor,
                 rule_version: new.rule_version.to_string(),
                 follows: new
                     .follows

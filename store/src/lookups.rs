@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use docket_domain::engine::{Change, Lookup, Subject};
+use docket_domain::kernel::{IndexChange, Lookup, Subject};
 use sqlx::PgConnection;
 
 use crate::StoreError;
@@ -30,8 +30,8 @@ pub async fn subject_under(pool: &sqlx::PgPool, lookup: Lookup) -> Result<Option
     Ok(read(&mut *pool.acquire().await?, vec![lookup]).await?.pop().and_then(|(_, mut subjects)| subjects.pop()))
 }
 
-pub(crate) async fn write(connection: &mut PgConnection, changes: &[Change]) -> Result<(), StoreError> {
-    let rows = |lookups: fn(&Change) -> &[Lookup]| -> (Vec<_>, Vec<_>) {
+pub(crate) async fn write(connection: &mut PgConnection, changes: &[IndexChange]) -> Result<(), StoreError> {
+    let rows = |lookups: fn(&IndexChange) -> &[Lookup]| -> (Vec<_>, Vec<_>) {
         let of = |change| lookups(change).iter().map(move |lookup| (lookup.to_string(), change.subject.to_string()));
         changes.iter().flat_map(of).unzip()
     };

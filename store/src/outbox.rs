@@ -2,7 +2,7 @@
 
 use docket_domain::{
     Text,
-    engine::{Destination, Effect, Outgoing},
+    kernel::{AnyEffect, Destination, Outgoing, Routing},
 };
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
@@ -18,10 +18,10 @@ pub struct Delivery {
     /// The same on every attempt, so that receivers can tell a repeat.
     pub id: Uuid,
     pub created_at: Timestamp,
-    pub destination: Destination,
+    pub destination: String,
     #[serde(rename = "thread")]
     pub ordering_key: String,
-    pub effect: Effect,
+    pub effect: AnyEffect,
     /// The position of the event that called for it.
     pub follows: Option<i64>,
     pub attempts: u32,
@@ -39,23 +39,14 @@ pub(crate) async fn write(
     let (mut rows, mut positions) = (vec![], vec![]);
     for (first, order) in outgoing {
         match order {
-            Outgoing::Send { ordering_key, effect, follows } => {
+            Outgoing::Send { effect, routing, follows } => {
                 positions.push(follows.map(|index| first + index as i64));
-                rows.push((
-                    ordering_key.as_str(),
-                    effect,
-                    if let Effect::CallHandler(call) = effect { Some(call) } else { None },
-                ));
+                rows.push((routing, Json(effect)));
             }
-            Outgoing::RetryNow { ordering_key, destination } => {
+            Outgoing::RetryNow(Routing { ordering_key, destination, .. }) => {
                 let query =
                     sqlx::query("UPDATE outbox SET next_attempt_at = $3 WHERE thread = $1 AND destination = $2");
-                query
-                    .bind(ordering_key)
-                    .bind(destination.to_string())
-                    .bind(now.to_sqlx())
-                    .execute(&mut *connection)
-                    .await?;
+                query.bind(ordering_key).bind(destination.0).bind(now.to_sqlx()).execute(&mut *connection).await?;
             }
         }
     }
@@ -64,16 +55,14 @@ pub(crate) async fn write(
             "INSERT INTO outbox (destination, thread, effect, queue, pattern, next_attempt_at, created_at, follows)
                      SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::jsonb[]), unnest($4::text[]),
                             unnest($5::text[]), unnest($6::timestamptz[]), $7, unnest($8::bigint[])";
-        let calls = || rows.iter().map(|(.., call)| *call);
+        let texts = |text: fn(&Routing) -> &str| rows.iter().map(|(routing, _)| text(routing)).collect::<Vec<_>>();
         sqlx::query(query)
-            .bind(rows.iter().map(|(_, effect, _)| <&str>::from(effect.destination())).collect::<Vec<_>>())
-            .bind(rows.iter().map(|(ordering_key, ..)| *ordering_key).collect::<Vec<_>>())
-            .bind(rows.iter().map(|(_, effect, _)| Json(effect)).collect::<Vec<_>>())
-            .bind(calls().map(|call| call.map_or("", |call| &call.queue)).collect::<Vec<_>>())
-            .bind(calls().map(|call| call.map_or("", |call| &call.pattern)).collect::<Vec<_>>())
-            .bind(
-                calls().map(|call| call.and_then(|call| call.not_before).unwrap_or(now).to_sqlx()).collect::<Vec<_>>(),
-            )
+            .bind(texts(|routing| routing.destination.0))
+            .bind(texts(|routing| &routing.ordering_key))
+            .bind(rows.iter().map(|(_, effect)| *effect).collect::<Vec<_>>())
+            .bind(texts(|routing| routing.partition.as_ref().map_or("", |(queue, _)| queue)))
+            .bind(texts(|routing| routing.partition.as_ref().map_or("", |(_, pattern)| pattern)))
+            .bind(rows.iter().map(|(routing, _)| routing.not_before.unwrap_or(now).to_sqlx()).collect::<Vec<_>>())
             .bind(now.to_sqlx())
             .bind(positions)
             .execute(connection)
@@ -108,7 +97,7 @@ impl From<Destination> for Share {
 
 /// What can be sent now and is not `under_way`: at most one row of each thread.
 pub async fn ready(pool: &PgPool, share: &Share, under_way: &[i64], limit: i64) -> Result<Vec<Delivery>, StoreError> {
-    let query = sqlx::query(include_str!("sql/ready_deliveries.sql")).bind(share.destination.to_string());
+    let query = sqlx::query(include_str!("sql/ready_deliveries.sql")).bind(share.destination.0);
     let query = query.bind(&share.queue).bind(&share.patterns).bind(share.only_those).bind(under_way);
     let rows = bounded::fetch(pool, query.bind(now().to_sqlx()).bind(limit), bounded::MAX_READ_BYTES).await?.rows;
     rows.iter().map(|row| Ok(row.try_get::<Json<Delivery>, _>(0)?.0)).collect()

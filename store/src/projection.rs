@@ -1,9 +1,6 @@
 use std::{collections::BTreeMap, sync::Arc};
 
-use docket_domain::{
-    Id,
-    engine::{Event, Stored, Subject, SubjectState},
-};
+use docket_domain::kernel::{Decider, Event, Subject, SubjectState};
 use serde::Serialize;
 use sqlx::{PgConnection, Postgres, QueryBuilder};
 
@@ -17,7 +14,7 @@ pub trait Projection: Send + Sync {
 /// Some events with their positions, each with its subject's state after the last of them.
 pub struct Progress<'a>(pub(crate) Vec<(i64, &'a Event, &'a Subject, &'a SubjectState)>);
 
-pub struct Changed<'a, A: Stored> {
+pub struct Changed<'a, A: Decider> {
     pub key: &'a A::Key,
     pub state: &'a Arc<A>,
     pub subject: &'a Subject,
@@ -36,15 +33,15 @@ impl<'a> Progress<'a> {
     }
 
     /// The aggregates of one type that the events changed, each once.
-    pub fn changed<A: Stored + 'a>(&self) -> Vec<Changed<'a, A>> {
+    pub fn changed<A: Decider>(&self) -> Vec<Changed<'a, A>> {
         self.changed_by(|_| true)
     }
 
     /// The same for some of the events.
-    pub fn changed_by<A: Stored + 'a>(&self, matters: impl Fn(&Event) -> bool) -> Vec<Changed<'a, A>> {
+    pub fn changed_by<A: Decider>(&self, matters: impl Fn(&A::Event) -> bool) -> Vec<Changed<'a, A>> {
         let mut first = BTreeMap::new();
         for (position, event, subject, subject_state) in &self.0 {
-            if let Some(key) = A::key_of(event).filter(|_| matters(event)) {
+            if let Some((key, _)) = event.of::<A>().filter(|(_, event)| matters(event)) {
                 first.entry(key).or_insert((*position, *subject, *subject_state));
             }
         }
@@ -81,10 +78,10 @@ impl Rows {
 
     /// For a table that has a text `id`, a `position`, a `document` and then only text. `changing` names all from
     /// `document` on.
-    pub fn documents<'a, const TEXTS: usize>(
+    pub fn documents<const TEXTS: usize>(
         table: &'static str,
         changing: &'static [&'static str],
-        rows: impl Iterator<Item = (&'a Id, i64, impl Serialize, [Option<String>; TEXTS])>,
+        rows: impl Iterator<Item = (impl ToString, i64, impl Serialize, [Option<String>; TEXTS])>,
     ) -> Result<Self, StoreError> {
         let (mut ids, mut positions, mut documents, mut columns) = (vec![], vec![], vec![], vec![vec![]; TEXTS]);
         for (id, position, document, texts) in rows {

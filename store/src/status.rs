@@ -1,10 +1,9 @@
 //! How a deployment is doing, as its database shows it.
 
-use docket_domain::engine::Lane;
+use docket_domain::FEATURES;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sqlx::{PgPool, types::Json};
-use strum::VariantNames;
 
 use crate::{StoreError, leases::INSTANCES, now};
 
@@ -54,7 +53,10 @@ pub struct DestinationStatus {
 
 pub async fn read(pool: &PgPool) -> Result<Status, StoreError> {
     let query = format!(include_str!("sql/status.sql"), instances = INSTANCES);
-    let Json(status) = sqlx::query_scalar(&query).bind(Lane::VARIANTS).fetch_one(pool).await?;
+    let Json(status) = sqlx::query_scalar(&query)
+        .bind(Vec::from_iter(FEATURES.catalog.lanes().iter().map(|lane| lane.0)))
+        .fetch_one(pool)
+        .await?;
     Ok(status)
 }
 

@@ -8,10 +8,10 @@ use sqlx::{Connection, PgConnection};
 use uuid::Uuid;
 
 use crate::{
-    Database, Entry, LaneQueues, Original, Projection, Store, StoreError, deadlines, inbox, log::parse_subjects,
+    Cause, CommandEntry, Database, Environment, LaneQueues, Original, Projection, Store, StoreError, inbox,
+    log::parse_subjects, tasks,
 };
 
-pub(crate) const CAUSE: &str = "upgrade";
 const BATCH: i64 = 256;
 
 /// The time up to which the log was judged, if it is waiting for its upgrade.
@@ -28,7 +28,7 @@ pub async fn finish(
     outcome_in: impl Fn(&Original) -> Option<Upgrade>,
 ) -> Result<(), StoreError> {
     tracing::info!("upgrading the log");
-    let (store, writer) = Store::new(database.clone(), LaneQueues::default(), projections);
+    let (store, writer) = Store::new(database.clone(), LaneQueues::default(), projections, Environment::LIVE);
     let run = async move {
         commit(&store, vec![Upgrade::Rules { judged_until }]).await?;
         restore_outcomes(&store, outcome_in).await?;
@@ -37,7 +37,7 @@ pub async fn finish(
     tokio::join!(run, writer).0?;
     let mut connection = database.pool().acquire().await?;
     let mut transaction = connection.begin().await?;
-    deadlines::start_rejudging(&mut transaction, 0).await?;
+    tasks::write(&mut transaction, &[], &[tasks::wake_all(Cause::Deadline)?]).await?;
     sqlx::query("DELETE FROM upgrade").execute(&mut *transaction).await?;
     Ok(transaction.commit().await?)
 }
@@ -73,7 +73,7 @@ async fn correct_subjects(store: &Store) -> Result<(), StoreError> {
 }
 
 async fn commit(store: &Store, parts: Vec<Upgrade>) -> Result<(), StoreError> {
-    let results = store.enqueue(parts.iter().cloned().map(Entry::Upgrade).collect()).await;
+    let results = store.enqueue(parts.iter().cloned().map(|part| CommandEntry::upgrade(part).into()).collect()).await;
     for (part, result) in parts.into_iter().zip(results.ok_or(StoreError::Timeout)?) {
         result.map_err(|cause| StoreError::Upgrade { part: format!("{part:?}"), cause })?;
     }

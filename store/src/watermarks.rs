@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use docket_domain::engine::{Lane, Watermarks};
+use docket_domain::kernel::{Lane, Watermarks};
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
 use sqlx::{PgConnection, PgExecutor};
@@ -47,20 +47,13 @@ impl QueueWatermarks {
 
     /// An old message shows that more of its time may be waiting behind it.
     pub fn set_back(&mut self, queue: &Arc<str>, sent_at: Timestamp) {
-        if self.of(queue).is_some_and(|read_until| sent_at < read_until) {
+        if self.of_queue(queue).is_some_and(|read_until| sent_at < read_until) {
             self.set(queue, sent_at);
         }
     }
 
-    pub fn of(&self, queue: &str) -> Option<Timestamp> {
+    fn of_queue(&self, queue: &str) -> Option<Timestamp> {
         self.moved.get(queue).or_else(|| self.stored.get(queue)).copied()
-    }
-
-    pub fn by_lane(&self, now: Timestamp) -> Watermarks {
-        Watermarks::new(|lane| {
-            let queues = self.lane_queues.0.iter().filter(|(fed, _)| *fed == lane);
-            queues.map(|(_, queue)| self.of(queue).unwrap_or(Timestamp::UNIX_EPOCH)).fold(now, Timestamp::min)
-        })
     }
 
     pub async fn write(&self, connection: &mut PgConnection) -> Result<(), StoreError> {
@@ -73,5 +66,12 @@ impl QueueWatermarks {
                      ON CONFLICT (queue) DO UPDATE SET read_until = excluded.read_until";
         sqlx::query(query).bind(queues).bind(times).execute(connection).await?;
         Ok(())
+    }
+}
+
+impl Watermarks for QueueWatermarks {
+    fn of(&self, lane: Lane) -> Timestamp {
+        let queues = self.lane_queues.0.iter().filter(|(fed, _)| *fed == lane);
+        queues.map(|(_, queue)| self.of_queue(queue).unwrap_or(Timestamp::UNIX_EPOCH)).min().unwrap_or(Timestamp::MAX)
     }
 }

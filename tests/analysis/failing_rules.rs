@@ -1,6 +1,6 @@
 //! Rules that pass the check, and fail on a work item's values.
 
-use docket_domain::rules::DEFAULT_RULES;
+use docket_domain::DEFAULT_RULES;
 
 use crate::support::*;
 

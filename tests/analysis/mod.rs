@@ -5,7 +5,7 @@ mod publishing;
 mod rebuilds;
 mod reports;
 
-use docket_domain::rules::DEFAULT_RULES;
+use docket_domain::DEFAULT_RULES;
 
 fn eta_within(limit: &str) -> String {
     DEFAULT_RULES.replacen(r#"after = "2h""#, &format!(r#"after = "{limit}""#), 1)

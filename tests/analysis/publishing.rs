@@ -1,4 +1,4 @@
-use docket_domain::rules::DEFAULT_RULES;
+use docket_domain::DEFAULT_RULES;
 
 use super::eta_within;
 use crate::support::*;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use docket_domain::engine::Event;
+use docket_domain::FEATURES;
 
 use crate::support::*;
 
@@ -67,19 +67,17 @@ fn every_event_type_has_an_example_that_still_decodes() {
     for line in include_str!("../stored/events.ndjson").lines() {
         let example: Value = serde_json::from_str(line).unwrap();
         let text = |field: &str| example[field].as_str().unwrap();
-        let event = Event::decode(
-            text("aggregateType"),
-            text("aggregateId"),
-            text("eventVersion"),
-            &example["payload"].to_string(),
-        )
-        .expect(line);
+        let event = FEATURES
+            .catalog
+            .decode(text("aggregateType"), text("aggregateId"), text("eventVersion"), &example["payload"].to_string())
+            .expect(line);
         if event.event_version() == text("eventVersion") {
             assert_eq!(serde_json::from_str::<Value>(&event.payload().unwrap()).unwrap(), example["payload"]);
             assert_eq!(event.event_type(), text("eventType"));
             current.insert(event.event_type());
         }
     }
-    let missing: Vec<_> = Event::all_types().into_iter().filter(|kind| !current.contains(kind)).collect();
+    let missing: Vec<_> =
+        FEATURES.catalog.event_types().filter(|kind| !current.iter().any(|known| known == kind)).collect();
     assert!(missing.is_empty(), "tests/stored/events.ndjson has no example of {missing:?}");
 }

@@ -8,7 +8,7 @@ use std::{
 
 use clap::Parser;
 use docket::commands::Cli;
-use docket_domain::rules::Rules;
+use docket_domain::RULE_READER;
 use nix::{
     sys::signal::{Signal, kill},
     unistd::Pid,
@@ -67,7 +67,7 @@ async fn every_command_parses_and_every_toml_example_is_accepted() {
         let words = String::from_utf8(Command::new("sh").args(["-c", &words]).output().await.unwrap().stdout).unwrap();
         assert_eq!(Cli::try_parse_from(words.lines()).err().map(|error| error.to_string()), None);
     }
-    for example in all_blocks("toml").iter().filter(|example| Rules::parse(example).is_err()) {
+    for example in all_blocks("toml").iter().filter(|example| RULE_READER.parse(example).is_err()) {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, example).unwrap();
         let said = Command::new(DOCKET)

@@ -1,7 +1,7 @@
 //! The parts of the manual that are generated from the code. `UPDATE_GENERATED=1 ./dev test manual` writes them.
 
 use docket_contracts::masstransit::{ENDPOINTS, MESSAGE_TYPES};
-use docket_domain::rules::ITEM_FIELDS;
+use docket_domain::work_items::{ITEM_FIELDS, article_fields};
 
 fn path(name: &str) -> String {
     format!("{}/docs/{name}", env!("CARGO_MANIFEST_DIR"))
@@ -32,7 +32,7 @@ fn the_committed_schema_is_current() {
 #[test]
 fn the_rule_fields_are_current() {
     let rows = ITEM_FIELDS.iter().map(|field| {
-        let in_articles = if field.describes_article() { "yes" } else { "" };
+        let in_articles = if article_fields().iter().any(|one| one.name == field.name) { "yes" } else { "" };
         [format!("`{}`", field.name), field.kind(), field.meaning.into(), in_articles.into()]
     });
     assert_table_is_current("rules.md", ["Field", "Type", "Meaning", "On `article`"], rows);

@@ -2,7 +2,7 @@ mod backend;
 mod following;
 mod library;
 
-use docket_domain::rules::DEFAULT_RULES;
+use docket_domain::DEFAULT_RULES;
 
 use crate::support::*;
 

@@ -1,6 +1,6 @@
 //! Databases that a release wrote, opened with today's code.
 
-use docket_domain::rules::DEFAULT_RULES;
+use docket_domain::DEFAULT_RULES;
 use sqlx::{Connection, PgConnection};
 
 use crate::support::{zendesk::Zendesk, *};

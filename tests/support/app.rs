@@ -1,7 +1,7 @@
 use std::ops::Deref;
 
 use docket_contracts::masstransit::ENDPOINTS;
-use docket_domain::rules::DEFAULT_RULES;
+use docket_domain::DEFAULT_RULES;
 use jiff::Timestamp;
 use nix::sys::signal::Signal;
 
@@ -92,7 +92,7 @@ impl App {
         );
         becomes(lane_queues.count() as i64, || self.count(&read)).await;
         becomes(0, async || {
-            self.count(&format!("deadlines WHERE due_at <= '{now}'")).await + self.count("rejudging").await
+            self.count(&format!("deadlines WHERE due_at <= '{now}'")).await + self.count("tasks").await
         })
         .await;
     }

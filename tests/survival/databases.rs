@@ -73,7 +73,7 @@ async fn a_command_whose_clock_is_a_day_ahead_writes_the_databases_time() {
     let library = std::process::Command::new("faketime").args(["now", "printenv", "LD_PRELOAD"]).output().unwrap();
     let library = String::from_utf8(library.stdout).unwrap().trim().to_owned();
     app.site.environment = vec![("LD_PRELOAD", library), ("FAKETIME", "+1d".into())];
-    let rules = app.file("rules.toml", docket_domain::rules::DEFAULT_RULES.replace("\"4h\"", "\"5h\""));
+    let rules = app.file("rules.toml", docket_domain::DEFAULT_RULES.replace("\"4h\"", "\"5h\""));
     let output = app.command(&["rules", "publish", &rules]).output().await.unwrap();
     assert!(String::from_utf8(output.stderr).unwrap().contains("PostgreSQL's clock differs"));
     assert_eq!(app.count("events WHERE event_type = 'RulesPublished'").await, 2);

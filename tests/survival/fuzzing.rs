@@ -6,12 +6,7 @@ use docket_contracts::{
     nestjs,
     useroffice::UserOffice,
 };
-use docket_domain::{
-    Id,
-    calendar::Allowance,
-    jobs::Origin,
-    rules::{DEFAULT_RULES, Rules},
-};
+use docket_domain::{DEFAULT_RULES, Id, RULE_READER, calendar::Allowance, jobs::Origin};
 use rand::{Rng, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use uuid::Uuid;
 
@@ -149,7 +144,7 @@ fn a_damaged_rule_book_is_refused_with_one_of_its_lines() {
     for _ in 0..rounds() / 20 {
         let text = String::from_utf8_lossy(&damaged(sections.choose(&mut random).unwrap().as_bytes(), &mut random))
             .into_owned();
-        if let Err(error) = Rules::parse(&text) {
+        if let Err(error) = RULE_READER.parse(&text) {
             assert!((1..=text.split('\n').count()).contains(&error.line), "{error} in {text}");
         }
     }

@@ -38,8 +38,8 @@ async fn whoever_leaves_a_large_role_can_decide_nothing_even_before_its_steps_ar
     let preview = app.admin.ask(r#"{ previewRoleRemoval(role: "manager", personId: "ana") { id } }"#).await;
     assert_eq!(preview.as_array().unwrap().len() as i64, STEPS);
 
-    app.sql("CREATE FUNCTION park() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.next_attempt_at = NULL; RETURN NEW; END';
-        CREATE TRIGGER park BEFORE INSERT ON outbox FOR EACH ROW WHEN (NEW.destination = 'Docket') EXECUTE FUNCTION park()").await;
+    app.sql("CREATE FUNCTION park() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.due_at = NEW.due_at + make_interval(days => 1); RETURN NEW; END';
+        CREATE TRIGGER park BEFORE INSERT ON tasks FOR EACH ROW EXECUTE FUNCTION park()").await;
     app.admin.ask(r#"mutation { removeRoleMember(role: "manager", personId: "ana") { id } }"#).await;
     let ana = app.person("ana", "approve").await;
     assert_eq!(ana.total("myPendingSteps").await, STEPS - 1);
@@ -52,8 +52,8 @@ async fn whoever_leaves_a_large_role_can_decide_nothing_even_before_its_steps_ar
             FIRST_ARTICLE + 1
         ))
         .await;
-    app.sql("UPDATE outbox SET next_attempt_at = now()").await;
-    app.delivered().await;
+    app.sql("DROP TRIGGER park ON tasks; UPDATE tasks SET due_at = now()").await;
+    app.caught_up().await;
     assert_eq!(ana.nodes("myPendingSteps", "articleId").await, json!([{ "articleId": FIRST_ARTICLE + 1 }]));
     let last =
         app.admin.nodes(r#"events(filter: {type: "StepReassigned"}, newestFirst: true, first: 1)"#, "position").await;

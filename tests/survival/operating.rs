@@ -42,7 +42,7 @@ async fn status_metrics_and_the_example_alerts_agree_and_logs_are_json_with_corr
     let app = App::on(site).await;
     app.deliver(Message::bytes(EXCEPTIONS_QUEUE, "?")).await;
     let failing = "[exceptions.own]\nwhile = '1 / item.amount > 2'\nsince = 'item.createdAt'\nafter = '1h'";
-    app.publish_rules(&format!("{}{failing}", docket_domain::rules::DEFAULT_RULES)).await;
+    app.publish_rules(&format!("{}{failing}", docket_domain::DEFAULT_RULES)).await;
     app.deliver(new_work_item("1", json!({ "serviceProviderId": 1, "amount": 0 })).sent_at(minutes_ago(130))).await;
     app.add_member("manager", "ana").await;
     becomes(1, || app.count("outbox WHERE attempts > 0")).await;

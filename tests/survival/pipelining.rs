@@ -46,7 +46,7 @@ async fn what_was_decided_ahead_is_decided_again_if_another_writer_comes_between
         becomes(1, || app.count(waiting)).await;
         holder.execute("SELECT pg_advisory_unlock(1)").await.unwrap();
     };
-    tokio::join!(app.publish_rules(docket_domain::rules::DEFAULT_RULES), release);
+    tokio::join!(app.publish_rules(docket_domain::DEFAULT_RULES), release);
     becomes(ITEMS, || app.count("work_items")).await;
 
     // The new rules ask for no approval, so only the batch that was being written has articles.

@@ -7,6 +7,7 @@ use std::{
 };
 
 use docket_contracts::ServiceUrl;
+use docket_domain::{Asker, Scope};
 use jsonwebtoken::{
     AlgorithmFamily, DecodingKey, Header, Validation,
     errors::ErrorKind,
@@ -19,7 +20,7 @@ use tokio::{
     time::Instant,
 };
 
-use super::{AuthError, Caller, Scope};
+use super::AuthError;
 
 const LEEWAY_SECONDS: u64 = 30;
 /// A key that the issuer has withdrawn works for at most this long, while the issuer can be reached.
@@ -95,7 +96,7 @@ impl Oidc {
         })
     }
 
-    pub(super) async fn verify(&self, token: &str, flushes: watch::Receiver<()>) -> Result<Caller, AuthError> {
+    pub(super) async fn verify(&self, token: &str, flushes: watch::Receiver<()>) -> Result<Asker, AuthError> {
         self.check(token, flushes).await.inspect_err(|error| self.log(format!("an OIDC token was refused: {error}")))
     }
 
@@ -108,7 +109,7 @@ impl Oidc {
         }
     }
 
-    async fn check(&self, token: &str, flushes: watch::Receiver<()>) -> Result<Caller, AuthError> {
+    async fn check(&self, token: &str, flushes: watch::Receiver<()>) -> Result<Asker, AuthError> {
         let header = jsonwebtoken::decode_header(token).map_err(|_| AuthError::Unknown)?;
         let mut validation = Validation::new(header.alg);
         validation.set_issuer(&[self.settings.issuer.as_str()]);
@@ -119,7 +120,7 @@ impl Oidc {
         let mut refusal = "it is signed with a key that the issuer does not publish";
         for key in self.keys_for(&header, flushes).await?.matching(&header) {
             refusal = match jsonwebtoken::decode::<Value>(token, key, &validation).map_err(|error| error.into_kind()) {
-                Ok(verified) => return self.caller(&verified.claims),
+                Ok(verified) => return self.asker(&verified.claims),
                 Err(ErrorKind::ExpiredSignature) => "it has expired",
                 Err(ErrorKind::ImmatureSignature) => "it is not valid yet",
                 Err(ErrorKind::InvalidIssuer) => "it is from another issuer",
@@ -131,7 +132,7 @@ impl Oidc {
         Err(AuthError::Jwt(refusal.into()))
     }
 
-    fn caller(&self, claims: &Value) -> Result<Caller, AuthError> {
+    fn asker(&self, claims: &Value) -> Result<Asker, AuthError> {
         let claim =
             |name: &str| claims.get(name).unwrap_or_else(|| name.split('.').fold(claims, |inner, part| &inner[part]));
         let person_claim = self.settings.person_claim.as_deref().unwrap_or("sub");
@@ -156,7 +157,7 @@ impl Oidc {
                 "an OIDC token grants nothing: its claim {scopes_claim} holds no scope that Docket knows"
             ));
         }
-        Ok(Caller {
+        Ok(Asker {
             person: person.ok_or_else(|| AuthError::Jwt(format!("its claim {person_claim} names no person")))?,
             scopes,
         })

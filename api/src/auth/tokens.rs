@@ -1,6 +1,6 @@
 //! Docket's own bearer tokens. Only their hashes are stored.
 
-use docket_domain::PersonId;
+use docket_domain::{Asker, PersonId, Scope};
 use docket_store::{Listing, StoreError};
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
@@ -8,7 +8,7 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use sqlx::PgPool;
 
-use super::{AuthError, Caller, Scope};
+use super::AuthError;
 
 pub(super) const PREFIX: &str = "docket_";
 
@@ -59,12 +59,12 @@ pub async fn revoke(pool: &PgPool, number_or_token: &str) -> Result<bool, StoreE
     Ok(revoked.rows_affected() > 0)
 }
 
-pub(super) async fn verify(pool: &PgPool, token: &str) -> Result<Caller, AuthError> {
+pub(super) async fn verify(pool: &PgPool, token: &str) -> Result<Asker, AuthError> {
     let query = "SELECT to_json(tokens) FROM tokens WHERE sha256 = $1 AND revoked_at IS NULL AND coalesce(expires_at > now(), true)";
     let found = sqlx::query_scalar(query).bind(hash(token)).fetch_optional(pool).await.map_err(|error| {
         tracing::warn!("cannot check a token: {error}");
         AuthError::Unavailable
     })?;
     let sqlx::types::Json(TokenRecord { person, scopes, .. }) = found.ok_or(AuthError::Unknown)?;
-    Ok(Caller { person, scopes: scopes.into_iter().collect() })
+    Ok(Asker { person, scopes: scopes.into_iter().collect() })
 }

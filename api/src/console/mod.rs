@@ -5,6 +5,7 @@ mod operation;
 mod session;
 mod templates;
 
+use docket_domain::Scope;
 use std::{collections::BTreeMap, sync::Arc};
 
 use axum::{
@@ -20,10 +21,7 @@ use serde_json::{Value, json};
 use session::Session;
 use templates::Templates;
 
-use crate::{
-    auth::Scope,
-    graphql::{Api, MAX_REQUEST_BYTES},
-};
+use crate::graphql::{Api, MAX_REQUEST_BYTES};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 /// The first that fits someone's scopes is their home.
@@ -79,7 +77,7 @@ async fn guarded(mut response: Response) -> Response {
 
 async fn home(session: Session) -> Redirect {
     Redirect::to(
-        HOMES.iter().find(|(scope, _)| session.caller.scopes.contains(scope)).map_or("/exceptions", |(_, page)| page),
+        HOMES.iter().find(|(scope, _)| session.asker.scopes.contains(scope)).map_or("/exceptions", |(_, page)| page),
     )
 }
 
@@ -109,7 +107,7 @@ async fn submit(
     let Some((name, action)) = form.get("do").and_then(|name| console.actions.get_key_value(&**name)) else {
         return console.page(&session, &page, given, form, None).await;
     };
-    match action.run(&console.api, &session.caller, &form).await {
+    match action.run(&console.api, &session.asker, &form).await {
         Ok(data) => {
             let made = data.as_object().and_then(|fields| fields.values().next()?["id"].as_str()).unwrap_or_default();
             let next = form.get("next").filter(|next| session::is_local(next)).map(|next| next.replace("{id}", made));
@@ -131,7 +129,7 @@ impl Console {
     ) -> Response {
         let Some(query) = self.templates.query_of(page) else { return self.problem(Some(session), Problem::no_page()) };
         let variables = typed.clone().into_iter().chain(given.clone()).collect();
-        match query.run(&self.api, &session.caller, &variables).await {
+        match query.run(&self.api, &session.asker, &variables).await {
             Ok(mut context) => {
                 let status = refusal.as_ref().map_or(StatusCode::OK, Problem::status);
                 (context["given"], context["typed"], context["refusal"]) = (json!(given), json!(typed), json!(refusal));
@@ -147,9 +145,9 @@ impl Console {
 
     fn render(&self, status: StatusCode, page: &str, session: Option<&Session>, mut context: Value) -> Response {
         context["page"] = json!(page);
-        if let Some(Session { caller, form_key }) = session {
-            (context["user"], context["form_key"]) = (json!(caller.person), json!(form_key));
-            context["can"] = caller.scopes.iter().map(|scope| (scope.to_string(), true)).collect();
+        if let Some(Session { asker, form_key }) = session {
+            (context["user"], context["form_key"]) = (json!(asker.person), json!(form_key));
+            context["can"] = asker.scopes.iter().map(|scope| (scope.to_string(), true)).collect();
         }
         match self.templates.render(page, &context) {
             Ok(html) => (status, Html(html)).into_response(),

@@ -4,14 +4,12 @@ use std::collections::BTreeMap;
 
 use async_graphql::{Request, Variables, parser::parse_query};
 use axum::http::StatusCode;
+use docket_domain::{Asker, Scope};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Fields;
-use crate::{
-    auth::{Caller, Scope},
-    graphql::Api,
-};
+use crate::graphql::Api;
 
 pub(super) struct Operation {
     text: &'static str,
@@ -48,11 +46,11 @@ impl Operation {
     }
 
     /// A variable that is named for a scope says whether the caller has it. An empty field is one that was not given.
-    pub async fn run(&self, api: &Api, caller: &Caller, fields: &Fields) -> Result<Value, Problem> {
+    pub async fn run(&self, api: &Api, asker: &Asker, fields: &Fields) -> Result<Value, Problem> {
         let variable = |(name, kind): &(String, String)| {
             let given = || fields.get(name).filter(|text| !text.is_empty());
             let value = match (name.parse::<Scope>(), &**kind) {
-                (Ok(scope), _) => json!(caller.scopes.contains(&scope)),
+                (Ok(scope), _) => json!(asker.scopes.contains(&scope)),
                 (_, "Int" | "Boolean") => given().map(|text| text.parse().unwrap_or(json!(text)))?,
                 _ => json!(given()?),
             };
@@ -61,7 +59,7 @@ impl Operation {
         let request = Request::new(self.text)
             .variables(Variables::from_json(self.variables.iter().filter_map(variable).collect()));
         let response =
-            api.execute(request, caller.clone()).await.map_err(|timeout| Problem::new("UNAVAILABLE", timeout))?.0;
+            api.execute(request, asker.clone()).await.map_err(|timeout| Problem::new("UNAVAILABLE", timeout))?.0;
         let mut response = json!(response);
         match &response["errors"][0] {
             Value::Null => Ok(response["data"].take()),

@@ -13,12 +13,13 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 use cookie::{Cookie, CookieBuilder, SameSite};
+use docket_domain::Asker;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::{Console, Fields, Problem, templates::link};
 use crate::{
-    auth::{AuthError, Caller, bearer},
+    auth::{AuthError, bearer},
     http::header,
 };
 
@@ -27,7 +28,7 @@ const NAME: &str = "docket_session";
 const MAX_TOKEN_BYTES: usize = 4000;
 
 pub(super) struct Session {
-    pub caller: Caller,
+    pub asker: Asker,
     /// In every form. Only someone who has the token can know it.
     pub form_key: String,
 }
@@ -39,10 +40,9 @@ impl FromRequestParts<Arc<Console>> for Session {
         let cookie = Cookie::split_parse(header(&parts.headers, COOKIE)).flatten().find(|cookie| cookie.name() == NAME);
         let token = cookie.as_ref().map(Cookie::value);
         match console.api.services.authenticate(token).await {
-            Ok(caller) => Ok(Self {
-                caller,
-                form_key: hex::encode(Sha256::digest(format!("form {}", token.unwrap_or_default()))),
-            }),
+            Ok(asker) => {
+                Ok(Self { asker, form_key: hex::encode(Sha256::digest(format!("form {}", token.unwrap_or_default()))) })
+            }
             Err(error @ AuthError::Unavailable) => Err(console.problem(None, Problem::new("UNAVAILABLE", error))),
             Err(_) => {
                 let wanted = parts.uri.path_and_query().filter(|wanted| parts.method == Method::GET && *wanted != "/");

@@ -3,39 +3,26 @@
 use std::sync::Arc;
 
 use async_graphql::{Context, Guard};
-use docket_domain::{
-    Asker,
-    engine::{Answer, Input},
-};
+use docket_domain::{Asker, Scope, kernel::Command};
 use sqlx::PgPool;
 
 use super::{
     budget::Budget,
     errors::{Answered, Failure},
 };
-use crate::{
-    Services,
-    auth::{Caller, Scope},
-};
+use crate::Services;
 
 /// Any one of the scopes.
 pub(super) struct Needs<const N: usize>(pub [Scope; N]);
 
 impl<const N: usize> Guard for Needs<N> {
     async fn check(&self, context: &Context<'_>) -> async_graphql::Result<()> {
-        if self.0.iter().any(|scope| context.caller().scopes.contains(scope)) {
-            return Ok(());
-        }
-        Err(Failure::new(
-            "FORBIDDEN",
-            format!("this needs the scope {}", self.0.map(|scope| scope.to_string()).join(" or ")),
-        )
-        .into())
+        Ok(context.asker().require_any(&self.0).map_err(Failure::from)?)
     }
 }
 
 pub(super) trait Access {
-    fn caller(&self) -> &Caller;
+    fn asker(&self) -> &Asker;
     fn services(&self) -> &Services;
     fn budget(&self) -> &Budget;
 
@@ -43,23 +30,14 @@ pub(super) trait Access {
         self.services().store.pool()
     }
 
-    fn is_admin(&self) -> bool {
-        self.caller().scopes.contains(&Scope::Admin)
-    }
-
-    fn asker(&self) -> Asker {
-        let Caller { person, scopes } = self.caller();
-        Asker { person: person.clone(), is_admin: self.is_admin(), may_read: scopes.contains(&Scope::Read) }
-    }
-
-    /// Commits the input in the caller's name.
-    async fn request(&self, input: Input) -> Answered<Answer> {
-        Ok(self.services().store.request(input, &self.caller().person).await?)
+    /// Commits the command in the asker's name.
+    async fn request<C: Command>(&self, command: C) -> Answered<C::Reply> {
+        Ok(self.services().store.request(command, self.asker()).await?)
     }
 }
 
 impl Access for Context<'_> {
-    fn caller(&self) -> &Caller {
+    fn asker(&self) -> &Asker {
         self.data_unchecked()
     }
 

@@ -12,7 +12,7 @@ use super::{
     paging::{Paged, page, page_cost},
     scalars::optional_text,
 };
-use crate::auth::Scope::{Admin, Audit};
+use docket_domain::Scope::{Admin, Audit};
 
 #[derive(Default)]
 pub(super) struct DeadLetterQueries;
@@ -49,7 +49,7 @@ impl DeadLetterMutations {
     #[graphql(guard = "Needs([Admin])")]
     async fn retry_dead_letter(&self, context: &Context<'_>, id: ID) -> Answered<DeadLetter> {
         let id = id.parse().unwrap_or_default();
-        context.services().intake.retry(&[id], &context.caller().person).await?;
+        context.services().intake.retry(&[id], &context.asker().person).await?;
         DeadLetter::find(context, id).await
     }
 
@@ -61,7 +61,7 @@ impl DeadLetterMutations {
             Some(ids) => ids.iter().filter_map(|id| id.parse().ok()).collect(),
             None => dead_letters::waiting(context.pool()).await?,
         };
-        let results = context.services().intake.retry(&ids, &context.caller().person).await?;
+        let results = context.services().intake.retry(&ids, &context.asker().person).await?;
         Ok(results.iter().filter(|(_, result)| result.is_ok()).count())
     }
 
@@ -69,7 +69,7 @@ impl DeadLetterMutations {
     #[graphql(guard = "Needs([Admin])")]
     async fn discard_dead_letter(&self, context: &Context<'_>, id: ID) -> Answered<DeadLetter> {
         let id = id.parse().unwrap_or_default();
-        dead_letters::discard(context.pool(), id, &context.caller().person).await?;
+        dead_letters::discard(context.pool(), id, &context.asker().person).await?;
         DeadLetter::find(context, id).await
     }
 }

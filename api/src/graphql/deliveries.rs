@@ -9,7 +9,7 @@ use super::{
     paging::{Paged, page, page_cost},
     scalars::shown_id,
 };
-use crate::auth::Scope::Admin;
+use docket_domain::Scope::Admin;
 
 #[derive(Default)]
 pub(super) struct DeliveryQueries;
@@ -54,7 +54,7 @@ impl DeliveryMutations {
     /// Gives up on a parked delivery, so that those behind it can go. False if it is not parked.
     #[graphql(guard = "Needs([Admin])")]
     async fn discard_delivery(&self, context: &Context<'_>, id: ID) -> Answered<bool> {
-        Ok(outbox::discard(context.pool(), id.parse().unwrap_or_default(), &context.caller().person).await?)
+        Ok(outbox::discard(context.pool(), id.parse().unwrap_or_default(), &context.asker().person).await?)
     }
 
     /// Sends unrouted deliveries again with the message ids that they had; all, if none is named. Returns how many.
@@ -71,7 +71,7 @@ impl DeliveryMutations {
         if !services.sending.notices {
             return Err(Failure::invalid("delivery is switched off"));
         }
-        let missed = catch_up(&services.store, services.sending, dry_run, &context.caller().person).await??;
+        let missed = catch_up(&services.store, services.sending, dry_run, context.asker()).await??;
         let shown = |Missed { kind, about, person, text }| MissedDelivery {
             kind,
             about,

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use async_graphql::ErrorExtensions;
-use docket_domain::{Refusal, ValueError};
+use docket_domain::{Refusal, ValueError, rules::RuleError};
 use docket_projections::ProjectionError;
 use docket_store::{Rejection, StoreError};
 
@@ -38,11 +38,16 @@ impl From<Refusal> for Failure {
     }
 }
 
-impl From<ValueError> for Failure {
-    fn from(error: ValueError) -> Self {
-        Refusal::from(error).into()
-    }
+macro_rules! from_reasons {
+    ($($reason:ty),*) => {$(
+        impl From<$reason> for Failure {
+            fn from(reason: $reason) -> Self {
+                Refusal::from(reason).into()
+            }
+        }
+    )*};
 }
+from_reasons!(ValueError, RuleError);
 
 impl From<Rejection> for Failure {
     fn from(rejection: Rejection) -> Self {
@@ -91,4 +96,9 @@ impl From<ProjectionError> for Failure {
             ProjectionError::Busy | ProjectionError::Swap(_) => Self::new("FAILED", error),
         }
     }
+}
+
+/// For the row that a mutation has just committed. It is missing only if someone has damaged the read model.
+pub(super) fn written<T>(row: Option<T>) -> Answered<T> {
+    row.ok_or_else(|| Failure::new("FAILED", "the change is recorded, but its read model lacks it; rebuild that"))
 }

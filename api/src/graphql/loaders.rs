@@ -7,16 +7,15 @@ use async_graphql::{
     dataloader::{DataLoader, Loader},
 };
 use docket_domain::{
-    Id,
-    approvals::ArticleId,
-    engine::{Deadline, Subject, SubjectState},
+    ArticleId, WorkItemId,
+    kernel::{Subject, SubjectState},
 };
 use docket_projections::{
     approvals::{self, ArticleView},
     exceptions::{self, ExceptionView},
     work_items::{self, WorkItemView},
 };
-use docket_store::{Original, StoreError, dead_letters, deadlines, history};
+use docket_store::{Original, StoreError, dead_letters, deadlines, deadlines::StoredDeadline, history};
 use jiff::Timestamp;
 use sqlx::PgPool;
 
@@ -72,24 +71,24 @@ macro_rules! related {
     };
 }
 
-related!(WorkItemWithId(Id) -> WorkItemView = |pool, ids| {
+related!(WorkItemWithId(WorkItemId) -> WorkItemView = |pool, ids| {
     work_items::with_ids(&ids).all_if_modest(pool).await?.map(|(item, size)| (item.id.clone(), item, size))
 });
-related!(ExceptionsOf(Id) -> ExceptionView = |pool, ids| {
+related!(ExceptionsOf(WorkItemId) -> ExceptionView = |pool, ids| {
     let found = exceptions::of_work_items(&ids).all_if_modest(pool).await?;
-    found.filter_map(|(exception, size)| Some((exception.id.subject.work_item_id()?.clone(), exception, size)))
+    found.filter_map(|(exception, size)| Some((exception.id.subject.id::<WorkItemId>()?, exception, size)))
 });
-related!(ArticlesOf(Id) -> ArticleView = |pool, ids| {
+related!(ArticlesOf(WorkItemId) -> ArticleView = |pool, ids| {
     let found = approvals::articles_of_work_items(&ids).all_if_modest(pool).await?;
-    found.filter_map(|(article, size)| Some((article.work_item_id()?.clone(), article, size)))
+    found.filter_map(|(article, size)| Some((article.work_item_id()?, article, size)))
 });
 related!(ArticleWithId(ArticleId) -> ArticleView = |pool, ids| {
     approvals::articles_with_ids(ids).all_if_modest(pool).await?.flat_map(|(article, size)| {
         [&[article.id], &article.state.aliases[..]].concat().into_iter().map(move |id| (id, article.clone(), size))
     })
 });
-related!(DeadlinesOf(Id) -> Deadline = |pool, ids| {
-    deadlines::of_work_items(pool, &ids).await?.into_iter().map(|(id, deadline)| (id, deadline, 0))
+related!(DeadlinesOf(Subject) -> StoredDeadline = |pool, ids| {
+    deadlines::of_subjects(pool, &ids).await?.into_iter().map(|(id, deadline)| (id, deadline, 0))
 });
 related!(OriginalOf(i64) -> Arc<Original> = |pool, ids| {
     dead_letters::originals_if_modest(pool, &ids).await?.into_iter().map(|(id, original)| (id, original.into(), 0))

@@ -31,6 +31,7 @@ use async_graphql::{
 };
 use budget::{Budget, HEAVY_AT_ONCE, Metering, TIMEOUT};
 pub(crate) use budget::{HEAVY_SENDING, Permit};
+use docket_domain::Asker;
 use futures::{
     StreamExt,
     stream::{self, BoxStream},
@@ -38,7 +39,7 @@ use futures::{
 use subscriptions::Subscription;
 use tokio::sync::{Semaphore, mpsc};
 
-use crate::{Services, auth::Caller};
+use crate::Services;
 
 /// Introspection needs 15.
 const MAX_DEPTH: usize = 20;
@@ -106,17 +107,17 @@ impl Api {
         Self { schema, services, heavy_answers: Semaphore::new(HEAVY_AT_ONCE).into() }
     }
 
-    fn equip(&self, mut request: Request, caller: Caller) -> Result<(Request, Arc<Budget>), Box<Response>> {
+    fn equip(&self, mut request: Request, asker: Asker) -> Result<(Request, Arc<Budget>), Box<Response>> {
         let per_object =
             document::check(&mut request).map_err(|refused| with_codes(Response::from_errors(vec![refused])))?;
         // Its own, so that one request that loads too much fails no other.
         let loader = DataLoader::new(loaders::Related(self.services.store.pool().clone()), tokio::spawn);
         let budget = Budget::new(self.heavy_answers.clone(), per_object);
-        Ok((request.data(caller).data(loader).data(budget.clone()), budget))
+        Ok((request.data(asker).data(loader).data(budget.clone()), budget))
     }
 
-    pub async fn execute(&self, request: Request, caller: Caller) -> Result<(Response, Permit), Timeout> {
-        let (request, budget) = match self.equip(request, caller) {
+    pub async fn execute(&self, request: Request, asker: Asker) -> Result<(Response, Permit), Timeout> {
+        let (request, budget) = match self.equip(request, asker) {
             Ok(equipped) => equipped,
             Err(refusal) => return Ok((*refusal, None)),
         };
@@ -125,8 +126,8 @@ impl Api {
         if code == Some(&"TIMEOUT".into()) { Err(Timeout) } else { Ok((with_codes(response), budget.take_permit())) }
     }
 
-    pub fn subscribe(&self, request: Request, caller: Caller) -> BoxStream<'static, Response> {
-        let (request, budget) = match self.equip(request, caller) {
+    pub fn subscribe(&self, request: Request, asker: Asker) -> BoxStream<'static, Response> {
+        let (request, budget) = match self.equip(request, asker) {
             Ok(equipped) => equipped,
             Err(refusal) => return stream::iter([*refusal]).boxed(),
         };

@@ -1,8 +1,8 @@
 use async_graphql::{ComplexObject, Context, InputObject, Object, SimpleObject};
 use docket_domain::{
-    Refusal,
-    engine::Input,
-    rules::{Publish, Rules},
+    RULE_READER, Refusal,
+    Scope::{Admin, Analyse, Audit, Read},
+    rules::Publish,
 };
 use docket_projections::rule_versions::{self, RuleVersion};
 use docket_store::history;
@@ -14,7 +14,6 @@ use super::{
     paging::{Paged, page, page_cost},
     scalars::{optional_text, required_text, shown_text},
 };
-use crate::auth::Scope::{Admin, Analyse, Audit, Read};
 
 #[derive(Default)]
 pub(super) struct RuleQueries;
@@ -42,8 +41,8 @@ impl RuleQueries {
     #[graphql(guard = "Needs([Analyse, Admin])", complexity = 50_000)]
     async fn preview_rules(&self, context: &Context<'_>, source: String) -> Answered<RulePreview> {
         let old = history::rules(context.pool(), None).await?;
-        let (changes, mistake) = match Rules::parse_draft(&source) {
-            Ok(draft) => (draft.changes_from(&Rules::parse(&old.source).map_err(Refusal::from)?), None),
+        let (changes, mistake) = match RULE_READER.parse_draft(&source) {
+            Ok(draft) => (draft.changes_from(&RULE_READER.parse(&old.source).map_err(Refusal::from)?), None),
             Err(error) => (vec![], Some(RuleMistake { line: error.line, cause: error.cause })),
         };
         let diff = rule_versions::diff((&format!("version {}", old.version), &old.source), ("draft", &source));
@@ -67,7 +66,7 @@ impl RuleMutations {
             backfill,
             working_copy: None,
         };
-        context.request(Input::PublishRules(publish)).await?;
+        context.request(publish).await?;
         RuleBook::find(context, None).await
     }
 
@@ -76,9 +75,7 @@ impl RuleMutations {
     async fn revert_rules(&self, context: &Context<'_>, to: u32, replaces: u32, reason: String) -> Answered<RuleBook> {
         let (reason, source) =
             (Some(required_text("reason", reason)?), rule_versions::find(context.pool(), to).await?.source);
-        context
-            .request(Input::PublishRules(Publish { source, reason, replaces: Some(replaces), ..Publish::default() }))
-            .await?;
+        context.request(Publish { source, reason, replaces: Some(replaces), ..Publish::default() }).await?;
         RuleBook::find(context, None).await
     }
 }

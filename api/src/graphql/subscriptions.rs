@@ -26,7 +26,7 @@ use super::{
     paging::page_cost,
     scalars::optional_id,
 };
-use crate::auth::Scope::{Approve, Audit, Read};
+use docket_domain::Scope::{Approve, Audit, Read};
 
 const POLL: Duration = Duration::from_millis(100);
 const PAGE: usize = 200;
@@ -90,7 +90,7 @@ impl Subscription {
         context: &Context<'_>,
     ) -> Result<impl Stream<Item = Result<PendingSteps, Failure>> + use<>, Failure> {
         let (feed, person) =
-            (self.feed(context, audit::approval_events(), None).await?, context.caller().person.clone());
+            (self.feed(context, audit::approval_events(), None).await?, context.asker().person.clone());
         let (pool, mut last) = (feed.pool.clone(), None);
         let occasions = stream::iter([Ok(vec![])]).chain(feed.pages());
         let lists = occasions.and_then(move |_| pending_steps(pool.clone(), person.clone()));

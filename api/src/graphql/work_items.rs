@@ -1,12 +1,14 @@
 use async_graphql::{ComplexObject, Context, Enum, ID, Object, SimpleObject};
 use docket_domain::{
-    Id, Refusal, approvals,
-    engine::{self, Subject},
-    exceptions::TicketException,
-    rules::Rules,
+    FEATURES,
+    Scope::Read,
+    WorkItemId, approvals,
+    approvals::STEP_TIMEOUT,
+    exceptions::{BREACH, TicketException},
+    kernel::Subject,
 };
 use docket_projections::work_items::{self, WorkItemView};
-use docket_store::history;
+use docket_store::{deadlines::StoredDeadline, history};
 use jiff::Timestamp;
 
 use super::{
@@ -18,7 +20,6 @@ use super::{
     paging::{Paged, list_cost, page, page_cost},
     scalars::{self, Decimal, shown_id, shown_text},
 };
-use crate::auth::Scope::Read;
 
 #[derive(Default)]
 pub(super) struct WorkItemQueries;
@@ -28,7 +29,7 @@ impl WorkItemQueries {
     /// A work item, by its authorization number. With `asOf`, here and elsewhere, as it was recorded by then.
     #[graphql(guard = "Needs([Read])")]
     async fn work_item(&self, context: &Context<'_>, id: ID, as_of: AsOf) -> Answered<Option<WorkItem>> {
-        WorkItem::find(context, Some(&scalars::id(&id)?), as_of.map(scalars::time).transpose()?).await
+        WorkItem::find(context, Some(scalars::id(&id)?), as_of.map(scalars::time).transpose()?).await
     }
 
     /// Work items, in the order in which Docket first heard of them.
@@ -55,7 +56,7 @@ impl WorkItemQueries {
 #[graphql(complex)]
 pub(super) struct WorkItem {
     #[graphql(skip)]
-    key: Id,
+    key: WorkItemId,
     #[graphql(skip)]
     as_of: AsOf,
     /// The authorization number.
@@ -128,24 +129,23 @@ impl WorkItem {
     /// The exceptions and step timeouts that are coming, soonest first.
     #[graphql(complexity = "list_cost(child_complexity)")]
     async fn deadlines(&self, context: &Context<'_>) -> Answered<Vec<Deadline>> {
-        let shown = |deadline: engine::Deadline| {
-            let kind = match deadline.kind {
-                engine::DeadlineKind::Exception => DeadlineKind::Exception,
-                engine::DeadlineKind::StepTimeout => DeadlineKind::StepTimeout,
-                _ => return None,
-            };
+        let shown = |deadline: StoredDeadline| {
+            let kinds = [(BREACH.name, DeadlineKind::Exception), (STEP_TIMEOUT.name, DeadlineKind::StepTimeout)];
+            let (_, kind) = kinds.into_iter().find(|(name, _)| *name == deadline.kind)?;
             Some(Deadline { kind, name: deadline.name.to_string(), due_at: deadline.due_at })
         };
         let mut deadlines = match self.as_of {
-            None => load(context, DeadlinesOf(self.key.clone())).await?,
+            None => load(context, DeadlinesOf(self.subject())).await?,
             Some(as_of) => {
-                let (book, then) =
-                    (history::rules(context.pool(), self.as_of).await?, past(context, self.subject(), as_of).await?);
-                engine::SubjectState::clone(&then).deadlines(
-                    &self.subject(),
-                    &Rules::parse(&book.source).map_err(Refusal::from)?,
-                    &book,
-                )
+                let (rules, then) = (
+                    history::compiled_rules(context.pool(), self.as_of).await?,
+                    past(context, self.subject(), as_of).await?,
+                );
+                FEATURES
+                    .deadlines_of(&self.subject(), (*then).clone(), &rules.into())?
+                    .into_iter()
+                    .map(Into::into)
+                    .collect()
             }
         };
         deadlines.sort_by_key(|deadline| deadline.due_at);
@@ -155,14 +155,14 @@ impl WorkItem {
 
 impl WorkItem {
     fn subject(&self) -> Subject {
-        Subject::WorkItem(self.key.clone())
+        Subject::of(&self.key)
     }
 
-    pub async fn find(context: &Context<'_>, id: Option<&Id>, as_of: AsOf) -> Answered<Option<Self>> {
+    pub async fn find(context: &Context<'_>, id: Option<WorkItemId>, as_of: AsOf) -> Answered<Option<Self>> {
         let Some(id) = id else { return Ok(None) };
         if let Some(time) = as_of {
-            let then = past(context, Subject::WorkItem(id.clone()), time).await?;
-            return Ok(WorkItemView::of(id, &then).map(|view| Self { as_of, ..view.into() }));
+            let then = past(context, Subject::of(&id), time).await?;
+            return Ok(WorkItemView::of(&id, &then).map(|view| Self { as_of, ..view.into() }));
         }
         Ok(load(context, WorkItemWithId(id.clone())).await?.pop().map(Self::from))
     }

@@ -1,8 +1,8 @@
 //! Every message type and queue. Adding a row to [`MESSAGE_TYPES`] adds a type.
 
 use docket_domain::{
-    engine::{Input, Lane},
     exceptions::CHECKS,
+    kernel::{AnyCommand, Lane},
     work_items::{ExtensionStatus, Party},
 };
 
@@ -29,15 +29,19 @@ pub(super) enum Namespace {
 
 #[derive(Clone, Copy)]
 pub(super) enum Reader {
-    Payload(fn(&Payload) -> Read<Input>),
-    WithEnvelope(fn(&Payload, &Envelope) -> Read<Input>),
+    Payload(fn(&Payload) -> Read<AnyCommand>),
+    WithEnvelope(fn(&Payload, &Envelope) -> Read<AnyCommand>),
     /// Its name says which rule it is about.
     Check,
     /// Docket only publishes it.
     None,
 }
 
-pub(super) const fn tels(name: &'static str, fields: &'static str, read: fn(&Payload) -> Read<Input>) -> MessageType {
+pub(super) const fn tels(
+    name: &'static str,
+    fields: &'static str,
+    read: fn(&Payload) -> Read<AnyCommand>,
+) -> MessageType {
     MessageType { name, fields, namespace: Namespace::Tels, reader: Reader::Payload(read) }
 }
 
@@ -147,11 +151,11 @@ impl Endpoint {
 }
 
 macro_rules! compliance_queue {
-    ($suffix:literal, $bus:ident, $kind:literal $(, $lane:ident)*) => {
+    ($suffix:literal, $bus:ident, $kind:literal $(, $lane:path)*) => {
         Endpoint {
             queue: concat!("TELS.Compliance.MQServices.", $suffix),
             bus: Bus::$bus,
-            lanes: &[$(Lane::$lane),*],
+            lanes: &[$($lane),*],
             bound: Bound::To(&[$kind]),
         }
     };
@@ -161,7 +165,7 @@ pub static ENDPOINTS: [Endpoint; 12] = [
     Endpoint {
         queue: "tels.mqservices.ticketexceptions",
         bus: Bus::Tels,
-        lanes: &[Lane::Exceptions],
+        lanes: &[docket_domain::exceptions::LANE],
         bound: Bound::ToWorkItemsAnd(&[
             "TicketExceptionExternalStatusChanged",
             "IArticleNotificationOutcome",
@@ -171,17 +175,23 @@ pub static ENDPOINTS: [Endpoint; 12] = [
     Endpoint {
         queue: "ticket-exceptions-message-scheduler",
         bus: Bus::Tels,
-        lanes: &[Lane::Scheduler],
+        lanes: &[docket_domain::scheduler::LANE],
         bound: Bound::To(&["ScheduleMessage", "CancelScheduledMessage"]),
     },
-    compliance_queue!("workitems", WorkOrder, "INewWorkItemV1", Exceptions),
-    compliance_queue!("statusEvent", WorkOrder, "IStatusEventV1", Exceptions, Approvals),
+    compliance_queue!("workitems", WorkOrder, "INewWorkItemV1", docket_domain::exceptions::LANE),
+    compliance_queue!(
+        "statusEvent",
+        WorkOrder,
+        "IStatusEventV1",
+        docket_domain::exceptions::LANE,
+        docket_domain::approvals::LANE
+    ),
     compliance_queue!("contactChange", Tels, "ContactChange"),
     compliance_queue!("articles", Compliance, "IArticleCreatedV1"),
     compliance_queue!("stepPending", Compliance, "IStepPendingApprovalV1"),
     compliance_queue!("stepTimeout", Compliance, "IStepTimeoutV1"),
     compliance_queue!("articleFinished", Compliance, "IArticleFinishedV1"),
-    compliance_queue!("roleUserRemoved", Compliance, "IRoleUserRemovedV1", Approvals),
+    compliance_queue!("roleUserRemoved", Compliance, "IRoleUserRemovedV1", docket_domain::approvals::LANE),
     compliance_queue!("evaluateStep", Compliance, "IEvaluateStepV1"),
     compliance_queue!("diagnostic", Compliance, "IDiagnosticMessageV1"),
 ];

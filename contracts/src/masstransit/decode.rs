@@ -1,6 +1,6 @@
 use std::collections::HashMap;
 
-use docket_domain::{Text, engine::Input, operations::OperationsInput};
+use docket_domain::{Text, diagnostics::ReceiveDiagnostic};
 use uuid::Uuid;
 
 use super::{
@@ -101,7 +101,7 @@ impl Decoder {
         let object = envelope.payload().map_err(|error| problem("message", error.to_string()))?;
         let payload = Payload { object, rules: self.mapping.rules(kind) };
         let is_own = envelope.header(OWN_HEADER).is_some_and(|log| log == self.log_id);
-        let input = match kind.reader {
+        let command = match kind.reader {
             Reader::WithEnvelope(read) => read(&payload, envelope)?,
             _ if is_own => return Ok(Meaning::Echo),
             Reader::Payload(read) => read(&payload)?,
@@ -111,10 +111,10 @@ impl Decoder {
             Reader::None => return Err(DecodeError::UnknownType(kind.name.into())),
         };
         // Coming back is the whole point of a diagnostic.
-        if is_own && !matches!(input, Input::Operations(OperationsInput::DiagnosticArrived { .. })) {
+        if is_own && command.of::<ReceiveDiagnostic>().is_none() {
             return Ok(Meaning::Echo);
         }
-        Ok(Meaning::Input { input: input.into(), occurred_at: payload.time("occurredAt")? })
+        Ok(Meaning::Command { command, occurred_at: payload.time("occurredAt")? })
     }
 }
 

@@ -1,8 +1,11 @@
 //! What Docket publishes, in envelopes that MassTransit 5 and 8 both accept.
 
 use docket_domain::{
-    approvals::{Announcement, Channel, Notification},
-    operations::ScheduledDelivery,
+    Channel,
+    approvals::{Announcement, Notification},
+    diagnostics::OperatorAnnouncement,
+    directory::RoleAnnouncement,
+    scheduler::ScheduledDelivery,
 };
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -78,13 +81,25 @@ impl Encoder {
                     "delivered": outcome.delivered, "reason": outcome.reason,
                 }),
             ),
-            Announcement::RoleUserRemoved { role, person } => {
-                ("IRoleUserRemovedV1", json!({ "roleId": role, "personId": person }))
-            }
-            Announcement::Diagnostic { id, message } => {
+        };
+        self.publication(name, payload, stamp)
+    }
+
+    pub fn role_announcement(&self, announcement: &RoleAnnouncement, stamp: &Stamp) -> Result<Publication, NotANumber> {
+        let RoleAnnouncement::RoleUserRemoved { role, person } = announcement;
+        self.publication("IRoleUserRemovedV1", json!({ "roleId": role, "personId": person }), stamp)
+    }
+
+    pub fn operator_announcement(
+        &self,
+        announcement: &OperatorAnnouncement,
+        stamp: &Stamp,
+    ) -> Result<Publication, NotANumber> {
+        let (name, payload) = match announcement {
+            OperatorAnnouncement::Diagnostic { id, message } => {
                 ("IDiagnosticMessageV1", json!({ "message": message, "diagnosticId": id }))
             }
-            Announcement::FlushCaches => ("IFlushCacheRequestV1", json!({})),
+            OperatorAnnouncement::FlushCaches => ("IFlushCacheRequestV1", json!({})),
         };
         self.publication(name, payload, stamp)
     }

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use docket_domain::{
-    Text, ValueError, Vocabulary,
-    approvals::{ArticleStatus, Channel},
+    ArticleStatus, Channel, Text, ValueError, Vocabulary,
     calendar::Zone,
     exceptions::TicketStatus,
     work_items::{AttachmentKind, Author, BidStatus, Priority, Status, Workflow},
@@ -17,7 +16,6 @@ use super::{
     catalog::{MESSAGE_TYPES, MessageType, Namespace},
     envelope::short_name,
 };
-
 use crate::{
     Declaration,
     path::{self, PathError},

@@ -3,17 +3,19 @@
 use std::{collections::BTreeMap, str::FromStr};
 
 use docket_domain::{
-    Id, Text,
-    engine::Input,
-    operations::{OperationsInput, ScheduledDelivery},
+    Text,
+    kernel::AnyCommand,
+    scheduler::{Schedule, ScheduleToken, ScheduledDelivery},
 };
 use jiff::Timestamp;
 use serde_json::{json, value::RawValue};
 use uuid::Uuid;
 
 use super::{encode::ENVELOPE_CONTENT_TYPE, envelope::Envelope};
-use crate::payload::{Payload, Read};
-use crate::{Declaration, Properties, Publication, Route};
+use crate::{
+    Declaration, Properties, Publication, Route,
+    payload::{Payload, Read},
+};
 
 /// What the delivered message keeps of the command's envelope.
 const KEPT: [&str; 11] = [
@@ -80,12 +82,12 @@ impl FromStr for Address {
 }
 
 /// The 32 hex digits that Quartz uses.
-fn token(payload: &Payload, field: &str) -> Read<Id> {
+fn token(payload: &Payload, field: &str) -> Read<ScheduleToken> {
     let token: Uuid = payload.need(field, Payload::parsed)?;
     token.simple().to_string().parse().map_err(|error| payload.problem(field, error))
 }
 
-pub(super) fn schedule(payload: &Payload, envelope: &Envelope) -> Read<Input> {
+pub(super) fn schedule(payload: &Payload, envelope: &Envelope) -> Read<AnyCommand> {
     payload.need("destination", Payload::parsed::<Address>)?;
     payload.need("payloadType", Payload::scalars)?;
     let kept = KEPT
@@ -101,15 +103,13 @@ pub(super) fn schedule(payload: &Payload, envelope: &Envelope) -> Read<Input> {
     if let Some(id) = envelope.message_id() {
         fields.insert("messageId".into(), serde_json::value::to_raw_value(&id)?);
     }
-    Ok(Input::Operations(OperationsInput::Schedule(ScheduledDelivery {
-        token: token(payload, "correlationId")?,
-        due_at: payload.need("scheduledTime", Payload::time)?,
-        contents: serde_json::to_string(&fields)?.into(),
-    })))
+    let (token, due_at) = (token(payload, "correlationId")?, payload.need("scheduledTime", Payload::time)?);
+    let contents = serde_json::to_string(&fields)?.into();
+    Ok(Schedule(token.clone(), Some(ScheduledDelivery { token, due_at, contents })).into())
 }
 
-pub(super) fn cancel(payload: &Payload) -> Read<Input> {
-    Ok(Input::Operations(OperationsInput::CancelSchedule { token: token(payload, "tokenId")? }))
+pub(super) fn cancel(payload: &Payload) -> Read<AnyCommand> {
+    Ok(Schedule(token(payload, "tokenId")?, None).into())
 }
 
 /// `base` is the bus's `rabbitmq://host/vhost`, and `fallback_id` serves a command that had no message id.

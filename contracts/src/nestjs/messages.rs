@@ -1,7 +1,7 @@
 use docket_domain::{
     Id, Text, ValueError,
-    engine::Input,
-    jobs::{Caller, JobCommand, JobInput, JobMessage, Order, Origin, Outcome},
+    jobs::{Caller, ChangeJob, JobCommand, JobMessage, Order, Origin, Outcome, ReceiveJob},
+    kernel::AnyCommand,
 };
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value, json};
@@ -59,14 +59,11 @@ pub fn decode(arrival: &Arrival, properties: &Properties, body: &[u8]) -> Decode
             };
             (
                 properties.message_id.as_ref().map(|message| digest(&[message.as_bytes()])),
-                Ok(Input::Job(JobInput { id, command }).into()),
+                Ok(AnyCommand::from(ChangeJob(id, command)).into()),
             )
         }
         None => match order(arrival, properties, body) {
-            Ok((identity, order)) => {
-                let input = JobInput { id: order.id.clone(), command: JobCommand::Receive(order, arrival.origin) };
-                (identity, Ok(Input::Job(input).into()))
-            }
+            Ok((identity, order)) => (identity, Ok(AnyCommand::from(ReceiveJob(order, arrival.origin)).into())),
             Err(error) => (None, Err(error)),
         },
     };

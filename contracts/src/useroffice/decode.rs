@@ -1,4 +1,4 @@
-use docket_domain::{Text, Vocabulary, engine::Input, proposals::*};
+use docket_domain::{Text, Vocabulary, kernel::AnyCommand, proposals::*};
 use uuid::Uuid;
 
 use super::UserOffice;
@@ -9,7 +9,7 @@ use crate::{
     payload::{Object, Payload, Read, body_text},
 };
 
-type Reader = fn(&Payload) -> Read<ProposalInput>;
+type Reader = fn(&Payload) -> Read<AnyCommand>;
 
 const ANSWERS: &str = "TOPIC_ANSWERED";
 const EVENTS: [(&str, Reader); 17] = [
@@ -51,15 +51,11 @@ impl UserOffice {
         Decoded {
             identity: properties.timestamp.map(|time| digest(&[name.as_bytes(), &time.to_be_bytes(), body])),
             sent_at: properties.sent_at(),
-            meaning: if is_own {
-                Ok(Meaning::Echo)
-            } else {
-                self.read(name, body).map(|input| Input::Proposal(input).into())
-            },
+            meaning: if is_own { Ok(Meaning::Echo) } else { self.read(name, body).map(Meaning::from) },
         }
     }
 
-    fn read(&self, name: &str, body: &[u8]) -> Read<ProposalInput> {
+    fn read(&self, name: &str, body: &[u8]) -> Read<AnyCommand> {
         let rules = |name| Rules::fixed(name, self.time_zone.rules());
         match EVENTS.iter().find(|(known, _)| *known == name) {
             Some((name, read)) => read(&Payload { object: Object::of_body(body)?, rules: rules(name) }),
@@ -67,27 +63,29 @@ impl UserOffice {
                 let answers: Vec<Object> = serde_json::from_str(body_text(body)?).map_err(DecodeError::NotAList)?;
                 topic_answered(answers.into_iter().map(|object| Payload { object, rules: rules(ANSWERS) }))
             }
-            None if NOT_ABOUT_PROPOSALS.contains(&name) => Ok(ProposalInput::Follow(vec![])),
+            None if NOT_ABOUT_PROPOSALS.contains(&name) => Ok(follow(vec![])),
             None if name.is_empty() => Err(DecodeError::NoEventName),
             None => Err(DecodeError::UnknownType(Text::excerpt(name))),
         }
     }
 }
 
-fn nothing(_: &Payload) -> Read<ProposalInput> {
-    Ok(ProposalInput::Follow(vec![]))
+fn follow(reports: Vec<Report>) -> AnyCommand {
+    FollowProposals(reports).into()
 }
 
-fn reports(data: &Payload, changes: impl IntoIterator<Item = Change>) -> Read<ProposalInput> {
-    let pk = data.need("proposalPk", Payload::integer)?;
-    Ok(ProposalInput::Follow(
-        changes.into_iter().map(|change| Report { proposal: ProposalRef::Proposal(pk), change }).collect(),
-    ))
+fn nothing(_: &Payload) -> Read<AnyCommand> {
+    Ok(follow(vec![]))
+}
+
+fn reports(data: &Payload, changes: impl IntoIterator<Item = Change>) -> Read<AnyCommand> {
+    let pk = data.need("proposalPk", Payload::integer)?.into();
+    Ok(follow(changes.into_iter().map(|change| Report { proposal: ProposalRef::Proposal(pk), change }).collect()))
 }
 
 fn participant(person: &Payload) -> Read<Participant> {
     let text = |field| person.text(field).map(Option::unwrap_or_default);
-    let id = person.need("id", Payload::person)?;
+    let id = person.need("id", Payload::id)?;
     Ok(Participant { id, first_name: text("firstName")?, last_name: text("lastName")?, email: text("email")? })
 }
 
@@ -105,7 +103,7 @@ fn particulars(data: &Payload) -> Read<Box<Particulars>> {
     let single = data.integer("instrumentId")?.map(|id| instrument(data, id, None)).transpose()?;
     Ok(Box::new(Particulars {
         short_code: data.id("shortCode")?,
-        call_id: data.integer("callId")?,
+        call_id: data.integer("callId")?.map(CallId),
         title: data.text_or_empty("title")?,
         r#abstract: data.text_or_empty("abstract")?,
         proposer: data.object("proposer")?.as_ref().map(participant).transpose()?,
@@ -117,7 +115,7 @@ fn particulars(data: &Payload) -> Read<Box<Particulars>> {
     }))
 }
 
-fn updated(data: &Payload) -> Read<ProposalInput> {
+fn updated(data: &Payload) -> Read<AnyCommand> {
     reports(data, [Change::Updated(particulars(data)?)])
 }
 
@@ -134,19 +132,19 @@ fn final_status(data: &Payload) -> Read<Option<ManagementDecision>> {
     }
 }
 
-fn decided(data: &Payload, decision: Option<ManagementDecision>) -> Read<ProposalInput> {
+fn decided(data: &Payload, decision: Option<ManagementDecision>) -> Read<AnyCommand> {
     reports(data, [Change::Updated(particulars(data)?), Change::Decided { decision, comment: None }])
 }
 
 /// In 2022 it names no status, because it was sent only for SCHEDULING.
-fn status_changed(data: &Payload, by_user: bool) -> Read<ProposalInput> {
+fn status_changed(data: &Payload, by_user: bool) -> Read<AnyCommand> {
     let mut particulars = particulars(data)?;
     particulars.submitted = particulars.submitted.or(particulars.status.is_none().then_some(true));
     let status = particulars.status.take().unwrap_or(docket_domain::Id::fixed(SCHEDULING));
     reports(data, [Change::Updated(particulars), Change::StatusChanged { status, by_user, cleared: vec![] }])
 }
 
-fn topic_answered<'a>(answers: impl Iterator<Item = Payload<'a>>) -> Read<ProposalInput> {
+fn topic_answered<'a>(answers: impl Iterator<Item = Payload<'a>>) -> Read<AnyCommand> {
     let mut by_proposal = std::collections::BTreeMap::<_, Vec<_>>::new();
     for data in answers {
         // Today it is the whole question, whose natural key was the id in 2022.
@@ -165,10 +163,10 @@ fn topic_answered<'a>(answers: impl Iterator<Item = Payload<'a>>) -> Read<Propos
         proposal: ProposalRef::CorrelationKey(CorrelationKey::ShortCode(code)),
         change: Change::TopicAnswered { answers },
     };
-    Ok(ProposalInput::Follow(by_proposal.into_iter().map(report).collect()))
+    Ok(follow(by_proposal.into_iter().map(report).collect()))
 }
 
-fn call(data: &Payload) -> Read<ProposalInput> {
+fn call(data: &Payload) -> Read<AnyCommand> {
     let details = CallDetails {
         short_code: data.need("shortCode", Payload::id)?,
         title: data.text("title")?,
@@ -179,38 +177,38 @@ fn call(data: &Payload) -> Read<ProposalInput> {
         cycle_ends_at: data.time("endCycle")?,
         time_unit: data.name("allocationTimeUnit")?.unwrap_or(TimeUnit::Day),
     };
-    Ok(ProposalInput::FollowCall { id: data.need("id", Payload::integer)?, details })
+    Ok(FollowCall(data.need("id", Payload::integer)?.into(), details).into())
 }
 
 /// Maintenance and shutdowns are booked for no proposal.
 fn about_slot(slot: &Payload, change: Change) -> Read<Option<Report>> {
     let through_booking =
         slot.integer("proposalBookingId")?.map(|id| ProposalRef::CorrelationKey(CorrelationKey::Booking(id)));
-    match slot.integer("proposalPk")?.map(ProposalRef::Proposal).or(through_booking) {
+    match slot.integer("proposalPk")?.map(|pk| ProposalRef::Proposal(pk.into())).or(through_booking) {
         None if slot.text("bookingType")?.is_none() => Err(slot.problem("proposalBookingId", "it is missing")),
         proposal => Ok(proposal.map(|proposal| Report { proposal, change })),
     }
 }
 
-fn slot_changed(data: &Payload) -> Read<ProposalInput> {
+fn slot_changed(data: &Payload) -> Read<AnyCommand> {
     let slot = Slot {
         id: data.need("id", Payload::integer)?,
         booking_id: data.integer("proposalBookingId")?,
         starts_at: data.need("startsAt", Payload::time)?,
         ends_at: data.need("endsAt", Payload::time)?,
         status: data.need("status", Payload::name)?,
-        local_contact_id: data.person("localContactId")?,
+        local_contact_id: data.id("localContactId")?,
         booking_type: data.text("bookingType")?,
         instrument_id: data.integer("instrumentId")?,
     };
     if slot.ends_at < slot.starts_at {
         return Err(data.problem("endsAt", "it is before startsAt"));
     }
-    Ok(ProposalInput::Follow(about_slot(data, Change::SlotChanged(slot))?.into_iter().collect()))
+    Ok(follow(about_slot(data, Change::SlotChanged(slot))?.into_iter().collect()))
 }
 
-fn slots_removed(data: &Payload) -> Read<ProposalInput> {
+fn slots_removed(data: &Payload) -> Read<AnyCommand> {
     let removal = |slot: &Payload| about_slot(slot, Change::SlotRemoved { id: slot.need("id", Payload::integer)? });
     let reports = data.need("scheduledevents", |data, field| data.objects(field, removal))?;
-    Ok(ProposalInput::Follow(reports.into_iter().flatten().collect()))
+    Ok(follow(reports.into_iter().flatten().collect()))
 }

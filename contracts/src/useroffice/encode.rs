@@ -1,4 +1,7 @@
-use docket_domain::proposals::{CallDetails, CallId, Participant, Particulars, ProposalPk, Reply, UserOfficeMessage};
+use docket_domain::{
+    ProposalPk,
+    proposals::{CallDetails, CallId, Participant, Particulars, Reply, UserOfficeMessage},
+};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use uuid::Uuid;

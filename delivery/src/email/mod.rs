@@ -4,7 +4,7 @@ mod server;
 
 use std::time::Duration;
 
-use docket_domain::{approvals::Notification, engine::Effect};
+use docket_domain::approvals::Notification;
 use docket_store::{Store, outbox::Delivery};
 use lettre::{
     Message,
@@ -64,7 +64,7 @@ impl OutboxSender for EmailSender {
     }
 
     async fn attempt(&self, delivery: &Delivery) -> Attempt {
-        let Effect::Notify(notification) = &delivery.effect else { return Attempt::misrouted() };
+        let Some(notification) = &delivery.effect.read::<Notification>() else { return Attempt::misrouted() };
         let message = match self.compose(notification, delivery) {
             Ok(message) => message,
             Err(reason) => return Attempt::notified(notification, Err(reason)),

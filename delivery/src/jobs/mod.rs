@@ -7,11 +7,11 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use docket_contracts::nestjs::{Handler, JobQueue};
 use docket_domain::{
     Id,
-    engine::{Answer, Destination, Effect, Input, Subject},
-    jobs::{JobCommand, JobInput, Outcome, RetryPolicy, Start},
+    jobs::{ChangeJob, HandlerCall, JOB_HANDLERS, JobCommand, Outcome, RetryPolicy, Start, StartJob},
+    kernel::Subject,
 };
 use docket_store::{
-    Entry, Lease, Rejection, Store, StoreError, causes,
+    CommandEntry, Lease, Rejection, Store, StoreError, causes,
     outbox::{self, Delivery, Share},
 };
 use tokio::task::JoinSet;
@@ -42,7 +42,7 @@ impl Runner {
         let http = http.user_agent("docket").build()?;
         let runner = |patterns, only_those, handler| Self {
             store: store.clone(),
-            share: Share { destination: Destination::JobHandlers, queue: queue.name.to_string(), patterns, only_those },
+            share: Share { destination: JOB_HANDLERS, queue: queue.name.to_string(), patterns, only_those },
             handler,
             dead_letter_queue: queue.dead_letter_queue.clone(),
             http: http.clone(),
@@ -95,43 +95,30 @@ impl Runner {
 
     /// The start is committed before the call, so that after a crash it is known that the handler may have acted.
     async fn attempt(&self, &Delivery { number, id, follows, ref effect, .. }: &Delivery) -> Result<(), StoreError> {
-        let Effect::CallHandler(call) = effect else { return Ok(()) };
-        let input = |command| Box::new(Input::Job(JobInput { id: call.job.clone(), command }));
-        let token = Uuid::new_v4().to_string().parse()?;
-        let sent = causes::first_properties(self.store.pool(), &Subject::Job(call.job.clone())).await?;
+        let Some(HandlerCall { job, .. }) = effect.read() else {
+            return self.park(number, Rejection::Failed("the call cannot be read".into())).await;
+        };
+        let sent = causes::first_properties(self.store.pool(), &Subject::of(&job)).await?;
         let sent = sent.and_then(|properties| serde_json::from_str(&properties).ok()).unwrap_or_default();
+        let start = StartJob { id: job.clone(), token: Uuid::new_v4().to_string().parse()? };
         let (outcome, error_codes) =
-            match self.commit(Entry::Attempting { id, follows, input: input(JobCommand::Start { token }) }).await {
-                Ok(Answer::JobStart(Start::Go(job))) => match &self.handler {
-                    Some(handler) => call::call(&self.http, handler, &job.order, &sent).await,
+            match self.store.enqueue_command(start, |start| CommandEntry::delivery(start, id, follows)).await {
+                Ok(Start::Go(order)) => match &self.handler {
+                    Some(handler) => call::call(&self.http, handler, &order, &sent).await,
                     None => (Outcome::NoHandler, None),
                 },
-                Ok(Answer::JobStart(Start::Interrupted)) => {
-                    (Outcome::Unknown("Docket stopped during the call".into()), None)
-                }
-                Ok(_) => return outbox::remove(self.store.pool(), vec![number]).await.map(drop),
+                Ok(Start::Interrupted) => (Outcome::Unknown("Docket stopped during the call".into()), None),
+                Ok(Start::NotWanted) => return outbox::remove(self.store.pool(), vec![number]).await.map(drop),
                 Err(rejection) => return self.park(number, rejection).await,
             };
         let retry_policy = self.handler.as_ref().map(|handler| handler.retry_policy.clone()).unwrap_or_else(|| {
             RetryPolicy { dead_letter_queue: self.dead_letter_queue.clone(), ..RetryPolicy::default() }
         });
-        match self
-            .commit(Entry::Delivered {
-                number,
-                id,
-                follows,
-                result: input(JobCommand::End { outcome, error_codes, retry_policy }),
-            })
-            .await
-        {
-            Ok(_) => Ok(()),
+        let end = ChangeJob(job, JobCommand::End { outcome, error_codes, retry_policy });
+        match self.store.enqueue_command(end, |end| CommandEntry::delivery(end, id, follows).delivered(number)).await {
+            Ok(()) => Ok(()),
             Err(rejection) => self.park(number, rejection).await,
         }
-    }
-
-    async fn commit(&self, entry: Entry) -> Result<Answer, Rejection> {
-        let result = self.store.enqueue(vec![entry]).await.and_then(|mut results| results.pop());
-        result.unwrap_or(Err(Rejection::Unavailable))
     }
 
     async fn park(&self, number: i64, rejection: Rejection) -> Result<(), StoreError> {

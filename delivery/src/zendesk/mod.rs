@@ -8,10 +8,13 @@ use std::time::Duration;
 use client::{Client, Credentials, ZendeskError};
 use docket_contracts::{Secret, ServiceUrl};
 use docket_domain::{
-    Id, Vocabulary,
+    Vocabulary,
     calendar::Allowance,
-    engine::{Effect, Input},
-    exceptions::{ExceptionInput, Resolution, TicketAction, TicketException, TicketOrder, TicketStatus},
+    exceptions::{
+        ReportTicket, Resolution, TicketAction, TicketCreated, TicketException, TicketId, TicketOrder, TicketReport,
+        TicketStatus,
+    },
+    kernel::AnyCommand,
     work_items::Priority,
 };
 use docket_store::{Lease, Store, history, outbox::Delivery};
@@ -81,24 +84,21 @@ impl ZendeskSender {
         Ok(Self { client: Client::new(url, credentials, store.flush_signal())?, settings: settings.clone(), store })
     }
 
-    async fn carry_out(
-        &self,
-        order: &TicketOrder,
-        delivery: &Delivery,
-    ) -> Result<Option<ExceptionInput>, ZendeskError> {
+    async fn carry_out(&self, order: &TicketOrder, delivery: &Delivery) -> Result<Option<AnyCommand>, ZendeskError> {
         let state = history::state(self.store.pool(), order.exception.subject.clone(), None).await?;
         let exception = state.get::<TicketException>(&order.exception).cloned().unwrap_or_default();
         let create = async |more| {
             let ticket_id = Some(self.create(order, &exception, delivery, more).await?);
-            Ok(Some(ExceptionInput::TicketCreated { id: order.exception.clone(), ticket_id }))
+            Ok(Some(TicketCreated { id: order.exception.clone(), ticket_id }.into()))
         };
         let ticket = match (&order.action, exception.ticket.id()) {
             (TicketAction::Create { priority }, None) => return create(("priority", json!(urgency(*priority)))).await,
             (TicketAction::Create { .. }, Some(_)) | (_, None) => return Ok(None),
             (_, Some(ticket)) => ticket,
         };
-        let report =
-            |status| ExceptionInput::TicketStatus { ticket_id: ticket.clone(), status, read_for: Some(order.version) };
+        let report = |status| {
+            ReportTicket(ticket.clone(), TicketReport::Status { status, read_for: Some(order.version) }).into()
+        };
         if order.action == TicketAction::Verify {
             let status = match self.status_of(ticket).await {
                 Err(ZendeskError::Deleted) => return Ok(None),
@@ -120,7 +120,7 @@ impl ZendeskSender {
             (Err(ZendeskError::Deleted), TicketAction::Reopen) => create(("status", json!("new"))).await,
             // We have missed the news that it was solved.
             (Err(ZendeskError::Closed), TicketAction::Comment) => {
-                Ok(Some(ExceptionInput::TicketHint { ticket_id: ticket.clone(), seen: Some(TicketStatus::Closed) }))
+                Ok(Some(ReportTicket(ticket.clone(), TicketReport::Hint { seen: Some(TicketStatus::Closed) }).into()))
             }
             (Ok(()) | Err(ZendeskError::Closed | ZendeskError::Deleted), _) => Ok(None),
             (Err(error), _) => Err(error),
@@ -134,7 +134,7 @@ impl ZendeskSender {
         exception: &TicketException,
         delivery: &Delivery,
         (name, value): (&str, Value),
-    ) -> Result<Id, ZendeskError> {
+    ) -> Result<TicketId, ZendeskError> {
         let (url, external_id) = (self.client.base.join("api/v2/tickets"), format!("docket-{}", delivery.id));
         let found = self.client.send(|| self.client.http.get(&url).query(&[("external_id", &external_id)])).await?;
         let ours = found["tickets"]
@@ -171,14 +171,14 @@ impl ZendeskSender {
         id.to_string().parse().map_err(|_| ZendeskError::Unreadable)
     }
 
-    async fn status_of(&self, ticket: &Id) -> Result<String, ZendeskError> {
+    async fn status_of(&self, ticket: &TicketId) -> Result<String, ZendeskError> {
         let url = self.client.base.join(&format!("api/v2/tickets/{ticket}"));
         let current = self.client.send(|| self.client.http.get(&url)).await?;
         Ok(current["ticket"]["status"].as_str().unwrap_or_default().into())
     }
 
     /// Among the latest 100.
-    async fn has_comment(&self, ticket: &Id, words: &str) -> Result<bool, ZendeskError> {
+    async fn has_comment(&self, ticket: &TicketId, words: &str) -> Result<bool, ZendeskError> {
         let url = self.client.base.join(&format!("api/v2/tickets/{ticket}/comments"));
         let query = [("sort", "-created_at"), ("page[size]", "100")];
         let found = self.client.send(|| self.client.http.get(&url).query(&query)).await?;
@@ -186,7 +186,7 @@ impl ZendeskSender {
         Ok(comments.iter().any(|comment| comment["html_body"].as_str().is_some_and(|html| html.contains(words))))
     }
 
-    async fn update(&self, ticket: &Id, order: &TicketOrder, delivery: &Delivery) -> Result<(), ZendeskError> {
+    async fn update(&self, ticket: &TicketId, order: &TicketOrder, delivery: &Delivery) -> Result<(), ZendeskError> {
         let url = self.client.base.join(&format!("api/v2/tickets/{ticket}"));
         // Updates have no idempotency key, so each is signed. An earlier attempt may have lost its answer, or been killed.
         let signature = format!("Docket {:.12}", delivery.id.simple().to_string());
@@ -231,10 +231,10 @@ impl OutboxSender for ZendeskSender {
     }
 
     async fn attempt(&self, delivery: &Delivery) -> Attempt {
-        let Effect::Ticket(order) = &delivery.effect else { return Attempt::misrouted() };
+        let Some(order) = &delivery.effect.read() else { return Attempt::misrouted() };
         let first = self.settings.first_retry.map_or(FIRST_RETRY, |wait| wait.length.unsigned_abs());
         match self.carry_out(order, delivery).await {
-            Ok(result) => Attempt::Done(result.map(Input::Exception)),
+            Ok(result) => Attempt::Done(result),
             Err(error @ ZendeskError::Busy(after)) => Attempt::Retry { error: error.to_string(), after },
             Err(error @ ZendeskError::Conflict) => {
                 Attempt::back_off(error, delivery, Duration::from_secs(1), LONGEST_RETRY)

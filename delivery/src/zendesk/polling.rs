@@ -1,11 +1,10 @@
 //! Finds the changes of tickets whose webhooks never came, as while Docket was stopped.
 
 use docket_domain::{
-    Vocabulary,
-    engine::Input,
-    exceptions::{ExceptionInput, TicketStatus},
+    Asker, PersonId, Vocabulary,
+    exceptions::{ReportTicket, TicketReport, TicketStatus},
 };
-use docket_store::{Entry, Store, StoreError, now, polls};
+use docket_store::{CommandEntry, Entry, Store, StoreError, now, polls};
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use uuid::Uuid;
@@ -56,6 +55,6 @@ pub(super) async fn poll(client: &Client, store: &Store) -> Result<(), ZendeskEr
 
 fn hint(ticket: &Ticket) -> Option<Entry> {
     let (ticket_id, seen) = (ticket.id.to_string().parse().ok()?, Some(TicketStatus::from_name(&ticket.status).ok()?));
-    let input = Input::Exception(ExceptionInput::TicketHint { ticket_id, seen }).into();
-    Some(Entry::Request { input, actor: NAME.into(), id: Uuid::new_v4() })
+    let zendesk = Asker::new(PersonId::fixed(NAME), []);
+    Some(CommandEntry::request(ReportTicket(ticket_id, TicketReport::Hint { seen }), &zendesk, Uuid::new_v4()).into())
 }

@@ -1,18 +1,22 @@
 //! Who may learn about an article, also through a refusal.
 
-use std::sync::Arc;
-
-use super::{Article, ArticleId, Reference, Role, Step, StepId, steps_of, work_item_among};
+use super::{ApprovalRefusal, Article, ArticleId, ProposalPort, Role, Step, StepId, Submission, steps_of};
 use crate::{
-    Asker, PersonId, Refusal,
-    engine::{Decided, Subject, UnitOfWork},
-    proposals::{proposal_among, visible_proposal},
+    Refusal, Scope,
+    directory::{Reader, asker_is_among},
+    kernel::{Decided, Subject, SubjectState, UnitOfWork},
+    work_item_among,
 };
 
-/// Who besides user officers may read an article about a proposal. `None` for any other, which needs only the scope.
-pub fn private_to<'a>(article: &Article, steps: impl Iterator<Item = &'a Arc<Step>>) -> Option<Vec<PersonId>> {
-    proposal_among(&article.submission.references)?;
-    Some(article.owners().chain(steps.flat_map(|step| step.assignees()).cloned()).collect())
+/// Its approvers always may. One about a proposal is otherwise only for its people and for user officers.
+pub fn readers(state: &SubjectState, id: ArticleId) -> Vec<Reader> {
+    let Some(article) = state.get::<Article>(&id) else { return vec![] };
+    let approvers = steps_of(state, id).flat_map(|(_, step)| step.assignees()).cloned().map(Reader::Person);
+    if article.submission.proposals().next().is_some() {
+        return article.owners().map(Reader::Person).chain(approvers).chain(Reader::user_officers()).collect();
+    }
+    let submitter = article.submission.submitter.clone().filter(|_| !article.submission.automatic).map(Reader::Person);
+    [Scope::Read, Scope::Admin].map(Reader::Scope).into_iter().chain(submitter).chain(approvers).collect()
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -23,50 +27,37 @@ pub(super) enum Knows {
     Nothing,
 }
 
-pub(super) fn knows(unit: &UnitOfWork, subject: &Subject, id: ArticleId, asker: &Asker) -> Decided<Knows> {
+pub(super) fn knows(unit: &UnitOfWork, subject: &Subject, id: ArticleId) -> Decided<Knows> {
     let (article, state) = (unit.get::<Article>(subject, &id)?, unit.state(subject)?);
-    let steps = || steps_of(state, id).map(|(_, step)| step);
-    let is_approver = steps().any(|step| step.assignees().any(|person| *person == asker.person));
-    Ok(match private_to(&article, steps()) {
-        Some(readers) if readers.contains(&asker.person) || unit.is_officer(asker)? => Knows::Everything,
-        Some(_) if steps().any(|step| step.was_assigned_to(&asker.person)) => Knows::OnlyThatItExists,
-        Some(_) => Knows::Nothing,
-        None if asker.may_read || is_approver => Knows::Everything,
-        None if !article.submission.automatic && article.submission.submitter.as_ref() == Some(&asker.person) => {
-            Knows::Everything
-        }
-        None => Knows::OnlyThatItExists,
+    let was_approver = || steps_of(state, id).any(|(_, step)| step.was_assigned_to(&unit.asker().person));
+    Ok(match asker_is_among(unit, &readers(state, id))? {
+        true => Knows::Everything,
+        false if article.submission.proposals().next().is_none() || was_approver() => Knows::OnlyThatItExists,
+        false => Knows::Nothing,
     })
 }
 
 /// What someone who may not read the article is told in place of `refusal`, when they try to decide a step.
-pub(super) fn discreet(
-    unit: &UnitOfWork,
-    subject: &Subject,
-    id: StepId,
-    asker: &Asker,
-    refusal: Refusal,
-) -> Decided<Refusal> {
+pub(super) fn discreet(unit: &UnitOfWork, subject: &Subject, id: StepId, refusal: Refusal) -> Decided<Refusal> {
     let (article, step) = (unit.get::<Article>(subject, &id.article)?, unit.get::<Step>(subject, &id)?);
-    let person = asker.person.clone();
-    let role = unit.get::<Role>(&Subject::Role(step.plan.role.clone()), &step.plan.role)?;
-    let has_a_part = step.was_assigned_to(&person) || role.members_at(article.facility()).contains(&person);
-    Ok(match (knows(unit, subject, id.article, asker)?, refusal) {
-        (Knows::Everything, refusal) => refusal,
-        (Knows::Nothing, _) => Refusal::ArticleNotFound(id.article),
-        _ if article.owners().any(|owner| owner == person) => Refusal::OwnArticle(person),
+    let person = unit.asker().person.clone();
+    let is_member = Role::of(unit, &step.plan.role)?.members_at(article.facility()).contains(&person);
+    let has_a_part = step.was_assigned_to(&person) || is_member;
+    Ok(match (knows(unit, subject, id.article)?, refusal.reason()) {
+        (Knows::Everything, _) => refusal,
+        (Knows::Nothing, _) => ApprovalRefusal::ArticleNotFound(id.article).into(),
+        _ if article.owners().any(|owner| owner == person) => ApprovalRefusal::OwnArticle(person).into(),
         // That it is too early or too late is their business. Who decided, and how, is not.
-        (_, refusal @ Refusal::StepEscalated(_)) if has_a_part => refusal,
-        (_, refusal @ Refusal::StepNotPending(_)) if has_a_part && !step.is_finished() => refusal,
-        _ => Refusal::NotAnAssignee(person),
+        (_, Some(ApprovalRefusal::StepEscalated(_))) if has_a_part => refusal,
+        (_, Some(ApprovalRefusal::StepNotPending(_))) if has_a_part && !step.is_finished() => refusal,
+        _ => ApprovalRefusal::NotAnAssignee(person).into(),
     })
 }
 
 /// An article shows the attributes of what it refers to, and its refusals show what awaits approval.
-pub(super) fn may_refer_to(unit: &UnitOfWork, references: &[Reference], asker: &Asker) -> Decided {
-    if work_item_among(references)?.is_some() && !asker.may_read {
-        return Err(Refusal::Forbidden("referring to a work item needs the scope read").into());
+pub(super) fn may_refer_to(unit: &UnitOfWork, submission: &Submission) -> Decided {
+    if work_item_among(&submission.references)?.is_some() && !unit.asker().has(Scope::Read) {
+        return Err(Refusal::forbidden("referring to a work item needs the scope read").into());
     }
-    let mut proposals = references.chunks(1).filter_map(proposal_among);
-    proposals.try_for_each(|pk| visible_proposal(unit, asker, pk).map(drop))
+    submission.proposals().try_for_each(|pk| (unit.port::<ProposalPort>()?.require_readable)(unit, pk))
 }

@@ -1,10 +1,13 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Article, ArticleId, ArticleStatus, NotificationOutcome, Reference, WORK_ITEM_OBJECT_TYPE};
-use crate::{Id, PersonId, Text};
+use super::{Article, ArticleId, WORK_ITEM_OBJECT_TYPE};
+use crate::{
+    ANNOUNCEMENTS, ArticleStatus, NotificationOutcome, Reference,
+    kernel::{Effect, Routing, Subject},
+};
 
-/// What Docket publishes for other listeners. Its own workflow never waits for one.
+/// What Docket publishes about approvals.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Announcement {
     ArticleCreated(ArticleHeading),
@@ -13,9 +16,14 @@ pub enum Announcement {
     EvaluateStep { article: ArticleHeading, step: i32 },
     ArticleFinished { article: ArticleHeading, status: ArticleStatus },
     NotificationOutcome { references: Vec<Reference>, outcome: NotificationOutcome },
-    RoleUserRemoved { role: Id, person: PersonId },
-    Diagnostic { id: Id, message: Text },
-    FlushCaches,
+}
+
+impl Effect for Announcement {
+    const NAME: &str = "Announce";
+
+    fn routing(&self, subject: &Subject) -> Routing {
+        Routing::new(ANNOUNCEMENTS, subject)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,15 +3,14 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{NotificationOutcome, Reference, StepPlan};
+use super::{ApprovalRefusal, StepPlan};
 use crate::{
-    Id, Money, PersonId, Refusal, Text,
-    aggregate::{Decider, events, only_if},
+    ArticleId, ArticleStatus, Id, Money, NotificationOutcome, PersonId, ProposalPk, Reference, Refusal, Text,
+    WorkItemId,
+    kernel::{Decider, cqrs_aggregate, events, only_if},
     rules::{Attributes, Value},
-    values::vocabulary,
+    values::{listed, lower, vocabulary, with},
 };
-
-pub type ArticleId = i32;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Article {
@@ -76,7 +75,6 @@ pub struct ImportedOutcome {
     pub ending: Ending,
 }
 
-vocabulary!(ArticleStatus { Pending, Held, Authorized, Denied, Expired, Cancelled });
 vocabulary!(HoldCause {
     WorkItemUnknown,
     RulesUndecidable,
@@ -125,7 +123,18 @@ events!(ArticleEvent of Article, "Article" {
 impl Ending {
     pub(super) fn refusal(&self) -> Refusal {
         let why = self.reason.as_ref().map(|reason| format!(", because {reason}")).unwrap_or_default();
-        Refusal::ArticleFinished(format!("{}{why}", self.status).into())
+        ApprovalRefusal::ArticleFinished(format!("{}{why}", self.status).into()).into()
+    }
+}
+
+impl Submission {
+    pub fn work_item_id(&self) -> Option<WorkItemId> {
+        self.references.iter().find_map(Reference::work_item_id)
+    }
+
+    /// The proposals that it is about.
+    pub fn proposals(&self) -> impl Iterator<Item = ProposalPk> {
+        self.references.iter().filter_map(Reference::proposal_pk)
     }
 }
 
@@ -181,13 +190,14 @@ impl Article {
     }
 }
 
+cqrs_aggregate!(Article as "Article": ArticleCommand => ArticleEvent);
+
 impl Decider for Article {
     type Key = ArticleId;
-    type Command = ArticleCommand;
-    type Event = ArticleEvent;
 
     fn decide(&self, command: ArticleCommand) -> Result<Vec<ArticleEvent>, Refusal> {
-        use {ArticleCommand as Command, ArticleEvent as Event};
+        use ArticleCommand as Command;
+        use ArticleEvent as Event;
         match (command, &self.ending) {
             (Command::Submit(submission, at), _) => {
                 only_if(self.submitted_at.is_none(), Event::Submitted { submission, at })
@@ -247,5 +257,41 @@ impl Decider for Article {
 
     fn occurred_at(event: &ArticleEvent) -> Option<Timestamp> {
         if let ArticleEvent::Imported(outcome) = event { Some(outcome.ending.at) } else { None }
+    }
+
+    fn sentence(id: &ArticleId, event: &ArticleEvent) -> String {
+        let words = match event {
+            ArticleEvent::Submitted { submission, .. } if submission.automatic => {
+                "was opened, because a rule asks for approval".into()
+            }
+            ArticleEvent::Submitted { submission, .. } => {
+                format!("was submitted{}", with(" by ", &submission.submitter))
+            }
+            ArticleEvent::Aliased { alias } => format!("is known elsewhere as {alias}"),
+            ArticleEvent::Planned(Plan { rule, rule_version, steps, .. }) => {
+                let route =
+                    if steps.is_empty() { "no steps".into() } else { listed(steps.iter().map(|step| &step.role)) };
+                format!("was planned by the rule \"{rule}\" of version {rule_version}: {route}")
+            }
+            ArticleEvent::AmountLowered { amount } => format!("had its amount lowered to {amount}"),
+            ArticleEvent::Revised { .. } => "took over a change of its work item that needs no new approval".into(),
+            ArticleEvent::Withdrawn { by } => format!("was withdrawn by {by}"),
+            ArticleEvent::Imported(outcome) => {
+                format!("was imported as {} by another system", lower(outcome.ending.status))
+            }
+            ArticleEvent::Exceeded { reason } => format!("no longer covers its work item, because {reason}"),
+            ArticleEvent::Reinstated {} => "covers its work item again".into(),
+            ArticleEvent::Held(hold) => format!("was held: {}", hold.detail),
+            ArticleEvent::Resumed {} => "went on".into(),
+            ArticleEvent::Finished(ending) => {
+                format!("ended as {}{}", lower(ending.status), with(", because ", &ending.reason))
+            }
+            ArticleEvent::SubmitterNotified(outcome) => outcome.in_words(),
+        };
+        format!("Article {id} {words}")
+    }
+
+    fn number(id: &ArticleId) -> Option<i32> {
+        Some(id.0)
     }
 }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{
-    Article, ArticleId, ArticleStatus, HoldCause, Step, StepPlan, StepStatus, Submission, WORK_ITEM_OBJECT_TYPE,
+    ApprovalRules, Article, ArticleId, HoldCause, Step, StepPlan, StepStatus, Submission, WORK_ITEM_OBJECT_TYPE,
     staffing::past_deciders, steps_of,
 };
 use crate::{
-    Money, PersonId, Text,
-    engine::SubjectState,
-    rules::{Attributes, Field, Rules, Value, attributes_among, field_bit},
-    work_items::WorkItem,
+    ArticleStatus, Money, PersonId, Text,
+    kernel::SubjectState,
+    rules::{Attributes, Field, Value},
+    work_items::{ItemState, WorkItem, attributes_among, field_bit},
 };
 
 /// What the rules ask of an article with some attributes.
@@ -24,8 +24,8 @@ pub(super) enum Route<'r> {
 }
 
 impl<'r> Route<'r> {
-    pub fn of(rules: &'r Rules, object_type: i32, attributes: &Attributes) -> Self {
-        match rules.approval_for(object_type, attributes) {
+    pub fn of(rules: &'r ApprovalRules, object_type: i32, attributes: &Attributes) -> Self {
+        match rules.matching(object_type, attributes) {
             Ok(Some(rule)) => Self::Steps(&rule.steps),
             Ok(None) => Self::None,
             Err(_) => Self::Undecidable,
@@ -35,9 +35,8 @@ impl<'r> Route<'r> {
 
 /// The work item's fields that make up a request, a bit for each: those that the rules read, the amount that approvers
 /// are asked for, and the two that say who may decide.
-pub(super) fn request_fields(rules: &Rules, object_type: i32) -> u64 {
-    rules.approvals_read(object_type)
-        | const { field_bit("amount") | field_bit("facilityId") | field_bit("requestedBy") }
+pub(super) fn request_fields(rules: &ApprovalRules, object_type: i32) -> u64 {
+    rules.fields_read(object_type) | const { field_bit("amount") | field_bit("facilityId") | field_bit("requestedBy") }
 }
 
 /// An article's request, beside what its work item asks for now.
@@ -45,7 +44,7 @@ pub(super) fn request_fields(rules: &Rules, object_type: i32) -> u64 {
 /// Both are matched against the rules in force. So new rules alone change no outcome, and neither does a change that
 /// they would send down the same route.
 pub(super) struct Comparison<'a> {
-    pub rules: &'a Rules,
+    pub rules: &'a ApprovalRules,
     pub state: &'a SubjectState,
     pub id: ArticleId,
     pub article: &'a Article,
@@ -53,7 +52,7 @@ pub(super) struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    fn fields(&self) -> impl Iterator<Item = &'static Field> + Clone {
+    fn fields(&self) -> impl Iterator<Item = &'static Field<ItemState>> + Clone {
         attributes_among(request_fields(self.rules, self.article.submission.object_type))
     }
 

@@ -2,13 +2,44 @@
 
 use std::collections::BTreeSet;
 
-use super::{Article, ArticleId, Reference, work_item_among};
+use super::{Article, ArticleId};
 use crate::{
-    Refusal,
-    engine::{Decided, Lookup, Subject, UnitOfWork},
+    Id, PersonId, Reference, Refusal,
+    kernel::{Decided, Lookup, Subject, SubjectState, UnitOfWork},
+    work_item_among,
 };
 
 const MAX_REFERENCES: usize = 50;
+
+/// By its id or an alias.
+pub fn by_id(id: ArticleId) -> Lookup {
+    Lookup::new("article", id)
+}
+
+/// Only while it is unfinished.
+fn by_reference(reference: &Reference) -> Lookup {
+    Lookup::new("reference", reference)
+}
+
+pub(super) fn by_idempotency_key(submitter: &PersonId, key: &Id) -> Lookup {
+    Lookup::new("submission", format_args!("{submitter}\t{key}"))
+}
+
+pub(super) fn lookups(state: &SubjectState) -> Vec<Lookup> {
+    let mut lookups = vec![];
+    for (id, article) in state.all::<Article>() {
+        let submission = &article.submission;
+        lookups.extend(article.aliases.iter().chain([id]).copied().map(by_id));
+        // An article of a work item is found through the work item.
+        let others =
+            submission.references.iter().filter(|reference| article.is_live() && reference.work_item_id().is_none());
+        lookups.extend(others.map(by_reference));
+        if let (Some(by), Some(key)) = (&submission.submitter, &submission.idempotency_key) {
+            lookups.push(by_idempotency_key(by, key));
+        }
+    }
+    lookups
+}
 
 pub(super) fn find_article(
     unit: &UnitOfWork,
@@ -26,7 +57,7 @@ pub(super) fn find_article(
 }
 
 pub(super) fn locate(unit: &UnitOfWork, id: ArticleId) -> Decided<Option<(Subject, ArticleId)>> {
-    let subjects = unit.look_up(Lookup::Article(id))?.iter().cloned();
+    let subjects = unit.look_up(by_id(id))?.iter().cloned();
     find_article(unit, subjects, |own, article| own == id || article.aliases.contains(&id))
 }
 
@@ -41,10 +72,10 @@ pub(super) fn live_twin(
     }
     let alike = |article: &Article| article.is_live() && article.submission.object_type == object_type;
     if let Some(item) = work_item_among(references)? {
-        return find_article(unit, [Subject::WorkItem(item.clone())], |_, article| alike(article));
+        return find_article(unit, [Subject::of(&item)], |_, article| alike(article));
     }
     let Some(first) = references.first() else { return Ok(None) };
-    let (subjects, wanted) = (unit.look_up(Lookup::Reference(first.clone()))?, BTreeSet::from_iter(references));
+    let (subjects, wanted) = (unit.look_up(by_reference(first))?, BTreeSet::from_iter(references));
     find_article(unit, subjects.iter().cloned(), |_, article| {
         alike(article) && BTreeSet::from_iter(&article.submission.references) == wanted
     })

@@ -3,25 +3,20 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Article, ArticleCommand, ArticleHeading, ArticleId, ArticleStatus, Ending, ImportedOutcome, Step, Submission,
+    ApprovalRefusal, Article, ArticleCommand, ArticleHeading, ArticleId, Ending, ImportedOutcome, Step, Submission,
     WORK_ITEM_OBJECT_TYPE,
     finding::find_article,
     planning::attributes_for,
-    progress::finish,
-    rematching::{rematch, rematch_put_off},
-    work_item_among,
+    rematching::{Rematch, rematch},
+    status::finish,
 };
 use crate::{
-    FIRST_OWN_ID, Refusal,
-    engine::{Decided, Subject, UnitOfWork},
+    ArticleStatus, IdOrigin, WorkItemId,
+    kernel::{Decided, Source, Subject, Task, UnitOfWork},
     rules::{Attributes, Value},
-    work_items::{DatedFact, Fact, WorkItem},
+    work_item_among,
+    work_items::{DatedFact, Fact, WorkItem, record_fact},
 };
-
-/// Whether the rest of the import may still tell how the subject's approvals ended.
-pub(super) fn awaits_archive(unit: &UnitOfWork, subject: &Subject) -> Decided<bool> {
-    Ok(unit.is_importing() && unit.state(subject)?.is_dormant())
-}
 
 /// Once a person has decided something in Docket, an archive is only another system's word.
 pub(super) fn takes_outcomes(unit: &UnitOfWork, subject: &Subject) -> Decided<bool> {
@@ -36,10 +31,10 @@ fn reason(status: ArticleStatus) -> String {
 /// asking for the same, as it does when an earlier file ended before the outcome.
 pub(super) fn place_for(unit: &mut UnitOfWork, heading: &ArticleHeading) -> Decided<Option<(Subject, ArticleId)>> {
     let (true, Ok(item)) = (unit.is_importing(), work_item_among(&heading.references)) else { return Ok(None) };
-    if heading.id >= FIRST_OWN_ID {
-        return Err(Refusal::ArticleIdReserved(heading.id).into());
+    if heading.id.origin() == IdOrigin::Docket {
+        return Err(ApprovalRefusal::ArticleIdReserved(heading.id).into());
     }
-    let subject = item.cloned().map_or(Subject::Article(heading.id), Subject::WorkItem);
+    let subject = item.as_ref().map_or(Subject::of(&heading.id), Subject::of);
     if !takes_outcomes(unit, &subject)? {
         return Ok(None);
     }
@@ -75,11 +70,12 @@ pub(super) fn import_outcome(
         },
         |known| known.submission.clone(),
     );
-    let (true, Some(item)) = (record_outcome(unit, subject, id, submission, (status, at))?, subject.work_item_id())
+    let (true, Some(item)) =
+        &(record_outcome(unit, subject, id, submission, (status, at))?, subject.id::<WorkItemId>())
     else {
         return Ok(());
     };
-    unit.record_fact(item, Fact::ApprovalFinished { article_id: id, status })?;
+    record_fact(unit, item, Fact::ApprovalFinished { article_id: id, status })?;
     match unit.state(subject)?.is_dormant() {
         true => Ok(()),
         false => unit.because_of_last_event(|unit| rematch(unit, item, known.is_some())),
@@ -96,7 +92,7 @@ pub(super) fn record_outcome(
     let opened_at = match unit.get::<Article>(subject, &id)?.submitted_at {
         Some(opened_at) if !submission.automatic && opened_at <= at => Some(opened_at),
         // Format 1 may not show where the outcome stood among the facts of its time.
-        _ => at.checked_sub(SignedDuration::from_micros(1)).ok().filter(|_| unit.is_upgrading()),
+        _ => at.checked_sub(SignedDuration::from_micros(1)).ok().filter(|_| unit.source() == Source::Upgrade),
     };
     let attributes = decided_on(unit, subject, (id, submission.object_type), opened_at, at)?;
     let ending = Ending { status, at, reason: Some(reason(status).into()) };
@@ -113,7 +109,7 @@ fn decided_on(
     opened_at: Option<Timestamp>,
     finished_at: Timestamp,
 ) -> Decided<Attributes> {
-    let Some((item_id, item)) = subject.work_item_id().zip(unit.state(subject)?.only::<WorkItem>()) else {
+    let Some((ref item_id, item)) = subject.id::<WorkItemId>().zip(unit.state(subject)?.only::<WorkItem>()) else {
         return Ok(Attributes::new());
     };
     let is_outcome = |dated: &DatedFact| {
@@ -132,7 +128,7 @@ fn decided_on(
 }
 
 /// For a dormant subject, once the archive has been read.
-pub(crate) fn end_import(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
+pub(super) fn end_import(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
     let state = unit.state(subject)?;
     if unit.is_importing() || !state.is_dormant() {
         return Ok(());
@@ -150,5 +146,5 @@ pub(crate) fn end_import(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
             _ => {}
         }
     }
-    rematch_put_off(unit, subject)
+    Rematch.run(unit, subject)
 }

@@ -1,47 +1,88 @@
-//! Compliance approvals: an Article, its Steps, and the roles and people who decide them.
+//! Compliance approvals: an Article, and the Steps in which people decide it.
 
 mod access;
 mod announcement;
 mod article;
+mod commands;
 mod coverage;
-mod directory;
 mod finding;
 mod importing;
-mod inputs;
 mod notifying;
-mod person;
 mod planning;
+mod policies;
+mod port;
 mod progress;
-mod reference;
+mod refusal;
 mod rematching;
-mod requests;
-mod role;
+mod reports;
+mod restaffing;
+mod rules;
 mod staffing;
+mod status;
 mod step;
+mod step_id;
+mod step_values;
 mod timeouts;
 mod upgrade;
 
-pub use access::private_to;
+pub use access::readers;
 pub use announcement::{Announcement, ArticleHeading};
 pub use article::*;
+pub use commands::{CancelArticle, FinishStep, NotifyAssignees, ReassignStep, SubmitArticle};
 pub use coverage::approval_status;
-pub use directory::Restaffing;
-pub(crate) use directory::{lookups, on_person, on_role};
-pub(crate) use importing::end_import;
-pub(crate) use inputs::handle;
-pub use inputs::{ApprovalInput, ArticleRequest};
-pub use notifying::{Notification, NotificationOutcome};
-pub(crate) use notifying::{on_activated, send_missed_notices};
-pub use person::{Channel, Contact, Delegation, Person, PersonCommand, PersonEvent};
+pub use finding::by_id;
+pub use notifying::{EMAIL, Notification, SMS_AND_PUSH};
+pub(crate) use notifying::{has_reached_all, send_missed_notices, unreached};
 pub(crate) use planning::submit;
-pub(crate) use progress::{finish, on_article, on_fact, on_step};
-pub use reference::{Reference, work_item_among};
-pub(crate) use rematching::{Request, rematch_put_off, watching};
-pub use role::{Membership, Role, RoleCommand, RoleEvent};
-pub use staffing::steps_of;
+pub(crate) use port::ProposalPort;
+pub use refusal::ApprovalRefusal;
+pub(crate) use rematching::Request;
+pub use reports::{ArticleReport, ReportArticle};
+pub use rules::{ApprovalRule, ApprovalRules, WORK_ITEM_OBJECT_TYPE};
+pub(crate) use status::finish;
+pub use status::steps_of;
 pub use step::*;
-pub(crate) use timeouts::{deadlines, wake};
-pub(crate) use upgrade::{merge_spelling, restore_outcome, upgrade};
+pub use step_id::StepId;
+pub use step_values::*;
+pub use timeouts::{LANE, STEP_TIMEOUT};
+pub(crate) use upgrade::{restore_outcome, upgrade};
 
-/// The object type of articles about work items.
-pub const WORK_ITEM_OBJECT_TYPE: i32 = 1;
+use crate::{
+    ArticleId,
+    directory::{Person, Role},
+    kernel::{Feature, Features, Registry},
+    rules::RuleReader,
+    work_items::WorkItem,
+};
+
+pub(crate) struct Approvals(pub ProposalPort);
+
+impl Feature for Approvals {
+    fn aggregates(registry: &mut impl Registry) {
+        registry.aggregate::<Article>();
+        registry.aggregate::<Step>();
+    }
+
+    fn register(self, features: &mut Features) {
+        features.port(self.0);
+        RuleReader::add_section::<ApprovalRules>(features);
+        features.on_change::<WorkItem>(rematching::on_change);
+        features.on::<WorkItem>(policies::on_fact);
+        features.on::<Article>(policies::on_article);
+        features.on::<Step>(policies::on_step);
+        features.on::<Role>(restaffing::on_role);
+        features.on::<Person>(restaffing::on_person);
+        features.task::<rematching::Rematch>();
+        features.task::<restaffing::Restaff>();
+
+        features.timed::<ArticleId>();
+        // A live command may come before the import's end, or after an import that was cut off.
+        features.before_activation(importing::end_import);
+        features.on_activation(notifying::on_activated);
+        features.on_wake(importing::end_import);
+        features.on_wake(policies::wake);
+        features.deadlines(&[&STEP_TIMEOUT, &timeouts::REMINDER, &timeouts::DELEGATION], timeouts::deadlines);
+        features.lookups(finding::lookups);
+        features.lookups(restaffing::lookups);
+    }
+}

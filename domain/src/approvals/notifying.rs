@@ -3,20 +3,19 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Announcement, Article, ArticleCommand, ArticleHeading, ArticleId, ArticleStatus, Channel, Reference, Step,
-    StepCommand, StepId,
-    progress::{advance, announce},
-    timeouts::{pending_steps, timer},
+    Announcement, Article, ArticleCommand, ArticleHeading, ArticleId, Person, Step, StepCommand, StepId,
+    progress::advance, status::pending_steps, timeouts::timer,
 };
 use crate::{
-    Id, PersonId, Text,
-    engine::{Decided, Effect, Subject, SubjectState, UnitOfWork},
-    exceptions::{self, Resolution, Solution},
+    ArticleStatus, Channel, NotificationOutcome, PersonId, Reference, Text,
+    kernel::{Decided, Destination, Effect, Routing, Subject, SubjectState, UnitOfWork},
     rules::Value,
     work_items::WorkItem,
 };
 
-const APPROVER_NOT_NOTIFIED: &str = "approver_not_notified";
+pub const EMAIL: Destination = Destination("Email");
+pub const SMS_AND_PUSH: Destination = Destination("SmsAndPush");
+
 const MAX_DESCRIPTION_CHARS: usize = 500;
 
 /// Plain text for one person on one channel. Only `body` and `name` hold anything that users wrote.
@@ -33,21 +32,12 @@ pub struct Notification {
     pub body: Text,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct NotificationOutcome {
-    pub article_id: ArticleId,
-    pub step: Option<i32>,
-    pub person: PersonId,
-    /// Unset if the person has none.
-    pub channel: Option<Channel>,
-    pub delivered: bool,
-    pub reason: Option<Text>,
-}
+impl Effect for Notification {
+    const NAME: &str = "Notify";
 
-impl NotificationOutcome {
-    pub(crate) fn is_about_same_approver(&self, other: &Self) -> bool {
-        (self.article_id, self.step, &self.person) == (other.article_id, other.step, &other.person)
+    fn routing(&self, _: &Subject) -> Routing {
+        let destination = if self.channel == Channel::Email { EMAIL } else { SMS_AND_PUSH };
+        Routing::new(destination, format!("article:{}/{}/{}", self.article.id, self.person, self.channel))
     }
 }
 
@@ -66,7 +56,7 @@ pub(super) enum Occasion<'a> {
 
 pub(super) fn tell_assignees(unit: &mut UnitOfWork, subject: &Subject, id: StepId, occasion: Occasion) -> Decided {
     let (article, step) = (unit.get::<Article>(subject, &id.article)?, unit.get::<Step>(subject, &id)?);
-    if !unit.may_notify(subject)? {
+    if !unit.may_notify(subject) {
         return Ok(());
     }
     let concerned = |person: &&PersonId| match occasion {
@@ -75,12 +65,12 @@ pub(super) fn tell_assignees(unit: &mut UnitOfWork, subject: &Subject, id: StepI
         Occasion::Missed => step.is_untold(person),
         Occasion::ContactChanged(changed) => *person == changed && !step.has_reached(person),
     };
-    unit.need(step.assignees().filter(concerned).map(Subject::from))?;
+    unit.need(step.assignees().filter(concerned).map(Subject::of))?;
     let opening = if occasion == Occasion::Reminder { "Reminder: article" } else { "Article" };
     let title = format!("{opening} {} awaits your decision", id.article);
     let body = format!("{title} (step {}, {}).{}", id.number, step.role(), particulars(&article, &step));
     for person in step.assignees().filter(concerned) {
-        let contact = &unit.person(person)?.contact;
+        let contact = &Person::of(unit, person)?.contact;
         // Trying a person with no channel again would only raise the same exception again.
         if matches!(occasion, Occasion::Reminder | Occasion::Missed) && contact.routes().is_empty() {
             continue;
@@ -94,7 +84,7 @@ pub(super) fn tell_assignees(unit: &mut UnitOfWork, subject: &Subject, id: StepI
     Ok(())
 }
 
-pub(crate) fn on_activated(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
+pub(super) fn on_activated(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
     let pending: Vec<_> = pending_steps(unit.state(subject)?).map(|(id, _)| id).collect();
     pending.into_iter().try_for_each(|id| tell_assignees(unit, subject, id, Occasion::Assigned))
 }
@@ -102,10 +92,10 @@ pub(crate) fn on_activated(unit: &mut UnitOfWork, subject: &Subject) -> Decided 
 pub(crate) fn send_missed_notices(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
     for id in pending_steps(unit.state(subject)?).map(|(id, _)| id).collect::<Vec<_>>() {
         let step = unit.get::<Step>(subject, &id)?;
-        unit.need(step.assignees().map(Subject::from))?;
+        unit.need(step.assignees().map(Subject::of))?;
         let mut is_news = false;
         for person in step.assignees() {
-            is_news |= unit.person(person)?.contact.routes().values().any(Option::is_some);
+            is_news |= Person::of(unit, person)?.contact.routes().values().any(Option::is_some);
         }
         // Otherwise a timeout could decide the step a moment after its first notice.
         if is_news && step.assignees().all(|person| step.is_untold(person)) {
@@ -117,11 +107,7 @@ pub(crate) fn send_missed_notices(unit: &mut UnitOfWork, subject: &Subject) -> D
             tell_assignees(unit, subject, id, Occasion::Missed)?;
         }
     }
-    // It needs no ticket now. A notice that fails again raises it again.
-    match unreached(unit.state(subject)?).is_empty() {
-        true => solve_unreached(unit, subject),
-        false => Ok(()),
-    }
+    Ok(())
 }
 
 /// So that a description cannot pose as one of the other lines.
@@ -130,11 +116,11 @@ fn one_line(text: &str) -> String {
 }
 
 fn particulars(article: &Article, step: &Step) -> String {
-    let item = article.submission.references.iter().find_map(Reference::work_item_id);
+    let item = article.submission.work_item_id();
     let description =
         article.text_attribute("description").map(|text| one_line(text).chars().take(MAX_DESCRIPTION_CHARS).collect());
     let lines = [
-        ("Work item", item.map(Id::to_string)),
+        ("Work item", item.map(|id| id.to_string())),
         ("Amount", article.amount().map(|amount| amount.to_string())),
         ("Not to exceed", article.attributes().get("notToExceed").and_then(Value::number).map(|cap| cap.to_string())),
         ("Decide by", step.timer.map(|timer| timer.due_at.strftime("%Y-%m-%d %H:%M UTC").to_string())),
@@ -150,7 +136,7 @@ pub(super) fn tell_submitter(
     person: &PersonId,
     status: ArticleStatus,
 ) -> Decided {
-    if !unit.may_notify(subject)? {
+    if !unit.may_notify(subject) {
         return Ok(());
     }
     let title = format!("Article {} is {}", article.id, status.to_string().to_lowercase());
@@ -168,7 +154,7 @@ fn send(
     person: &PersonId,
     (title, body): (&str, &str),
 ) -> Decided {
-    let contact = unit.person(person)?.contact.clone();
+    let contact = Person::of(unit, person)?.contact.clone();
     let routes = contact.routes();
     let failure = |channel, reason: &str| NotificationOutcome {
         article_id: article.id,
@@ -201,7 +187,7 @@ fn send(
             title: title.into(),
             body: body.into(),
         };
-        unit.send(subject, Effect::Notify(notification));
+        unit.send(subject, notification)?;
     }
     Ok(())
 }
@@ -214,7 +200,7 @@ pub(super) fn record_own(
     outcome: NotificationOutcome,
 ) -> Decided {
     let announcement = Announcement::NotificationOutcome { references: references.to_vec(), outcome: outcome.clone() };
-    announce(unit, subject, announcement);
+    unit.send(subject, announcement)?;
     record(unit, subject, outcome)
 }
 
@@ -233,7 +219,7 @@ pub(super) fn record(unit: &mut UnitOfWork, subject: &Subject, outcome: Notifica
 }
 
 /// The approvers, of Docket's articles and of other systems', whom every channel has failed to reach.
-fn unreached(state: &SubjectState) -> Vec<(ArticleId, &PersonId)> {
+pub(crate) fn unreached(state: &SubjectState) -> Vec<(ArticleId, &PersonId)> {
     let foreign = state.only::<WorkItem>().into_iter().flat_map(|item| item.state().unreached_approvers());
     let own = pending_steps(state).flat_map(|(id, step)| {
         step.assignees().filter(|person| step.failed_to_reach(person)).map(move |person| (id.article, person))
@@ -241,33 +227,7 @@ fn unreached(state: &SubjectState) -> Vec<(ArticleId, &PersonId)> {
     foreign.map(|outcome| (outcome.article_id, &outcome.person)).chain(own).collect()
 }
 
-fn solve_unreached(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
-    let solution = Solution::automatic(unit.occurred_at(), Resolution::ConditionEnded);
-    exceptions::solve_open(unit, subject, &Id::fixed(APPROVER_NOT_NOTIFIED), solution)
-}
-
-/// Raises the exception if `latest` leaves its approver unreached, and solves it once nobody is.
-pub(super) fn review_unreached(
-    unit: &mut UnitOfWork,
-    subject: &Subject,
-    latest: Option<&NotificationOutcome>,
-) -> Decided {
-    let state = unit.state(subject)?;
-    let unreached = unreached(state);
-    let still_trying = pending_steps(state).any(|(_, step)| step.assignees().any(|person| !step.has_reached(person)));
-    match latest.filter(|outcome| unreached.contains(&(outcome.article_id, &outcome.person))) {
-        Some(NotificationOutcome { article_id, person, reason, .. }) => {
-            let reason =
-                format!("{person} was reached on no channel ({})", reason.as_deref().unwrap_or("no reason given"));
-            exceptions::raise_on_demand(
-                unit,
-                subject,
-                Id::fixed(APPROVER_NOT_NOTIFIED),
-                &reason.into(),
-                Some(*article_id),
-            )
-        }
-        None if unreached.is_empty() && !still_trying => solve_unreached(unit, subject),
-        None => Ok(()),
-    }
+/// Whether every assignee of every pending step has been reached.
+pub(crate) fn has_reached_all(state: &SubjectState) -> bool {
+    pending_steps(state).all(|(_, step)| step.assignees().all(|person| step.has_reached(person)))
 }

@@ -1,53 +1,22 @@
-//! The policies that walk an article through its steps.
+//! Walks an article through its steps.
 
 use super::{
-    Announcement, Article, ArticleCommand, ArticleEvent, ArticleHeading, ArticleId, ArticleStatus, Ending, Hold,
-    HoldCause, Step, StepCommand, StepEvent, StepId, StepStatus,
-    importing::awaits_archive,
-    notifying::{self, Occasion},
-    planning::{live_articles, plan},
-    staffing::{may_bypass, staff_for, steps_of},
-    timeouts,
+    Article, ArticleCommand, ArticleId, HoldCause, Step, StepCommand, StepId, StepStatus,
+    planning::plan,
+    staffing::{may_bypass, staff_for},
+    status::{finish, hold},
+    steps_of, timeouts,
 };
 use crate::{
-    FIRST_OWN_ID, Id,
-    engine::{Decided, Effect, Subject, UnitOfWork},
-    exceptions::{self, Resolution, Solution},
-    work_items::Fact,
+    ArticleStatus,
+    kernel::{Decided, Subject, UnitOfWork},
 };
-
-const APPROVAL_BLOCKED: &str = "approval_blocked";
-
-pub(super) fn announce(unit: &mut UnitOfWork, subject: &Subject, announcement: Announcement) {
-    unit.send(subject, Effect::Announce(announcement));
-}
-
-pub(super) fn hold(
-    unit: &mut UnitOfWork,
-    subject: &Subject,
-    id: ArticleId,
-    cause: HoldCause,
-    detail: String,
-) -> Decided {
-    unit.execute::<Article>(subject, &id, ArticleCommand::Hold(Hold { cause, detail: detail.into() })).map(drop)
-}
-
-pub(crate) fn finish(
-    unit: &mut UnitOfWork,
-    subject: &Subject,
-    id: ArticleId,
-    status: ArticleStatus,
-    reason: Option<&str>,
-) -> Decided {
-    let ending = Ending { status, at: unit.now(), reason: reason.map(Into::into) };
-    unit.execute::<Article>(subject, &id, ArticleCommand::Finish(ending)).map(drop)
-}
 
 /// Makes the article's next move, whatever that is. It changes nothing if all is as it should be.
 pub(super) fn advance(unit: &mut UnitOfWork, subject: &Subject, id: ArticleId) -> Decided {
     let article = unit.get::<Article>(subject, &id)?;
     let planned = match &article.plan {
-        _ if !article.is_live() || awaits_archive(unit, subject)? => return Ok(()),
+        _ if !article.is_live() || unit.awaits_import(subject)? => return Ok(()),
         None => return plan(unit, subject, id),
         Some(plan) => &plan.steps,
     };
@@ -98,107 +67,4 @@ fn any_would_stand(unit: &UnitOfWork, subject: &Subject, steps: &[StepId]) -> De
         }
     }
     Ok(false)
-}
-
-/// Any fact may be the one that a held article's rules were missing.
-pub(crate) fn on_fact(unit: &mut UnitOfWork, subject: &Subject, fact: &Fact) -> Decided {
-    for id in live_articles(unit.state(subject)?) {
-        if unit.get::<Article>(subject, &id)?.plan.is_none() {
-            advance(unit, subject, id)?;
-        }
-    }
-    match fact {
-        Fact::ApproverNotified(outcome) => notifying::review_unreached(unit, subject, Some(outcome)),
-        Fact::ApprovalFinished { .. } | Fact::OtherApprovalFinished { .. } => {
-            notifying::review_unreached(unit, subject, None)
-        }
-        _ => Ok(()),
-    }
-}
-
-pub(crate) fn on_article(unit: &mut UnitOfWork, subject: &Subject, id: ArticleId, event: &ArticleEvent) -> Decided {
-    let article = unit.get::<Article>(subject, &id)?;
-    let heading = ArticleHeading::of(id, &article);
-    match event {
-        ArticleEvent::Submitted { .. } => {
-            if id >= FIRST_OWN_ID {
-                announce(unit, subject, Announcement::ArticleCreated(heading));
-            }
-            advance(unit, subject, id)
-        }
-        ArticleEvent::Planned(_) | ArticleEvent::Revised { .. } => advance(unit, subject, id),
-        ArticleEvent::Held(hold) if article.hold.is_some() => {
-            exceptions::raise_on_demand(unit, subject, Id::fixed(APPROVAL_BLOCKED), &hold.detail, Some(id))
-        }
-        ArticleEvent::Resumed {} => solve_unless_any_held(unit, subject),
-        ArticleEvent::Finished(ending) => {
-            cancel_steps(unit, subject, id)?;
-            announce(unit, subject, Announcement::ArticleFinished { article: heading.clone(), status: ending.status });
-            solve_unless_any_held(unit, subject)?;
-            if let Some(item) = subject.work_item_id() {
-                unit.record_fact(item, Fact::ApprovalFinished { article_id: id, status: ending.status })?;
-            }
-            let submitter = article.owners().next();
-            submitter
-                .map_or(Ok(()), |person| notifying::tell_submitter(unit, subject, &heading, &person, ending.status))
-        }
-        ArticleEvent::Imported(_) => {
-            cancel_steps(unit, subject, id).and_then(|()| solve_unless_any_held(unit, subject))
-        }
-        ArticleEvent::Held(_)
-        | ArticleEvent::Aliased { .. }
-        | ArticleEvent::AmountLowered { .. }
-        | ArticleEvent::Withdrawn { .. }
-        | ArticleEvent::Exceeded { .. }
-        | ArticleEvent::Reinstated {}
-        | ArticleEvent::SubmitterNotified(_) => Ok(()),
-    }
-}
-
-fn cancel_steps(unit: &mut UnitOfWork, subject: &Subject, id: ArticleId) -> Decided {
-    let steps: Vec<_> = steps_of(unit.state(subject)?, id).map(|(step, _)| step).collect();
-    steps.iter().try_for_each(|step| unit.execute::<Step>(subject, step, StepCommand::Cancel(unit.now())).map(drop))
-}
-
-fn solve_unless_any_held(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
-    if unit.state(subject)?.all::<Article>().any(|(_, article)| article.hold.is_some()) {
-        return Ok(());
-    }
-    let solution = Solution::automatic(unit.now(), Resolution::ConditionEnded);
-    exceptions::solve_open(unit, subject, &Id::fixed(APPROVAL_BLOCKED), solution)
-}
-
-pub(crate) fn on_step(unit: &mut UnitOfWork, subject: &Subject, id: StepId, event: &StepEvent) -> Decided {
-    let article = ArticleHeading::of(id.article, &*unit.get(subject, &id.article)?);
-    match event {
-        StepEvent::Activated { timer, at, .. } => {
-            let seconds = timer.map_or(0, |timer| timer.due_at.duration_since(*at).as_secs());
-            let minutes_to_approve = (seconds + 59) / 60;
-            announce(unit, subject, Announcement::StepPending { article, step: id.number, minutes_to_approve });
-            notifying::tell_assignees(unit, subject, id, Occasion::Assigned)?;
-        }
-        StepEvent::Reassigned(_) => {
-            notifying::tell_assignees(unit, subject, id, Occasion::Assigned)?;
-            timeouts::resume_if_notified(unit, subject, id)?;
-        }
-        StepEvent::Reminded {} | StepEvent::Extended { .. } => {
-            notifying::tell_assignees(unit, subject, id, Occasion::Reminder)?;
-            advance(unit, subject, id.article)?;
-        }
-        StepEvent::TimedOut { due_at, .. } | StepEvent::Escalated { due_at } => {
-            announce(unit, subject, Announcement::StepTimeout { article, step: id.number, due_at: *due_at });
-            advance(unit, subject, id.article)?;
-        }
-        StepEvent::Decided { .. }
-        | StepEvent::Bypassed { .. }
-        | StepEvent::HandedOver { .. }
-        | StepEvent::TimeoutWithheld {} => advance(unit, subject, id.article)?,
-        StepEvent::NotificationEnded(outcome) => {
-            timeouts::resume_if_notified(unit, subject, id)?;
-            return notifying::review_unreached(unit, subject, Some(outcome));
-        }
-        StepEvent::Planned(_) | StepEvent::NotificationRequested { .. } => return Ok(()),
-        StepEvent::Blocked {} | StepEvent::Cancelled { .. } => {}
-    }
-    notifying::review_unreached(unit, subject, None)
 }

@@ -1,19 +1,19 @@
 //! Matches a work item against the approval rules again when its request changes.
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::{
-    Article, ArticleCommand, ArticleId, ArticleStatus, Reference, Submission, WORK_ITEM_OBJECT_TYPE,
+    ApprovalRules, Article, ArticleCommand, ArticleId, Submission, WORK_ITEM_OBJECT_TYPE,
     coverage::{Comparison, Route, own_articles, request_fields},
-    importing::awaits_archive,
-    planning::{current_attributes, live_articles, submit},
-    progress::finish,
+    planning::{current_attributes, submit, submit_again},
+    status::{finish, live_articles},
 };
 use crate::{
-    Id,
-    engine::{Decided, Subject, SubjectState, UnitOfWork},
-    rules::{Attributes, Rules, Value, article_attributes, attributes_among},
-    work_items::{ItemState, WorkItem},
+    ArticleStatus, Reference, WorkItemId,
+    kernel::{Decided, Subject, SubjectState, Task, UnitOfWork},
+    rules::{Attributes, Rules, Section, Value},
+    work_items::{ItemState, LONG_ITEM_DELAY, WorkItem, article_attributes, attributes_among},
 };
 
 /// All that approvals depend on in a work item. Nothing is matched again while it stays the same.
@@ -27,10 +27,10 @@ pub(crate) struct Request {
 }
 
 impl Request {
-    pub fn of(rules: &Rules, state: &SubjectState, id: &Id, item: &ItemState) -> Self {
-        let values = |fields| attributes_among(fields).map(|field| field.read(id, item)).collect();
+    pub fn of(rules: &ApprovalRules, state: &SubjectState, id: &WorkItemId, item: &ItemState) -> Self {
+        let values = |fields| attributes_among(fields).map(|field| field.read(id.id(), item)).collect();
         let live = state.all::<Article>().filter(|(_, article)| article.is_live());
-        let others = live.fold(0, |fields, (_, article)| fields | rules.approvals_read(article.submission.object_type));
+        let others = live.fold(0, |fields, (_, article)| fields | rules.fields_read(article.submission.object_type));
         let is_wanted = item.created_at.is_some() && !item.cancelled();
         Self {
             own: is_wanted.then(|| (values(request_fields(rules, WORK_ITEM_OBJECT_TYPE)), item.reopened_at)),
@@ -40,42 +40,43 @@ impl Request {
     }
 }
 
-/// `None` if no approval could depend on it, or if matching is put off: to the end of an import, or with the assessment.
-fn request(unit: &UnitOfWork, subject: &Subject, id: &Id) -> Decided<Option<Request>> {
-    let (state, rules) = (unit.state(subject)?, unit.rules());
-    if (rules.approvals.is_empty() && state.only::<Article>().is_none())
-        || awaits_archive(unit, subject)?
-        || state.is_costly_to_assess(unit.rule_book()?.version)
-    {
-        return Ok(None);
+/// Matches the work item again if the fact that was just recorded changed its request.
+pub(super) fn on_change(unit: &mut UnitOfWork, subject: &Subject, before: &WorkItem) -> Decided {
+    let (state, rules) = (unit.state(subject)?, ApprovalRules::of(unit));
+    let Some((id, after)) = state.all::<WorkItem>().next() else { return Ok(()) };
+    // An import is matched when it ends.
+    if (rules.is_empty() && state.only::<Article>().is_none()) || unit.awaits_import(subject)? {
+        return Ok(());
     }
-    Ok(Some(state.only::<WorkItem>().map(|item| Request::of(&rules, state, id, item.state())).unwrap_or_default()))
-}
-
-/// Runs `record`, which adds a fact, and matches the work item again if that changed its request.
-pub(crate) fn watching(unit: &mut UnitOfWork, id: &Id, record: impl FnOnce(&mut UnitOfWork) -> Decided) -> Decided {
-    let subject = Subject::WorkItem(id.clone());
-    let before = request(unit, &subject, id)?;
-    record(unit)?;
-    match (before, request(unit, &subject, id)?) {
-        (Some(before), Some(after)) if before != after => {
-            unit.because_of_last_event(|unit| rematch(unit, id, before.own != after.own))
-        }
+    if before.is_costly_to_read() || after.is_costly_to_read() {
+        return unit.defer(Rematch, subject, LONG_ITEM_DELAY);
+    }
+    match [before, after].map(|item| Request::of(&rules, state, id, item.state())) {
+        [before, after] if before != after => rematch(unit, &id.clone(), before.own != after.own),
         _ => Ok(()),
     }
 }
 
 /// Makes up for facts that were recorded without being matched. Rules that came after them do not reach back.
-pub(crate) fn rematch_put_off(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
-    match (subject.work_item_id(), unit.state(subject)?.only::<WorkItem>()) {
-        (Some(id), Some(item)) if item.last_recorded_at >= unit.rule_book()?.published_at => rematch(unit, id, true),
-        _ => Ok(()),
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Rematch;
+
+impl Task for Rematch {
+    const NAME: &str = "Rematch";
+
+    fn run(&self, unit: &mut UnitOfWork, subject: &Subject) -> Decided {
+        match (subject.id(), unit.state(subject)?.only::<WorkItem>()) {
+            (Some(id), Some(item)) if item.last_recorded_at >= Rules::of(unit).book.published_at => {
+                rematch(unit, &id, true)
+            }
+            _ => Ok(()),
+        }
     }
 }
 
 /// Without `may_ask`, an article is opened only in place of one that no longer serves.
-pub(super) fn rematch(unit: &mut UnitOfWork, id: &Id, mut may_ask: bool) -> Decided {
-    let subject = Subject::WorkItem(id.clone());
+pub(super) fn rematch(unit: &mut UnitOfWork, id: &WorkItemId, mut may_ask: bool) -> Decided {
+    let subject = Subject::of(id);
     let item = unit.get::<WorkItem>(&subject, id)?;
     if item.state().cancelled() {
         let why = Some("the work item was cancelled");
@@ -101,8 +102,9 @@ pub(super) fn rematch(unit: &mut UnitOfWork, id: &Id, mut may_ask: bool) -> Deci
         }
     }
     // Nobody is asked about work that was over before an import or an upgrade.
-    may_ask &= !item.state().completed() || unit.may_notify(&subject)?;
-    if !may_ask || covering.is_some() || Route::of(&unit.rules(), WORK_ITEM_OBJECT_TYPE, &now) == Route::None {
+    may_ask &= !item.state().completed() || unit.may_notify(&subject);
+    if !may_ask || covering.is_some() || Route::of(&ApprovalRules::of(unit), WORK_ITEM_OBJECT_TYPE, &now) == Route::None
+    {
         return Ok(());
     }
     let last = own_articles(unit.state(&subject)?).pop().map(|(id, article)| (id, article.clone()));
@@ -139,7 +141,7 @@ fn compare<T>(
     now: &Attributes,
     ask: fn(&Comparison) -> T,
 ) -> Decided<T> {
-    let (rules, article) = (unit.rules(), unit.get::<Article>(subject, &id)?);
+    let (rules, article) = (ApprovalRules::of(unit), unit.get::<Article>(subject, &id)?);
     Ok(ask(&Comparison { rules: &rules, state: unit.state(subject)?, id, article: &article, now }))
 }
 
@@ -156,8 +158,7 @@ fn follow(unit: &mut UnitOfWork, subject: &Subject, id: ArticleId) -> Decided<bo
         Err(why) => finish(unit, subject, id, ArticleStatus::Cancelled, Some(&why))?,
     }
     if !submission.automatic {
-        let successor = unit.new_own_id()?;
-        submit(unit, successor, Submission { supersedes: Some(id), idempotency_key: None, ..submission.clone() })?;
+        submit_again(unit, id, submission)?;
     }
     Ok(!submission.automatic)
 }

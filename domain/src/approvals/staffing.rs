@@ -1,21 +1,14 @@
 //! Who may decide a step.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
 
-use super::{Article, ArticleId, Assignee, Membership, OnEmpty, Role, Staff, Step, StepId};
+use super::{Article, ArticleId, Assignee, OnEmpty, Person, Role, Staff, Step, StepId, steps_of};
 use crate::{
-    Id, PersonId,
-    engine::{Decided, Subject, SubjectState, UnitOfWork},
+    PersonId, RoleId,
+    directory::Membership,
+    kernel::{Decided, Subject, SubjectState, UnitOfWork},
     work_items::WorkItem,
 };
-
-/// An article's steps, in order.
-pub fn steps_of(state: &SubjectState, article: ArticleId) -> impl Iterator<Item = (StepId, &Arc<Step>)> {
-    (1..).map_while(move |number| {
-        let id = StepId { article, number };
-        Some((id, state.get::<Step>(&id)?))
-    })
-}
 
 /// Those who decided a step of the article, and those in whose name they did.
 pub(super) fn past_deciders(state: &SubjectState, article: ArticleId) -> impl Iterator<Item = PersonId> {
@@ -35,9 +28,7 @@ pub(super) fn staff_for(unit: &UnitOfWork, subject: &Subject, id: StepId) -> Dec
         return with_delegates(unit, role, named, &barred).map(Some);
     }
     for role in roles {
-        if let Some(members) =
-            eligible(unit.get::<Role>(&Subject::Role(role.clone()), role)?.members_at(article.facility()))
-        {
+        if let Some(members) = eligible(Role::of(unit, role)?.members_at(article.facility())) {
             return with_delegates(unit, role, members, &barred).map(Some);
         }
     }
@@ -56,7 +47,7 @@ pub(super) fn may_bypass(unit: &UnitOfWork, subject: &Subject, id: StepId) -> De
         _ => article.owners().any(|owner| owner == member.person),
     };
     for role in std::iter::once(&step.plan.role).chain(&step.plan.fallback_role) {
-        if unit.get::<Role>(&Subject::Role(role.clone()), role)?.memberships.iter().any(is_kept_out) {
+        if Role::of(unit, role)?.memberships.iter().any(is_kept_out) {
             return Ok(false);
         }
     }
@@ -66,15 +57,15 @@ pub(super) fn may_bypass(unit: &UnitOfWork, subject: &Subject, id: StepId) -> De
 /// A delegate has only the right of someone who is eligible, and cannot pass it on.
 fn with_delegates(
     unit: &UnitOfWork,
-    role: &Id,
+    role: &RoleId,
     principals: BTreeSet<PersonId>,
     barred: &BTreeSet<PersonId>,
 ) -> Decided<Staff> {
-    unit.need(principals.iter().map(Subject::from))?;
+    unit.need(principals.iter().map(Subject::of))?;
     let assignees = principals.iter().map(|person| Assignee { person: person.clone(), on_behalf_of: None }).collect();
     let (mut staff, now) = (Staff { role: role.clone(), assignees, review_at: None }, unit.now());
     for principal in &principals {
-        for delegation in &unit.person(principal)?.delegations {
+        for delegation in &Person::of(unit, principal)?.delegations {
             let other_role = delegation.role.as_ref().is_some_and(|only| only != role);
             if other_role || delegation.until <= now || barred.contains(&delegation.to) {
                 continue;

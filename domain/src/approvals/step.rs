@@ -1,28 +1,16 @@
 //! The Step aggregate: one role's say on an article.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fmt,
-    str::FromStr,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{ArticleId, Channel, NotificationOutcome};
+use super::{ApprovalRefusal, Decision, Extension, OnTimeout, Staff, StepId, StepPlan, StepStatus, Timer, Verdict};
 use crate::{
-    Id, PersonId, Refusal, Text, ValueError,
-    aggregate::{Decider, events, only_if},
-    calendar::Allowance,
-    values::vocabulary,
+    Channel, NotificationOutcome, PersonId, Refusal, RoleId, Text,
+    kernel::{Decider, cqrs_aggregate, events, only_if},
+    values::{listed, lower, with},
 };
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct StepId {
-    pub article: ArticleId,
-    /// From 1.
-    pub number: i32,
-}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Step {
@@ -36,7 +24,7 @@ pub struct Step {
     pub handed_to: Vec<PersonId>,
     pub escalated: bool,
     /// From when to when its own role had it, if it was escalated.
-    first_turn: Option<(Timestamp, Timestamp)>,
+    pub first_period: Option<(Timestamp, Timestamp)>,
     pub activated_at: Option<Timestamp>,
     pub timer: Option<Timer>,
     /// The step would approve on its timeout, but no assignee has been told of it.
@@ -47,90 +35,12 @@ pub struct Step {
     pub finished_at: Option<Timestamp>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct StepPlan {
-    pub role: Id,
-    pub fallback_role: Option<Id>,
-    pub timeout: Option<Allowance>,
-    pub on_timeout: OnTimeout,
-    pub on_empty: OnEmpty,
-    pub remind_before: Option<Allowance>,
-    pub grace: Option<Allowance>,
-}
-
-/// Who may decide the step now, and through which role.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Staff {
-    pub role: Id,
-    pub assignees: Vec<Assignee>,
-    /// When a delegation next begins or ends.
-    pub review_at: Option<Timestamp>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Assignee {
-    pub person: PersonId,
-    pub on_behalf_of: Option<PersonId>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Timer {
-    pub due_at: Timestamp,
-    pub remind_at: Option<Timestamp>,
-}
-
 /// How far telling one assignee has come.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Notice {
     pub awaited: BTreeSet<Channel>,
     pub reached: bool,
 }
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Verdict {
-    pub by: Assignee,
-    pub decision: Decision,
-    pub comment: Option<Text>,
-}
-
-vocabulary!(Decision { Authorize, Deny });
-vocabulary!(
-    #[derive(Default)]
-    OnTimeout {
-        #[default]
-        Expire,
-        Escalate,
-        Approve,
-        Deny
-    }
-);
-vocabulary!(
-    #[derive(Default)]
-    OnEmpty {
-        #[default]
-        Hold,
-        Bypass
-    }
-);
-vocabulary!(
-    #[derive(Default)]
-    StepStatus {
-        #[default]
-        Waiting,
-        Pending,
-        Blocked,
-        Authorized,
-        Denied,
-        Bypassed,
-        Expired,
-        Cancelled
-    }
-);
-vocabulary!(Extension { Outage, Notified });
 
 pub enum StepCommand {
     Plan(StepPlan),
@@ -195,7 +105,7 @@ impl Step {
     }
 
     /// The role that has the step, or will get it first.
-    pub fn role(&self) -> &Id {
+    pub fn role(&self) -> &RoleId {
         if self.staff.role.is_empty() { &self.plan.role } else { &self.staff.role }
     }
 
@@ -231,12 +141,12 @@ impl Step {
         match (&self.verdict, self.staff.assignees.iter().find(|assignee| assignee.person == by)) {
             (Some(verdict), _) if verdict.by.person == by && verdict.decision == decision => Ok(vec![]),
             (Some(verdict), _) => {
-                Err(Refusal::StepAlreadyDecided { by: verdict.by.person.clone(), status: self.status })
+                Err(ApprovalRefusal::StepAlreadyDecided { by: verdict.by.person.clone(), status: self.status }.into())
             }
-            _ if self.timed_out => Err(Refusal::StepTimedOut(self.status)),
-            (None, None) if self.escalated => Err(Refusal::StepEscalated(self.role().clone())),
-            _ if self.status != StepStatus::Pending => Err(Refusal::StepNotPending(self.status)),
-            (None, None) => Err(Refusal::NotAnAssignee(by)),
+            _ if self.timed_out => Err(ApprovalRefusal::StepTimedOut(self.status).into()),
+            (None, None) if self.escalated => Err(ApprovalRefusal::StepEscalated(self.role().clone()).into()),
+            _ if self.status != StepStatus::Pending => Err(ApprovalRefusal::StepNotPending(self.status).into()),
+            (None, None) => Err(ApprovalRefusal::NotAnAssignee(by).into()),
             (None, Some(by)) => {
                 Ok(vec![StepEvent::Decided { verdict: Verdict { by: by.clone(), decision, comment }, at }])
             }
@@ -272,19 +182,20 @@ impl Step {
     }
 }
 
+cqrs_aggregate!(Step as "Step": StepCommand => StepEvent);
+
 impl Decider for Step {
     type Key = StepId;
-    type Command = StepCommand;
-    type Event = StepEvent;
 
     fn decide(&self, command: StepCommand) -> Result<Vec<StepEvent>, Refusal> {
-        use {StepCommand as Command, StepEvent as Event};
+        use StepCommand as Command;
+        use StepEvent as Event;
         let pending = self.status == StepStatus::Pending;
         match command {
             Command::Plan(plan) => only_if(self.plan.role.is_empty(), Event::Planned(plan)),
             Command::Finish { by, decision, comment, at } => self.finish(by, decision, comment, at),
             Command::RecordNotification(outcome) => Ok(vec![Event::NotificationEnded(outcome)]),
-            Command::HandOver { .. } if self.is_finished() => Err(Refusal::StepNotPending(self.status)),
+            Command::HandOver { .. } if self.is_finished() => Err(ApprovalRefusal::StepNotPending(self.status).into()),
             _ if self.is_finished() => Ok(vec![]),
             Command::HandOver { to, reason } => only_if(to != self.handed_to, Event::HandedOver { to, reason }),
             Command::Assign { staff, timer, at } => {
@@ -333,7 +244,7 @@ impl Decider for Step {
                 self.timed_out = true;
             }
             StepEvent::Escalated { due_at } => {
-                self.first_turn = self.activated_at.map(|from| (from, due_at));
+                self.first_period = self.activated_at.map(|from| (from, due_at));
                 self.stand_down(StepStatus::Waiting);
                 self.staff.role = self.plan.fallback_role.clone().unwrap_or_default();
                 (self.escalated, self.handed_to) = (true, vec![]);
@@ -353,21 +264,51 @@ impl Decider for Step {
             }
         }
     }
-}
 
-impl fmt::Display for StepId {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}/{}", self.article, self.number)
+    fn sentence(id: &StepId, event: &StepEvent) -> String {
+        format!("Step {} of article {} {}", id.number, id.article, in_words(event))
     }
 }
 
-impl FromStr for StepId {
-    type Err = ValueError;
-
-    fn from_str(text: &str) -> Result<Self, ValueError> {
-        let parts = text.split_once('/');
-        let id = parts
-            .and_then(|(article, number)| Some(Self { article: article.parse().ok()?, number: number.parse().ok()? }));
-        id.ok_or_else(|| ValueError::ForeignId(Text::excerpt(text)))
+fn in_words(event: &StepEvent) -> String {
+    let people = |staff: &Staff| {
+        listed(staff.assignees.iter().map(|one| format!("{}{}", one.person, with(" for ", &one.on_behalf_of))))
+    };
+    match event {
+        StepEvent::Planned(plan) => format!("was planned for the role {}", plan.role),
+        StepEvent::Activated { staff, timer, .. } => {
+            format!(
+                "went to {} ({}){}",
+                people(staff),
+                staff.role,
+                with(", until ", &timer.map(|timer| format!("{:.0}", timer.due_at)))
+            )
+        }
+        StepEvent::Reassigned(staff) => format!("is now with {}", people(staff)),
+        StepEvent::Blocked {} => "found nobody eligible".into(),
+        StepEvent::HandedOver { to, reason } if to.is_empty() => {
+            format!("was given back to its role{}", with(": ", reason))
+        }
+        StepEvent::HandedOver { to, reason } => format!("was handed to {}{}", listed(to), with(": ", reason)),
+        StepEvent::Decided { verdict: Verdict { by, decision, comment }, .. } => {
+            let verb = if *decision == Decision::Authorize { "authorized" } else { "denied" };
+            format!("was {verb} by {}{}{}", by.person, with(" for ", &by.on_behalf_of), with(": ", comment))
+        }
+        StepEvent::Bypassed { .. } => "was bypassed, because nobody was eligible and its rule allows that".into(),
+        StepEvent::Cancelled { .. } => "ended with its article".into(),
+        StepEvent::TimedOut { status, .. } => format!("timed out as {}", lower(status)),
+        StepEvent::Escalated { .. } => "timed out, and was escalated".into(),
+        StepEvent::TimeoutWithheld {} => {
+            "was not approved by its timeout, because no assignee had been notified".into()
+        }
+        StepEvent::Extended { due_at, because: Extension::Outage } => {
+            format!("got until {due_at:.0}, because of an outage")
+        }
+        StepEvent::Extended { due_at, because: Extension::Notified } => {
+            format!("got until {due_at:.0}, now that an assignee is notified")
+        }
+        StepEvent::Reminded {} => "was due for a reminder".into(),
+        StepEvent::NotificationRequested { person, .. } => format!("is being told to {person}"),
+        StepEvent::NotificationEnded(outcome) => outcome.in_words(),
     }
 }

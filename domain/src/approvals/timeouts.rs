@@ -2,15 +2,28 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{
-    Extension, Step, StepCommand, StepId, StepPlan, StepStatus, Timer, planning::live_articles, progress::advance,
-};
+use super::{Extension, Step, StepCommand, StepId, StepPlan, Timer, status::pending_steps};
 use crate::{
     calendar::Allowance,
-    engine::{Deadline, DeadlineKind, Decided, Lane, Subject, SubjectState, UnitOfWork},
+    kernel::{Deadline, DeadlineKind, Decided, Lane, Subject, UnitOfWork},
+    rules::Rules,
     to_stored_time,
     work_items::WorkItem,
 };
+
+pub const LANE: Lane = Lane("Approvals");
+
+/// Nobody has been told of a dormant step, so its time must not run out.
+const fn deadline(name: &'static str, sentence: fn(&str) -> String) -> DeadlineKind {
+    DeadlineKind { name, lane: LANE, runs_while_dormant: false, sentence }
+}
+
+pub const STEP_TIMEOUT: DeadlineKind =
+    deadline("StepTimeout", |step| format!("Step {step} will time out unless it is decided first."));
+pub(super) const REMINDER: DeadlineKind =
+    deadline("Reminder", |step| format!("The assignees of step {step} will be reminded."));
+pub(super) const DELEGATION: DeadlineKind =
+    deadline("Delegation", |step| format!("A delegation for step {step} will begin or end."));
 
 /// A timeout handled later than this was held up by an outage, of whatever kind.
 const OUTAGE_LATENESS: SignedDuration = SignedDuration::from_secs(30);
@@ -19,7 +32,7 @@ const DEFAULT_GRACE: SignedDuration = SignedDuration::from_hours(1);
 fn after(unit: &UnitOfWork, subject: &Subject, allowance: Allowance) -> Decided<Timestamp> {
     let item = unit.state(subject)?.only::<WorkItem>();
     let zone = item.and_then(|item| item.state().details.time_zone.as_ref());
-    Ok(to_stored_time(unit.rules().calendar.after(zone, unit.now(), allowance)))
+    Ok(to_stored_time(Rules::of(unit).calendar.after(zone, unit.now(), allowance)))
 }
 
 /// The timer of a step that starts now.
@@ -45,18 +58,17 @@ pub(super) fn resume_if_notified(unit: &mut UnitOfWork, subject: &Subject, id: S
     }
 }
 
-pub(crate) fn wake(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
-    for article in live_articles(unit.state(subject)?) {
-        advance(unit, subject, article)?;
-    }
+/// Reminds of, extends or times out each pending step, as far as that is due.
+pub(super) fn check_timers(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
     for id in pending_steps(unit.state(subject)?).map(|(id, _)| id).collect::<Vec<_>>() {
         let step = unit.get::<Step>(subject, &id)?;
-        let (Some(timer), Some(timeout), false) = (step.timer, step.plan.timeout, unit.state(subject)?.is_dormant())
-        else {
+        let (Some(timer), Some(timeout)) = (step.timer, step.plan.timeout) else {
             continue;
         };
-        if !unit.has_passed(timer.due_at, Lane::Approvals) {
-            if timer.remind_at.is_some_and(|time| unit.has_passed(time, Lane::Approvals)) {
+        if !unit.has_passed(subject, &STEP_TIMEOUT, timer.due_at)? {
+            if let Some(time) = timer.remind_at
+                && unit.has_passed(subject, &REMINDER, time)?
+            {
                 unit.execute::<Step>(subject, &id, StepCommand::Remind)?;
             }
         } else if timer.due_at < unit.serving_since() || unit.now().duration_since(timer.due_at) > OUTAGE_LATENESS {
@@ -69,19 +81,16 @@ pub(crate) fn wake(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
     Ok(())
 }
 
-pub(super) fn pending_steps(state: &SubjectState) -> impl Iterator<Item = (StepId, &Step)> {
-    state.all::<Step>().filter(|(_, step)| step.status == StepStatus::Pending).map(|(id, step)| (*id, &**step))
-}
-
-pub(crate) fn deadlines(state: &SubjectState) -> impl Iterator<Item = Deadline> {
-    pending_steps(state).flat_map(|(id, step)| {
+pub(super) fn deadlines(unit: &mut UnitOfWork, subject: &Subject) -> Decided<Vec<Deadline>> {
+    let of_step = |(id, step): (StepId, &Step)| {
         let times = [
-            (DeadlineKind::StepTimeout, step.timer.map(|timer| timer.due_at)),
-            (DeadlineKind::Reminder, step.timer.and_then(|timer| timer.remind_at)),
-            (DeadlineKind::Delegation, step.staff.review_at),
+            (&STEP_TIMEOUT, step.timer.map(|timer| timer.due_at)),
+            (&REMINDER, step.timer.and_then(|timer| timer.remind_at)),
+            (&DELEGATION, step.staff.review_at),
         ];
         times
             .into_iter()
             .filter_map(move |(kind, time)| Some(Deadline { kind, name: id.to_string().into(), due_at: time? }))
-    })
+    };
+    Ok(pending_steps(unit.state(subject)?).flat_map(of_step).collect())
 }

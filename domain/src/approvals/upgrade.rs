@@ -1,45 +1,29 @@
-//! Corrects what format 1 recorded about people and approvals.
+//! Corrects what format 1 recorded about approvals.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::{
-    Article, ArticleHeading, ArticleId, ArticleStatus, Delegation, Ending, Person, PersonCommand, StepStatus,
-    Submission, WORK_ITEM_OBJECT_TYPE,
+    ApprovalRules, Article, ArticleHeading, ArticleId, Ending, ProposalPort, StepStatus, Submission,
+    WORK_ITEM_OBJECT_TYPE,
     coverage::{Comparison, own_articles},
     finding::locate,
     importing::record_outcome,
-    planning::{live_articles, submit},
-    progress::{advance, finish},
+    planning::submit_again,
+    progress::advance,
     rematching::{Request, rematch},
     staffing::{may_bypass, past_deciders},
-    steps_of, work_item_among,
+    status::{finish, live_articles},
+    steps_of,
 };
 use crate::{
-    Id, PersonId,
-    engine::{Decided, Subject, UnitOfWork},
-    proposals,
-    rules::article_attributes,
-    work_items::{ItemState, WorkItem},
+    ArticleStatus, WorkItemId,
+    kernel::{Decided, Subject, UnitOfWork},
+    rules::{Rules, Section},
+    work_item_among,
+    work_items::{ItemState, WorkItem, article_attributes},
 };
-
-/// Moves what was kept under another letter case to the person's one record. The later value of each detail wins.
-pub(crate) fn merge_spelling(unit: &mut UnitOfWork, spelling: &Id) -> Decided {
-    let (person, old_subject) = (PersonId::from(spelling.clone()), Subject::Person(spelling.clone()));
-    if person.id() == spelling {
-        return Ok(());
-    }
-    let old = unit.get::<Person>(&old_subject, spelling)?;
-    let contact = old.contact_changes().into_iter().map(|(change, at)| PersonCommand::ChangeContact(change, at));
-    let lasting = old.delegations.iter().filter(|one| one.until > unit.now() && one.to != person).cloned();
-    let delegations =
-        lasting.map(|Delegation { to, role, from, until, .. }| PersonCommand::Delegate { to, role, from, until });
-    for command in contact.chain(delegations).collect::<Vec<_>>() {
-        unit.execute::<Person>(&(&person).into(), person.id(), command)?;
-    }
-    unit.execute::<Person>(&old_subject, spelling, PersonCommand::MergeInto(person)).map(drop)
-}
 
 pub(crate) fn upgrade(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
     let mut may_ask = false;
@@ -48,7 +32,7 @@ pub(crate) fn upgrade(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
             may_ask |= start_over(unit, subject, id)?;
         }
     }
-    if let Some(id) = subject.work_item_id() {
+    if let Some(id) = &subject.id::<WorkItemId>() {
         may_ask |= was_passed_over(unit, subject, id)?;
         rematch(unit, id, may_ask)?;
     }
@@ -71,9 +55,9 @@ fn start_over(unit: &mut UnitOfWork, subject: &Subject, id: ArticleId) -> Decide
     let submission = unit.get::<Article>(subject, &id)?.submission.clone();
     finish(unit, subject, id, ArticleStatus::Cancelled, Some("its requester had a say in one of its steps"))?;
     if !submission.automatic {
-        let successor = unit.new_own_id()?;
-        proposals::pass_approval_on(unit, &submission.references, id, successor)?;
-        submit(unit, successor, Submission { supersedes: Some(id), idempotency_key: None, ..submission.clone() })?;
+        let (successor, replaced) =
+            (submit_again(unit, id, &submission)?, unit.port::<ProposalPort>()?.article_replaced);
+        submission.proposals().take(1).try_for_each(|pk| replaced(unit, pk, id, successor))?;
     }
     Ok(submission.automatic)
 }
@@ -86,7 +70,7 @@ pub(crate) fn restore_outcome(
 ) -> Decided {
     let (subject, named) = match (locate(unit, heading.id)?, work_item_among(&heading.references)) {
         (Some((subject, id)), _) => (subject, Some(id)),
-        (None, Ok(Some(item))) => (Subject::WorkItem(item.clone()), None),
+        (None, Ok(Some(item))) => (Subject::of(&item), None),
         (None, _) => return Ok(()),
     };
     let state = unit.state(&subject)?;
@@ -108,8 +92,9 @@ pub(crate) fn restore_outcome(
 }
 
 /// Whether the request changed under the rules in force without an article, or only one cancelled by hand stood for it.
-fn was_passed_over(unit: &UnitOfWork, subject: &Subject, id: &Id) -> Decided<bool> {
-    let (state, rules, published_at) = (unit.state(subject)?, unit.rules(), unit.rule_book()?.published_at);
+fn was_passed_over(unit: &UnitOfWork, subject: &Subject, id: &WorkItemId) -> Decided<bool> {
+    let (state, rules, published_at) =
+        (unit.state(subject)?, ApprovalRules::of(unit), Rules::of(unit).book.published_at);
     let Some(item) = state.only::<WorkItem>() else { return Ok(false) };
     let mut before = ItemState::default();
     item.facts().filter(|dated| dated.recorded_at < published_at).for_each(|dated| before.apply(dated));

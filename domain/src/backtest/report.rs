@@ -3,14 +3,14 @@ use std::collections::BTreeMap;
 use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
 
-use crate::{Id, values::vocabulary, work_items::Priority};
+use crate::{ExceptionType, FacilityId, ProviderId, RoleId, WorkItemId, values::vocabulary, work_items::Priority};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
     pub work_items: u64,
     pub facts: u64,
-    pub exceptions: BTreeMap<Id, TypeReport>,
+    pub exceptions: BTreeMap<ExceptionType, TypeReport>,
     /// Each exception that is added, removed or moved.
     pub differences: Vec<Difference>,
     pub approvals: Approvals,
@@ -61,22 +61,22 @@ pub struct Difference {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Case {
-    pub work_item_id: Id,
+    pub work_item_id: WorkItemId,
     #[serde(rename = "type")]
-    pub kind: Id,
+    pub kind: ExceptionType,
     pub baseline_due_at: Option<Timestamp>,
     pub scenario_due_at: Option<Timestamp>,
     /// The Monday, in the rule book's zone, of the first of those times.
     pub week: Date,
     pub priority: Priority,
-    pub facility_id: Option<Id>,
-    pub service_provider_id: Option<Id>,
+    pub facility_id: Option<FacilityId>,
+    pub service_provider_id: Option<ProviderId>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Approvals {
     pub rerouted: Vec<Rerouting>,
-    pub roles: BTreeMap<Id, Load>,
+    pub roles: BTreeMap<RoleId, Load>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -126,14 +126,14 @@ impl Report {
             baseline_open: baseline_open.into(),
             scenario_open: scenario_open.into(),
         };
-        let name = |id: &Option<Id>| id.as_deref().unwrap_or_default().to_owned();
+        let name = |id: Option<&str>| id.unwrap_or_default().to_owned();
         let of_type = self.exceptions.entry(case.kind.clone()).or_default();
         of_type.counts.add(one);
         for (dimension, group) in [
             (Dimension::Week, case.week.to_string()),
             (Dimension::Priority, case.priority.to_string()),
-            (Dimension::Facility, name(&case.facility_id)),
-            (Dimension::Provider, name(&case.service_provider_id)),
+            (Dimension::Facility, name(case.facility_id.as_deref())),
+            (Dimension::Provider, name(case.service_provider_id.as_deref())),
         ] {
             of_type.by.entry(dimension).or_default().entry(group).or_default().add(one);
         }

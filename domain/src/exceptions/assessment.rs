@@ -1,13 +1,16 @@
 //! Walks a work item's facts in the order in which they occurred, and finds when each rule's condition held.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use jiff::Timestamp;
 
+use super::{ExceptionRule, ExceptionRules};
 use crate::{
-    Id, Text,
-    rules::{ItemFields, Rules},
-    work_items::{Count, ItemState, Numbered, WorkItem},
+    ExceptionType, Text, WorkItemId,
+    calendar::Calendar,
+    kernel::SubjectState,
+    rules::Rules,
+    work_items::{Count, ItemState, MANY_FACTS, Numbered, WorkItem, item_fields},
 };
 
 /// Going through so few again is cheaper than the memory for counts in every cached work item.
@@ -15,7 +18,7 @@ const FEW_PERIODS: usize = 4;
 
 /// A function of the facts and the rules alone, kept so that the next fact need not start over.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Assessment {
+pub(super) struct Assessment {
     /// The rule version and the order of facts that it was made from.
     basis: (u32, u32),
     facts_seen: usize,
@@ -25,13 +28,13 @@ pub(crate) struct Assessment {
     /// In the order of their starts. Those that need no more judging are dropped.
     pub(super) episodes: Vec<Episode>,
     /// When and why each rule last failed. It does not hold then.
-    pub(super) failures: BTreeMap<Id, (Timestamp, Text)>,
+    pub(super) failures: BTreeMap<ExceptionType, (Timestamp, Text)>,
 }
 
 /// A stretch of time in which a rule's condition held.
 #[derive(Clone, Debug)]
 pub(super) struct Episode {
-    pub rule: Id,
+    pub rule: ExceptionType,
     pub start: Moment,
     pub end: Option<Moment>,
     since: Timestamp,
@@ -64,30 +67,48 @@ impl Episode {
 }
 
 impl Assessment {
-    /// How many facts `catch_up` would have to go through.
-    pub fn facts_behind(&self, item: &WorkItem, rule_version: u32) -> usize {
+    /// As far as it has come.
+    pub fn of(state: &SubjectState) -> &Self {
+        static EMPTY: LazyLock<Assessment> = LazyLock::new(Assessment::default);
+        state.memo().unwrap_or(&EMPTY)
+    }
+
+    /// Takes in the facts that it has not seen. A subject that is no work item has none.
+    pub fn update(state: &mut SubjectState, rules: &Rules) {
+        let item = state
+            .all::<WorkItem>()
+            .next()
+            .filter(|(_, item)| Self::of(state).facts_behind(item, rules.book.version) > 0);
+        if let Some((id, item)) = item.map(|(id, item)| (id.clone(), item.clone())) {
+            state.update_memo(|assessment: &mut Self| assessment.catch_up(&id, &item, rules));
+        }
+    }
+
+    /// A late fact or new rules make it start over.
+    pub fn is_costly_to_update(state: &SubjectState, rule_version: u32) -> bool {
+        state.only::<WorkItem>().is_some_and(|item| Self::of(state).facts_behind(item, rule_version) > MANY_FACTS)
+    }
+
+    fn facts_behind(&self, item: &WorkItem, rule_version: u32) -> usize {
         item.fact_count() - if self.basis == (rule_version, item.reorderings()) { self.facts_seen } else { 0 }
     }
 
-    pub fn catch_up(&mut self, id: &Id, item: &WorkItem, rules: &Rules, rule_version: u32) {
-        let basis = (rule_version, item.reorderings());
+    fn catch_up(&mut self, id: &WorkItemId, item: &WorkItem, rules: &Rules) {
+        let (basis, section) = ((rules.book.version, item.reorderings()), rules.section::<ExceptionRules>());
         if self.basis != basis {
             *self = Self { basis, ..Self::default() };
         }
-        if self.facts_seen == item.fact_count() {
-            return;
-        }
-        let mut before = ItemFields::of(id, &self.state);
+        let mut before = item_fields(id, &self.state);
         let mut running: Vec<_> =
             (0..self.episodes.len()).filter(|index| self.episodes[*index].end.is_none()).collect();
         for Numbered(fact, sequence) in item.facts_after(self.facts_seen) {
             let pace = |state: &ItemState| (judged(state), state.clock.changes(), state.details.time_zone.is_some());
             let old_pace = pace(&self.state);
             self.state.apply(fact);
-            let fields = ItemFields::of(id, &self.state);
+            let fields = item_fields(id, &self.state);
             let (all, changed) = (pace(&self.state) != old_pace, fields.differences(&before));
             let moment = Moment { at: fact.occurred_at, recorded_at: fact.recorded_at, sequence: *sequence };
-            for (place, rule) in rules.exceptions.iter().enumerate() {
+            for (place, rule) in section.all.iter().enumerate() {
                 if rule.active && (all || rule.reads() & changed != 0) {
                     let since = if judged(&self.state) { rule.running_since(&fields) } else { Ok(None) };
                     let since = since.unwrap_or_else(|cause| {
@@ -97,7 +118,7 @@ impl Assessment {
                     let due_at = since.and_then(|since| {
                         let episode =
                             running.iter().map(|index| &self.episodes[*index]).find(|one| one.rule == rule.name);
-                        self.due(rules, place, (since, episode.map_or(moment.at, |one| one.start.at)))
+                        self.due(&rules.calendar, (place, rule), (since, episode.map_or(moment.at, |one| one.start.at)))
                     });
                     self.follow(&rule.name, moment, since, due_at, &mut running);
                 }
@@ -107,11 +128,14 @@ impl Assessment {
         self.facts_seen = item.fact_count();
     }
 
-    fn due(&mut self, rules: &Rules, place: usize, span: (Timestamp, Timestamp)) -> Option<Timestamp> {
+    fn due(
+        &mut self,
+        calendar: &Calendar,
+        (place, rule): (usize, &ExceptionRule),
+        span: (Timestamp, Timestamp),
+    ) -> Option<Timestamp> {
         let (clock, zone) = (&self.state.clock, self.state.details.time_zone.as_ref());
-        let due = |count: &mut Count| {
-            clock.due(count, span, |priority| rules.exceptions[place].allowance(priority), &rules.calendar, zone)
-        };
+        let due = |count: &mut Count| clock.due(count, span, |priority| rule.allowance(priority), calendar, zone);
         if clock.changes() <= FEW_PERIODS {
             return due(&mut Count::default());
         }
@@ -121,7 +145,7 @@ impl Assessment {
     /// `running` are the indexes of the episodes that have not ended.
     fn follow(
         &mut self,
-        rule: &Id,
+        rule: &ExceptionType,
         moment: Moment,
         since: Option<Timestamp>,
         due_at: Option<Timestamp>,

@@ -1,25 +1,14 @@
 //! The TicketException aggregate.
 
-use std::{fmt, str::FromStr};
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::{ExceptionId, ExceptionRefusal, TicketId};
 use crate::{
-    Id, PersonId, Refusal, Text, ValueError,
-    aggregate::{Decider, events, only_if},
-    approvals::ArticleId,
-    engine::Subject,
-    values::vocabulary,
+    ArticleId, ExceptionType, PersonId, Refusal, Text,
+    kernel::{Decider, cqrs_aggregate, events, only_if},
+    values::{vocabulary, with},
 };
-
-/// `workitem:67890/2` is the second exception of work item 67890.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
-pub struct ExceptionId {
-    pub subject: Subject,
-    pub number: u32,
-}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TicketException {
@@ -36,7 +25,7 @@ pub struct TicketException {
 #[serde(rename_all = "camelCase")]
 pub struct Raising {
     #[serde(rename = "type")]
-    pub kind: Id,
+    pub kind: ExceptionType,
     /// If a rule raised it: the sequence number of the work item's event with which the condition began.
     pub started_by: Option<usize>,
     pub subject: Text,
@@ -75,7 +64,7 @@ pub enum Ticket {
     /// Until the queues have been read up to the raising, in case the backlog holds the answer.
     Deferred,
     Requested,
-    Linked(Id),
+    Linked(TicketId),
     NotConfigured,
 }
 
@@ -90,7 +79,7 @@ pub enum ExceptionCommand {
     Snooze { by: PersonId, until: Option<Timestamp> },
     Note(Note),
     RequestTicket,
-    LinkTicket(Id),
+    LinkTicket(TicketId),
     DoWithoutTicket,
 }
 
@@ -105,7 +94,7 @@ events!(ExceptionEvent of TicketException, "Exception" {
     Noted(Note),
     TicketRequested {},
     TicketRetried {},
-    TicketLinked { ticket_id: Id },
+    TicketLinked { ticket_id: TicketId },
     TicketNotConfigured {},
 });
 
@@ -150,22 +139,23 @@ impl Solution {
 }
 
 impl Ticket {
-    pub fn id(&self) -> Option<&Id> {
+    pub fn id(&self) -> Option<&TicketId> {
         if let Self::Linked(id) = self { Some(id) } else { None }
     }
 }
 
+cqrs_aggregate!(TicketException as "TicketException": ExceptionCommand => ExceptionEvent);
+
 impl Decider for TicketException {
     type Key = ExceptionId;
-    type Command = ExceptionCommand;
-    type Event = ExceptionEvent;
 
     fn decide(&self, command: ExceptionCommand) -> Result<Vec<ExceptionEvent>, Refusal> {
-        use {ExceptionCommand as Command, ExceptionEvent as Event};
+        use ExceptionCommand as Command;
+        use ExceptionEvent as Event;
         let exists = !self.raised.kind.is_empty();
         match (command, &self.claimed_by) {
             (Command::Raise(raising), _) => only_if(!exists, Event::Raised(raising)),
-            _ if !exists => Err(Refusal::ExceptionNotFound),
+            _ if !exists => Err(ExceptionRefusal::ExceptionNotFound.into()),
             (Command::Redate(due_at), _) => {
                 let moved = (due_at, due_at) != (self.raised.due_at, self.raised.began_at);
                 only_if(moved, Event::Redated { due_at, began_at: due_at })
@@ -175,9 +165,11 @@ impl Decider for TicketException {
                 only_if(self.is_open(), Event::Solved(Solution { at, ..solution }))
             }
             (Command::Reopen { at, by, reason }, _) => only_if(!self.is_open(), Event::Reopened { at, by, reason }),
-            (Command::Claim { .. } | Command::Snooze { .. }, _) if !self.is_open() => Err(Refusal::ExceptionSolved),
+            (Command::Claim { .. } | Command::Snooze { .. }, _) if !self.is_open() => {
+                Err(ExceptionRefusal::ExceptionSolved.into())
+            }
             (Command::Claim { by, take_over: false } | Command::Release { by }, Some(holder)) if by != *holder => {
-                Err(Refusal::ClaimedByAnother(holder.clone()))
+                Err(ExceptionRefusal::ClaimedByAnother(holder.clone()).into())
             }
             (Command::Claim { by, .. }, holder) => only_if(holder.as_ref() != Some(&by), Event::Claimed { by }),
             (Command::Release { by }, holder) => only_if(holder.is_some(), Event::Released { by }),
@@ -232,23 +224,35 @@ impl Decider for TicketException {
             _ => None,
         }
     }
-}
 
-impl fmt::Display for ExceptionId {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}/{}", self.subject, self.number)
+    fn sentence(id: &ExceptionId, event: &ExceptionEvent) -> String {
+        let words = match event {
+            ExceptionEvent::Raised(raised) => format!("was raised as {}: {}", raised.kind, raised.subject),
+            ExceptionEvent::Redated { due_at, .. } => format!("turned out to have been due at {due_at:.0}"),
+            ExceptionEvent::Solved(solution) => match solution.resolution {
+                Resolution::ConditionEnded => "was solved, because its condition ended".into(),
+                Resolution::Cancelled => "was solved, because the work item was cancelled".into(),
+                Resolution::Retracted => "was retracted, because a late fact showed that it was never due".into(),
+                Resolution::Withdrawn => "was withdrawn, because its rule changed".into(),
+                Resolution::ByMessage => "was solved by a message".into(),
+                Resolution::InZendesk => "was solved in Zendesk".into(),
+                Resolution::ByPerson => {
+                    format!("was solved{}{}", with(" by ", &solution.by), with(": ", &solution.reason))
+                }
+            },
+            ExceptionEvent::Reopened { by, reason, .. } => {
+                format!("was reopened{}{}", with(" by ", by), with(": ", reason))
+            }
+            ExceptionEvent::Claimed { by } => format!("was claimed by {by}"),
+            ExceptionEvent::Released { by } => format!("was released by {by}"),
+            ExceptionEvent::Snoozed { by, until: Some(until) } => format!("was snoozed by {by} until {until:.0}"),
+            ExceptionEvent::Snoozed { by, until: None } => format!("had its snooze ended by {by}"),
+            ExceptionEvent::Noted(note) => format!("got a note{}: {}", with(" from ", &note.by), note.text),
+            ExceptionEvent::TicketRequested {} => "needs a ticket".into(),
+            ExceptionEvent::TicketRetried {} => "had its ticket tried again".into(),
+            ExceptionEvent::TicketLinked { ticket_id } => format!("got Zendesk ticket {ticket_id}"),
+            ExceptionEvent::TicketNotConfigured {} => "got no ticket, because Zendesk is not configured".into(),
+        };
+        format!("Exception {id} {words}")
     }
 }
-
-impl FromStr for ExceptionId {
-    type Err = ValueError;
-
-    fn from_str(text: &str) -> Result<Self, ValueError> {
-        let parts = text.rsplit_once('/');
-        let id = parts
-            .and_then(|(subject, number)| Some(Self { subject: subject.parse().ok()?, number: number.parse().ok()? }));
-        id.ok_or_else(|| ValueError::ForeignId(Text::excerpt(text)))
-    }
-}
-
-crate::values::stored_as_text!(ExceptionId);

@@ -2,12 +2,15 @@
 
 use jiff::Timestamp;
 
-use super::{TicketException, assessment::Episode};
+use super::{
+    ExceptionRefusal, ExceptionRules, TicketException,
+    assessment::{Assessment, Episode},
+};
 use crate::{
-    Id, Refusal,
-    engine::{Subject, SubjectState},
-    rules::{ItemFields, RuleBook, Rules},
-    work_items::WorkItem,
+    ExceptionType, Refusal, WorkItemId,
+    kernel::SubjectState,
+    rules::Rules,
+    work_items::{WorkItem, item_fields},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,23 +46,25 @@ pub struct Period {
 }
 
 pub fn why_not(
-    id: &Id,
+    id: &WorkItemId,
     mut state: SubjectState,
-    book: &RuleBook,
-    rule: &Id,
+    rules: &Rules,
+    rule: &ExceptionType,
     now: Timestamp,
 ) -> Result<WhyNot, Refusal> {
-    let rules = Rules::parse(&book.source)?;
-    let (name, item) =
-        (rules.exception_type(rule), state.only::<WorkItem>().cloned().ok_or(Refusal::WorkItemNotFound(id.clone()))?);
-    state.assess(&Subject::WorkItem(id.clone()), &rules, book.version);
-    let (rule, changed_at) = (rules.exception(&name), book.last_change(&name).at);
-    let episodes: Vec<_> = state.assessment.episodes.iter().filter(|episode| episode.rule == name).collect();
+    let (book, section) = (&rules.book, rules.section::<ExceptionRules>());
+    let (name, item) = (
+        section.spelling(rule),
+        state.only::<WorkItem>().cloned().ok_or(ExceptionRefusal::WorkItemNotFound(id.clone()))?,
+    );
+    Assessment::update(&mut state, rules);
+    let (rule, changed_at) = (section.get(&name), book.last_change(name.id()).at);
+    let episodes: Vec<_> = Assessment::of(&state).episodes.iter().filter(|episode| episode.rule == name).collect();
     let raised = state.all::<TicketException>().rfind(|(_, exception)| exception.raised.kind == name);
     // An earlier exception does not explain a period that began after it.
     let raised = raised
         .filter(|(_, one)| episodes.last().is_none_or(|last| one.is_open() || one.raised.began_at >= last.start.at));
-    let failure = state.assessment.failures.get(&name);
+    let failure = Assessment::of(&state).failures.get(&name);
     let failure = failure.map(|(at, cause)| (*at, format!("It could not be evaluated at {at:.0}: {cause}.")));
     let (verdict, sentence) = match (raised, rule, episodes.last()) {
         (Some((id, exception)), ..) => {
@@ -96,7 +101,7 @@ pub fn why_not(
         until: episode.end.map(|end| end.at),
         due_at: episode.due_at,
     };
-    let fields = ItemFields::of(id, item.state()).shown(rule.map_or(0, |rule| rule.reads()));
+    let fields = item_fields(id, item.state()).shown(rule.map_or(0, |rule| rule.reads()));
     Ok(WhyNot { verdict, sentence, periods: episodes.iter().map(period).collect(), fields })
 }
 

@@ -1,60 +1,88 @@
 //! Brings a work item's recorded exceptions in line with its assessment.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    ExceptionCommand, Resolution, RuleFailure, RuleFailures, Solution, Ticket, TicketException,
+    ExceptionCommand, ExceptionRules, Resolution, RuleFailure, RuleFailures, Solution, Ticket, TicketException,
+    assessment::{Assessment, Episode},
     raising::{Draft, is_cancelled, raise, raise_unless_open},
     unrecorded::UnrecordedBreaches,
 };
 use crate::{
-    Id, approvals,
-    engine::{Deadline, DeadlineKind, Decided, Lane, Subject, SubjectState, UnitOfWork},
-    rules::RuleBook,
-    work_items::{Party, WorkItem},
+    ExceptionType, WorkItemId,
+    kernel::{Deadline, DeadlineKind, Decided, Lane, Source, Subject, SubjectState, UnitOfWork, Wake},
+    rules::{RuleBook, Rules, Section},
+    work_items::{DatedFact, LONG_ITEM_DELAY, Party, WorkItem},
 };
 
-/// More would hold up the writer. The rest remain as deadlines that are due, and so get the next turn.
-pub(crate) const MAX_BREACHES_AT_ONCE: usize = 500;
+pub const LANE: Lane = Lane("Exceptions");
 
-pub(crate) fn judge(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
-    if unit.state(subject)?.is_costly_to_assess(unit.rule_book()?.version) {
-        approvals::rematch_put_off(unit, subject)?;
+pub const BREACH: DeadlineKind = DeadlineKind {
+    name: "Exception",
+    lane: LANE,
+    runs_while_dormant: true,
+    sentence: |kind| format!("{kind} will be raised unless its condition ends first."),
+};
+
+pub(super) const TICKET: DeadlineKind = DeadlineKind {
+    name: "Ticket",
+    lane: LANE,
+    runs_while_dormant: false,
+    sentence: |kind| format!("{kind} will get a ticket once the queues have been read this far."),
+};
+
+/// More would hold up the writer, so the rest are left to a task.
+const MAX_BREACHES_AT_ONCE: usize = 500;
+
+/// A long work item's facts are judged when it is woken, which [`deadlines`] sees to.
+pub(super) fn on_fact(unit: &mut UnitOfWork, subject: &Subject, _: &WorkItemId, _: &DatedFact) -> Decided {
+    if Assessment::is_costly_to_update(unit.state(subject)?, unit.rules().version) {
+        Ok(())
+    } else {
+        judge(unit, subject)
     }
-    let open: Vec<_> = open_exceptions(unit.assessed(subject)?).map(|(id, _)| id.clone()).collect();
+}
+
+pub(super) fn judge(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
+    let rules = Rules::of(unit);
+    Assessment::update(unit.state_mut(subject)?, &rules);
+    let open: Vec<_> = open_exceptions(unit.state(subject)?).map(|(id, _)| id.clone()).collect();
     for id in &open {
         for command in corrections(unit, subject, &*unit.get(subject, id)?)? {
             unit.execute::<TicketException>(subject, id, command)?;
         }
     }
-    raise_breaches(unit, subject)?;
+    raise_breaches(unit, subject, &rules.book)?;
     raise_failed_notices(unit, subject)?;
-    record_rule_failures(unit, subject)?;
-    if unit.state(subject)?.is_dormant() {
-        return Ok(());
-    }
+    record_rule_failures(unit, subject, &rules.book)?;
     for id in &open {
-        if ticket_deferred_until(&*unit.get(subject, id)?).is_some_and(|time| unit.has_passed(time, Lane::Exceptions)) {
+        if let Some(time) = ticket_deferred_until(&*unit.get(subject, id)?)
+            && unit.has_passed(subject, &TICKET, time)?
+        {
             unit.execute::<TicketException>(subject, id, ExceptionCommand::RequestTicket)?;
         }
     }
     Ok(())
 }
 
-pub(crate) fn deadlines(state: &SubjectState, book: &RuleBook) -> Vec<Deadline> {
-    let mut unrecorded = UnrecordedBreaches::default();
+/// There are none while a task is to judge the subject, because that works them out.
+pub(super) fn deadlines(unit: &mut UnitOfWork, subject: &Subject) -> Decided<Vec<Deadline>> {
+    let rules = Rules::of(unit);
+    if unit.source() != Source::Preview && Assessment::is_costly_to_update(unit.state(subject)?, rules.book.version) {
+        unit.defer(Wake, subject, LONG_ITEM_DELAY)?;
+    }
+    if unit.has_deferred(Wake, subject)? {
+        return Ok(vec![]);
+    }
+    Assessment::update(unit.state_mut(subject)?, &rules);
+    let (state, mut unrecorded) = (unit.state(subject)?, UnrecordedBreaches::default());
+    let episodes = Assessment::of(state).episodes.iter();
     let breaches =
-        state.assessment.episodes.iter().filter_map(|episode| {
-            Some((DeadlineKind::Exception, &episode.rule, unrecorded.breach(episode, state, book)?))
-        });
-    let tickets = open_exceptions(state).filter(|_| !state.is_dormant()).filter_map(|(_, exception)| {
-        Some((DeadlineKind::Ticket, &exception.raised.kind, ticket_deferred_until(exception)?))
-    });
-    breaches
-        .take(MAX_BREACHES_AT_ONCE)
-        .chain(tickets)
-        .map(|(kind, name, due_at)| Deadline { kind, name: name.clone().into(), due_at })
-        .collect()
+        episodes.filter_map(|episode| Some((&BREACH, &episode.rule, unrecorded.breach(episode, state, &rules.book)?)));
+    let tickets = open_exceptions(state)
+        .filter_map(|(_, exception)| Some((&TICKET, &exception.raised.kind, ticket_deferred_until(exception)?)));
+    let all = breaches.take(MAX_BREACHES_AT_ONCE).chain(tickets);
+    Ok(all.map(|(kind, name, due_at)| Deadline { kind, name: name.clone().into(), due_at }).collect())
 }
 
 fn open_exceptions(state: &SubjectState) -> impl Iterator<Item = (&super::ExceptionId, &TicketException)> {
@@ -70,9 +98,9 @@ fn corrections(unit: &UnitOfWork, subject: &Subject, exception: &TicketException
     let (state, raised, now) = (unit.state(subject)?, &exception.raised, unit.now());
     let cancelled = is_cancelled(state);
     let solve = |at, resolution| ExceptionCommand::Solve(Solution::automatic(at, resolution));
-    let mut episodes = state.assessment.episodes.iter().filter(|episode| episode.rule == raised.kind);
-    let rule_gone = raised.is_by_rule() && unit.rules().exception(&raised.kind).is_none_or(|rule| !rule.active);
-    let rule_changed_at = unit.rule_book()?.last_change(&raised.kind).at;
+    let mut episodes = Assessment::of(state).episodes.iter().filter(|episode| episode.rule == raised.kind);
+    let rule_gone = raised.is_by_rule() && ExceptionRules::of(unit).get(&raised.kind).is_none_or(|rule| !rule.active);
+    let rule_changed_at = Rules::of(unit).book.last_change(raised.kind.id()).at;
     let rule_changed = rule_changed_at > raised.recorded_at;
 
     if !raised.is_by_rule() || exception.reopened_at.is_some() {
@@ -85,7 +113,7 @@ fn corrections(unit: &UnitOfWork, subject: &Subject, exception: &TicketException
         let end = ends.find(|end| *end > wanted_since);
         let cancellation =
             current.and_then(|current| current.cancelled_at).filter(|at| cancelled || *at > wanted_since);
-        let withdrawal = rule_gone && unit.rule_book()?.published_at > wanted_since;
+        let withdrawal = rule_gone && Rules::of(unit).book.published_at > wanted_since;
         let solution = first_solution(state, &raised.kind, wanted_since, end)
             .map(ExceptionCommand::Solve)
             .or(cancellation.map(|at| solve(at, Resolution::Cancelled)))
@@ -110,7 +138,12 @@ fn corrections(unit: &UnitOfWork, subject: &Subject, exception: &TicketException
 }
 
 /// The earlier of `end` and the first message after `since` that asks for a solution.
-fn first_solution(state: &SubjectState, kind: &Id, since: Timestamp, end: Option<Timestamp>) -> Option<Solution> {
+fn first_solution(
+    state: &SubjectState,
+    kind: &ExceptionType,
+    since: Timestamp,
+    end: Option<Timestamp>,
+) -> Option<Solution> {
     let request = state.only::<WorkItem>().and_then(|item| {
         let later = item.state().solve_requests.range((kind.clone(), since)..).next();
         later.filter(|(asked, _)| asked == kind).map(|(_, at)| (*at, Resolution::ByMessage))
@@ -120,15 +153,19 @@ fn first_solution(state: &SubjectState, kind: &Id, since: Timestamp, end: Option
     end.map(|at| (at, how)).into_iter().chain(request).min().map(|(at, resolution)| Solution::automatic(at, resolution))
 }
 
-fn raise_breaches(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
-    let book = unit.rule_book()?;
+fn raise_breaches(unit: &mut UnitOfWork, subject: &Subject, book: &RuleBook) -> Decided {
+    if Assessment::of(unit.state(subject)?).episodes.is_empty() {
+        return Ok(());
+    }
     let (mut unrecorded, mut unsettled, mut raised) = (UnrecordedBreaches::default(), vec![], 0);
-    for episode in std::mem::take(&mut unit.assessed(subject)?.assessment.episodes) {
-        let breach = unrecorded.breach(&episode, unit.state(subject)?, &book);
-        let due =
-            breach.filter(|began_at| raised < MAX_BREACHES_AT_ONCE && unit.has_passed(*began_at, Lane::Exceptions));
+    for episode in swap_episodes(unit, subject, vec![])? {
+        let breach = unrecorded.breach(&episode, unit.state(subject)?, book);
+        let due = match breach {
+            Some(began_at) if raised < MAX_BREACHES_AT_ONCE && unit.has_passed(subject, &BREACH, began_at)? => breach,
+            _ => None,
+        };
         if let Some(began_at) = due {
-            let change = book.last_change(&episode.rule);
+            let change = book.last_change(episode.rule.id());
             let reaches_back = began_at < change.at && episode.start.recorded_at < change.at;
             let end = episode.end.map(|end| end.at);
             let solution = first_solution(unit.state(subject)?, &episode.rule, began_at, end);
@@ -150,14 +187,22 @@ fn raise_breaches(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
             unsettled.push(episode);
         }
     }
-    unit.assessed(subject)?.assessment.episodes = unsettled;
-    Ok(())
+    if raised == MAX_BREACHES_AT_ONCE {
+        unit.defer(Wake, subject, SignedDuration::ZERO)?;
+    }
+    swap_episodes(unit, subject, unsettled).map(drop)
+}
+
+fn swap_episodes(unit: &mut UnitOfWork, subject: &Subject, new: Vec<Episode>) -> Decided<Vec<Episode>> {
+    Ok(unit
+        .state_mut(subject)?
+        .update_memo(|assessment: &mut Assessment| std::mem::replace(&mut assessment.episodes, new)))
 }
 
 fn raise_failed_notices(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
     let Some(item) = unit.state(subject)?.only::<WorkItem>().cloned() else { return Ok(()) };
     for (party, (at, reason)) in &item.state().failed_notices {
-        let kind = Id::fixed(match party {
+        let kind = ExceptionType::fixed(match party {
             Party::Customer => "unable_to_notify_customer",
             Party::Provider => "unable_to_notify_provider",
         });
@@ -179,11 +224,11 @@ fn raise_failed_notices(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
     Ok(())
 }
 
-fn record_rule_failures(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
-    let Some(item) = subject.work_item_id() else { return Ok(()) };
-    for (rule, (at, cause)) in unit.state(subject)?.assessment.failures.clone() {
-        let rule_changed_at = unit.rule_book()?.last_change(&rule).at;
-        unit.execute::<RuleFailures>(subject, item, RuleFailure { rule, rule_changed_at, at, cause })?;
+fn record_rule_failures(unit: &mut UnitOfWork, subject: &Subject, book: &RuleBook) -> Decided {
+    let Some(item) = subject.id::<WorkItemId>() else { return Ok(()) };
+    for (rule, (at, cause)) in Assessment::of(unit.state(subject)?).failures.clone() {
+        let rule_changed_at = book.last_change(rule.id()).at;
+        unit.execute::<RuleFailures>(subject, &item, RuleFailure { rule, rule_changed_at, at, cause })?;
     }
     Ok(())
 }

@@ -2,19 +2,21 @@
 
 use jiff::Timestamp;
 
-use super::{ExceptionCommand, ExceptionId, Note, Raising, Solution, TicketException};
+use super::{
+    ExceptionCommand, ExceptionId, ExceptionRefusal, ExceptionRules, Note, Raising, Solution, TicketException,
+    rules::Occasion,
+};
 use crate::{
-    Id, Text,
-    approvals::ArticleId,
-    engine::{Decided, Subject, SubjectState, UnitOfWork},
-    rules::{ItemFields, Occasion},
-    work_items::{ItemState, WorkItem},
+    ArticleId, ExceptionType, Text, WorkItemId,
+    kernel::{Decided, Source, Subject, SubjectState, UnitOfWork},
+    rules::{Rules, TemplateValues},
+    work_items::{ItemState, WorkItem, item_fields},
 };
 
 const MAX_FACTS_TO_GO_BACK: usize = 500;
 
 pub(super) struct Draft {
-    pub kind: Id,
+    pub kind: ExceptionType,
     pub started_by: Option<usize>,
     pub began_at: Timestamp,
     pub wants_ticket: bool,
@@ -27,7 +29,7 @@ pub(super) struct Draft {
 }
 
 impl Draft {
-    pub fn new(kind: Id, at: Timestamp) -> Self {
+    pub fn new(kind: ExceptionType, at: Timestamp) -> Self {
         Self {
             kind,
             started_by: None,
@@ -42,11 +44,11 @@ impl Draft {
     }
 }
 
-pub(super) fn last_exception<'d>(state: &'d SubjectState, kind: &Id) -> Option<&'d ExceptionId> {
+pub(super) fn last_exception<'d>(state: &'d SubjectState, kind: &ExceptionType) -> Option<&'d ExceptionId> {
     state.all::<TicketException>().rfind(|(_, exception)| exception.raised.kind == *kind).map(|(id, _)| id)
 }
 
-pub(super) fn open_exception(state: &SubjectState, kind: &Id) -> Option<ExceptionId> {
+pub(super) fn open_exception(state: &SubjectState, kind: &ExceptionType) -> Option<ExceptionId> {
     let mut exceptions = state.all::<TicketException>();
     exceptions.find(|(_, exception)| exception.is_open() && exception.raised.kind == *kind).map(|(id, _)| id.clone())
 }
@@ -58,7 +60,7 @@ pub(super) fn is_cancelled(state: &SubjectState) -> bool {
 pub(crate) fn raise_on_demand(
     unit: &mut UnitOfWork,
     subject: &Subject,
-    kind: Id,
+    kind: ExceptionType,
     reason: &Text,
     article_id: Option<ArticleId>,
 ) -> Decided {
@@ -90,7 +92,12 @@ pub(super) fn raise_unless_open(
     }
 }
 
-pub(crate) fn solve_open(unit: &mut UnitOfWork, subject: &Subject, kind: &Id, solution: Solution) -> Decided {
+pub(crate) fn solve_open(
+    unit: &mut UnitOfWork,
+    subject: &Subject,
+    kind: &ExceptionType,
+    solution: Solution,
+) -> Decided {
     if let Some(id) = open_exception(unit.state(subject)?, kind) {
         unit.execute::<TicketException>(subject, &id, ExceptionCommand::Solve(solution))?;
     }
@@ -98,22 +105,19 @@ pub(crate) fn solve_open(unit: &mut UnitOfWork, subject: &Subject, kind: &Id, so
 }
 
 pub(super) fn raise(unit: &mut UnitOfWork, subject: &Subject, draft: Draft) -> Decided<ExceptionId> {
-    let (state, rules, unknown) = (unit.state(subject)?, unit.rules(), ItemState::default());
-    let (item, words) = (state.only::<WorkItem>(), rules.call_to_action(&draft.kind));
+    let (state, rules, unknown) = (unit.state(subject)?, Rules::of(unit), ItemState::default());
+    let (item, section) = (state.only::<WorkItem>(), rules.section::<ExceptionRules>());
+    let words = section.templates(&draft.kind).filter(|_| !rules.wordless);
     // A breach that is already over is worded from the state in which it began.
     let then = item.filter(|item| words.is_some() && draft.is_over && item.fact_count() <= MAX_FACTS_TO_GO_BACK);
     let then = then.map(|item| item.state_while(|fact| fact.occurred_at <= draft.began_at));
     let described = then.as_ref().or(item.map(|item| item.state())).unwrap_or(&unknown);
-    let fields = subject.work_item_id().filter(|_| words.is_some()).map(|id| ItemFields::of(id, described));
-    let occasion = Occasion {
-        due_at: draft.began_at,
-        reason: draft.reason.as_deref(),
-        article_id: draft.article_id,
-        job_id: subject.job_id().map(|id| &**id),
-        zone: described.details.time_zone.as_ref().unwrap_or(&rules.calendar.zone).rules(),
-    };
-    let render = |part| words?.render(part, fields.as_ref(), &occasion);
-    let about = subject.work_item_id().map_or_else(|| subject.to_string(), Id::to_string);
+    let fields = subject.id().filter(|_| words.is_some()).map(|id| item_fields(&id, described));
+    let (reason, job_id) = (draft.reason.clone(), subject.id());
+    let others = &Occasion { due_at: draft.began_at, reason, article_id: draft.article_id, job_id }.values();
+    let zone = described.details.time_zone.as_ref().unwrap_or(&rules.calendar.zone).rules();
+    let render = |part| words?.render(part, &TemplateValues { item: fields.as_ref(), others, zone });
+    let about = subject.id::<WorkItemId>().map_or_else(|| subject.to_string(), |id| id.to_string());
     let title =
         draft.subject.or_else(|| render("subject")).unwrap_or_else(|| format!("{} on {about}", draft.kind).into());
     let comment = draft.comment.or_else(|| render("comment")).or(draft.reason.clone()).unwrap_or_else(|| title.clone());
@@ -130,8 +134,16 @@ pub(super) fn raise(unit: &mut UnitOfWork, subject: &Subject, draft: Draft) -> D
         began_at: draft.began_at,
         recorded_at: unit.now(),
         article_id: draft.article_id,
-        wants_ticket: draft.wants_ticket && !unit.is_upgrading(),
+        wants_ticket: draft.wants_ticket && unit.source() != Source::Upgrade,
     };
     unit.execute::<TicketException>(subject, &id, ExceptionCommand::Raise(raising))?;
     Ok(id)
+}
+
+pub(super) fn reopen_refusal(unit: &UnitOfWork, id: &ExceptionId) -> Decided<Option<ExceptionRefusal>> {
+    let state = unit.state(&id.subject)?;
+    let kind = &unit.get::<TicketException>(&id.subject, id)?.raised.kind.clone();
+    let cancelled = id.subject.id::<WorkItemId>().filter(|_| is_cancelled(state));
+    let another = open_exception(state, kind).filter(|open| open != id);
+    Ok(cancelled.map(ExceptionRefusal::WorkItemCancelled).or(another.map(ExceptionRefusal::AnotherExceptionOpen)))
 }

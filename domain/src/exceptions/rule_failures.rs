@@ -6,19 +6,19 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Id, Refusal, Text,
-    aggregate::{Decider, events, only_if},
+    ExceptionType, Refusal, Text, WorkItemId,
+    kernel::{Decider, cqrs_aggregate, events, only_if},
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RuleFailures {
-    pub by_rule: BTreeMap<Id, RuleFailure>,
+    pub by_rule: BTreeMap<ExceptionType, RuleFailure>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RuleFailure {
-    pub rule: Id,
+    pub rule: ExceptionType,
     /// When the rule took the form in which it failed.
     pub rule_changed_at: Timestamp,
     /// The time of the fact after which it failed.
@@ -30,11 +30,10 @@ events!(RuleFailureEvent of RuleFailures, "Rule" {
     Failed(RuleFailure),
 });
 
+cqrs_aggregate!(RuleFailures as "RuleFailures": RuleFailure => RuleFailureEvent);
+
 impl Decider for RuleFailures {
-    /// The work item's.
-    type Key = Id;
-    type Command = RuleFailure;
-    type Event = RuleFailureEvent;
+    type Key = WorkItemId;
 
     /// Once for each form of a rule, however many facts make it fail.
     fn decide(&self, failure: RuleFailure) -> Result<Vec<RuleFailureEvent>, Refusal> {
@@ -48,5 +47,12 @@ impl Decider for RuleFailures {
 
     fn occurred_at(RuleFailureEvent::Failed(failure): &RuleFailureEvent) -> Option<Timestamp> {
         Some(failure.at)
+    }
+
+    fn sentence(
+        _: &WorkItemId,
+        RuleFailureEvent::Failed(RuleFailure { rule, cause, .. }): &RuleFailureEvent,
+    ) -> String {
+        format!("The rule {rule} could not be evaluated, and so did not hold: {cause}")
     }
 }

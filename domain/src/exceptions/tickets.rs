@@ -5,15 +5,17 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ExceptionCommand, ExceptionEvent, ExceptionId, Resolution, Solution, Ticket, TicketException,
-    inputs::reopen_refusal,
+    ExceptionCommand, ExceptionEvent, ExceptionId, ExceptionRefusal, Resolution, Solution, Ticket, TicketException,
+    TicketId, raising::reopen_refusal,
 };
 use crate::{
-    Id, Refusal, Text,
-    engine::{Decided, Destination, Effect, Lookup, Subject, UnitOfWork},
+    Text,
+    kernel::{Command, Decided, Destination, Effect, Lookup, Routing, Subject, SubjectState, UnitOfWork},
     values::vocabulary,
     work_items::{Priority, WorkItem},
 };
+
+pub const ZENDESK: Destination = Destination("Zendesk");
 
 /// It names no ticket, because the ticket may not exist until earlier orders have been delivered.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,6 +40,14 @@ pub enum TicketAction {
     Verify,
 }
 
+impl Effect for TicketOrder {
+    const NAME: &str = "Ticket";
+
+    fn routing(&self, _: &Subject) -> Routing {
+        Routing::new(ZENDESK, &self.exception)
+    }
+}
+
 vocabulary!(TicketStatus { New, Open, Pending, Hold, Solved, Closed });
 
 impl TicketStatus {
@@ -46,7 +56,7 @@ impl TicketStatus {
     }
 }
 
-pub(crate) fn on_exception(unit: &mut UnitOfWork, id: &ExceptionId, event: &ExceptionEvent) -> Decided {
+pub(super) fn on_exception(unit: &mut UnitOfWork, _: &Subject, id: &ExceptionId, event: &ExceptionEvent) -> Decided {
     let exception = unit.get::<TicketException>(&id.subject, id)?;
     let signed = |words: &str, text: Option<&Text>| match text {
         Some(text) => format!("{words}: {text}").into(),
@@ -55,7 +65,7 @@ pub(crate) fn on_exception(unit: &mut UnitOfWork, id: &ExceptionId, event: &Exce
     let (action, comment) = match event {
         _ if !matches!(exception.ticket, Ticket::Requested | Ticket::Linked(_)) => return Ok(()),
         ExceptionEvent::TicketRetried {} => {
-            unit.retry_now(id, Destination::Zendesk);
+            unit.retry_now(Routing::new(ZENDESK, id));
             return Ok(());
         }
         ExceptionEvent::TicketRequested {} => {
@@ -79,8 +89,7 @@ pub(crate) fn on_exception(unit: &mut UnitOfWork, id: &ExceptionId, event: &Exce
 
 fn order(unit: &mut UnitOfWork, id: &ExceptionId, action: TicketAction, comment: Text) -> Decided {
     let version = unit.state(&id.subject)?.version::<TicketException>(id);
-    unit.send(&id.subject, Effect::Ticket(TicketOrder { exception: id.clone(), action, comment, version }));
-    Ok(())
+    unit.send(&id.subject, TicketOrder { exception: id.clone(), action, comment, version })
 }
 
 pub(crate) fn open_missed_tickets(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
@@ -92,17 +101,75 @@ pub(crate) fn open_missed_tickets(unit: &mut UnitOfWork, subject: &Subject) -> D
         .try_for_each(|id| unit.execute::<TicketException>(subject, id, ExceptionCommand::RequestTicket).map(drop))
 }
 
-fn linked_to(unit: &UnitOfWork, ticket_id: Id) -> Decided<(ExceptionId, Arc<TicketException>)> {
+fn by_ticket(ticket_id: &TicketId) -> Lookup {
+    Lookup::new("ticket", ticket_id)
+}
+
+pub(super) fn lookups(state: &SubjectState) -> Vec<Lookup> {
+    state.all::<TicketException>().filter_map(|(_, exception)| exception.ticket.id()).map(by_ticket).collect()
+}
+
+/// The result of a ticket's creation: its id, or none if Zendesk is not configured.
+#[derive(Clone, Debug)]
+pub struct TicketCreated {
+    pub id: ExceptionId,
+    pub ticket_id: Option<TicketId>,
+}
+
+impl Command for TicketCreated {
+    type Reply = ();
+
+    fn subject(&self) -> Option<Subject> {
+        Some(self.id.subject.clone())
+    }
+
+    fn handle(&self, unit: &mut UnitOfWork) -> Decided {
+        let command = self.ticket_id.clone().map_or(ExceptionCommand::DoWithoutTicket, ExceptionCommand::LinkTicket);
+        unit.execute::<TicketException>(&self.id.subject, &self.id, command).map(drop)
+    }
+}
+
+/// What has been learnt about a ticket.
+#[derive(Clone, Debug)]
+pub struct ReportTicket(pub TicketId, pub TicketReport);
+
+#[derive(Clone, Copy, Debug)]
+pub enum TicketReport {
+    Status {
+        status: TicketStatus,
+        /// If it was read from Zendesk: the exception's version when that was ordered.
+        read_for: Option<i64>,
+    },
+    /// It may have changed. It is read, unless it was seen with a status that its exception has too.
+    Hint { seen: Option<TicketStatus> },
+}
+
+impl Command for ReportTicket {
+    type Reply = ();
+
+    fn lookup(&self) -> Option<Lookup> {
+        Some(by_ticket(&self.0))
+    }
+
+    fn handle(&self, unit: &mut UnitOfWork) -> Decided {
+        match self.1 {
+            TicketReport::Status { status, read_for } => mirror(unit, self.0.clone(), status, read_for),
+            TicketReport::Hint { seen } => take_hint(unit, self.0.clone(), seen),
+        }
+    }
+}
+
+fn linked_to(unit: &UnitOfWork, ticket_id: TicketId) -> Decided<(ExceptionId, Arc<TicketException>)> {
     let mut found = None;
-    for subject in unit.look_up(Lookup::Ticket(ticket_id.clone()))? {
+    for subject in unit.look_up(by_ticket(&ticket_id))? {
         let mut exceptions = unit.state(subject)?.all::<TicketException>();
         let linked = exceptions.find(|(_, exception)| exception.ticket.id() == Some(&ticket_id));
         found = found.or(linked.map(|(id, exception)| (id.clone(), exception.clone())));
     }
-    Ok(found.ok_or(Refusal::TicketNotFound(ticket_id))?)
+    Ok(found.ok_or(ExceptionRefusal::TicketNotFound(ticket_id))?)
 }
 
-pub(super) fn take_hint(unit: &mut UnitOfWork, ticket_id: Id, seen: Option<TicketStatus>) -> Decided {
+fn take_hint(unit: &mut UnitOfWork, ticket_id: TicketId, seen: Option<TicketStatus>) -> Decided {
     let (id, exception) = linked_to(unit, ticket_id)?;
     let is_solved = seen.map(TicketStatus::is_solved);
     if is_solved == Some(!exception.is_open()) {
@@ -113,7 +180,7 @@ pub(super) fn take_hint(unit: &mut UnitOfWork, ticket_id: Id, seen: Option<Ticke
 }
 
 /// Takes over a status that the ticket got in Zendesk, unless the exception has moved on since.
-pub(super) fn mirror(unit: &mut UnitOfWork, ticket_id: Id, status: TicketStatus, read_for: Option<i64>) -> Decided {
+fn mirror(unit: &mut UnitOfWork, ticket_id: TicketId, status: TicketStatus, read_for: Option<i64>) -> Decided {
     let (id, exception) = linked_to(unit, ticket_id.clone())?;
     let version = unit.state(&id.subject)?.version::<TicketException>(&id);
     // What has happened since the reading was ordered had not reached the ticket, so it is read again behind that.

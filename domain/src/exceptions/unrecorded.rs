@@ -5,13 +5,13 @@ use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 use jiff::Timestamp;
 
 use super::{Resolution, TicketException, assessment::Episode};
-use crate::{Id, engine::SubjectState, rules::RuleBook};
+use crate::{ExceptionType, kernel::SubjectState, rules::RuleBook};
 
 /// Must be asked about episodes in the order of their starts, which lets it go through the exceptions only once.
 #[derive(Default)]
 pub(super) struct UnrecordedBreaches {
     /// For each type, the exceptions that could stand for an episode still to come, earliest last.
-    ahead: BTreeMap<Id, Vec<Arc<TicketException>>>,
+    ahead: BTreeMap<ExceptionType, Vec<Arc<TicketException>>>,
 }
 
 impl UnrecordedBreaches {
@@ -19,7 +19,7 @@ impl UnrecordedBreaches {
     pub fn breach(&mut self, episode: &Episode, state: &SubjectState, book: &RuleBook) -> Option<Timestamp> {
         let began_at = episode.breach()?;
         // What was over before the rule came is for backtests, not for the record.
-        if episode.end.is_some_and(|end| end.recorded_at < book.last_change(&episode.rule).at) {
+        if episode.end.is_some_and(|end| end.recorded_at < book.last_change(episode.rule.id()).at) {
             return None;
         }
         let is_recorded = state.only::<TicketException>().is_some() && self.is_recorded(episode, state);
@@ -42,7 +42,7 @@ impl UnrecordedBreaches {
     }
 }
 
-fn of_type(state: &SubjectState, kind: &Id) -> Vec<Arc<TicketException>> {
+fn of_type(state: &SubjectState, kind: &ExceptionType) -> Vec<Arc<TicketException>> {
     let all = state.all::<TicketException>().rev().map(|(_, one)| one);
     let mut found: Vec<_> = all.filter(|one| one.raised.kind == *kind && one.stands()).cloned().collect();
     found.sort_by_key(|one| Reverse(one.raised.began_at));

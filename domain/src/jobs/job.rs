@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Id, Refusal, Text,
-    aggregate::{Decider, events, only_if},
-    values::vocabulary,
+    Id, JobId, Refusal, Text,
+    kernel::{Decider, cqrs_aggregate, events, only_if, refusals},
+    values::{vocabulary, with},
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,6 +20,8 @@ pub struct Job {
     pub next_attempt_at: Option<Timestamp>,
     pub interventions: Vec<Intervention>,
     pub from_dead_letters: bool,
+    /// Whether it has ever failed for good.
+    pub(super) was_given_up: bool,
     /// Of the last attempt.
     #[serde(skip)]
     pub(super) error_codes: Option<Text>,
@@ -28,7 +30,7 @@ pub struct Job {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Order {
-    pub id: Id,
+    pub id: JobId,
     pub queue: Id,
     /// A string pattern itself, or an object's JSON with its keys sorted.
     pub pattern: Id,
@@ -138,6 +140,13 @@ events!(JobEvent of Job, "Job" {
     Discarded(Intervention),
 });
 
+refusals!(JobRefusal {
+    #[error("there is no job {0}")]
+    JobNotFound(JobId),
+    #[error("job {0} is {1}")]
+    JobNotEligible(JobId, JobStatus),
+});
+
 const LONGEST_BACK_OFF: jiff::SignedDuration = jiff::SignedDuration::from_mins(15);
 
 impl Outcome {
@@ -176,13 +185,15 @@ impl Job {
     }
 }
 
+cqrs_aggregate!(Job as "Job": (JobCommand, Timestamp) => JobEvent);
+
 impl Decider for Job {
-    type Key = Id;
-    type Command = (JobCommand, Timestamp);
-    type Event = JobEvent;
+    type Key = JobId;
 
     fn decide(&self, (command, at): Self::Command) -> Result<Vec<JobEvent>, Refusal> {
-        use {JobCommand as Command, JobEvent as Event, JobStatus as Is};
+        use JobCommand as Command;
+        use JobEvent as Event;
+        use JobStatus as Is;
         match (command, self.status) {
             (Command::Receive(order, origin), _) => {
                 only_if(self.received_at.is_none(), Event::Received { order, origin, at })
@@ -206,7 +217,9 @@ impl Decider for Job {
                 Command::Intervene { action: action @ Action::Discarded, by, reason },
                 Is::Failed | Is::Queued | Is::Delayed,
             ) => Ok(vec![Event::Discarded(Intervention { action, at, by, reason })]),
-            (Command::Intervene { .. }, status) => Err(Refusal::JobNotEligible(self.order.id.clone(), status)),
+            (Command::Intervene { .. }, status) => {
+                Err(JobRefusal::JobNotEligible(self.order.id.clone(), status).into())
+            }
         }
     }
 
@@ -244,7 +257,10 @@ impl Decider for Job {
                 self.next_attempt_at = Some(at);
                 JobStatus::Queued
             }
-            JobEvent::GivenUp { .. } => JobStatus::Failed,
+            JobEvent::GivenUp { .. } => {
+                self.was_given_up = true;
+                JobStatus::Failed
+            }
             JobEvent::Replayed(intervention) => {
                 self.interventions.push(intervention);
                 self.recent_attempts = 0;
@@ -255,5 +271,36 @@ impl Decider for Job {
                 JobStatus::Discarded
             }
         };
+    }
+
+    fn sentence(id: &JobId, event: &JobEvent) -> String {
+        let words = match event {
+            JobEvent::Received { order, origin, .. } => {
+                let how = match origin {
+                    Origin::Queue => "arrived",
+                    Origin::Person => "was enqueued",
+                    Origin::PersonWithDelay => "was enqueued with a delay",
+                    Origin::DeadLetterQueue => "was taken in from the dead letters",
+                    Origin::Import => "was imported",
+                };
+                format!("{how}: {} on {}", order.pattern, order.queue)
+            }
+            JobEvent::Released {} => "came out of the delay queue".into(),
+            JobEvent::AttemptStarted { .. } => "was passed to its handler".into(),
+            JobEvent::ErrorCoded { codes } => format!("got an error with the codes {codes}"),
+            JobEvent::AttemptEnded { outcome: Outcome::Unknown(error), .. } => {
+                format!("may or may not have taken effect: {error}")
+            }
+            JobEvent::AttemptEnded { outcome, .. } => {
+                outcome.error().map_or("succeeded".into(), |error| format!("failed: {error}"))
+            }
+            JobEvent::RetryPlanned { at } => format!("will be tried again at {at:.0}"),
+            JobEvent::GivenUp { dead_letter_queue } => {
+                format!("was given up{}", with(", and copied to ", dead_letter_queue))
+            }
+            JobEvent::Replayed(it) => format!("was replayed by {}: {}", it.by, it.reason),
+            JobEvent::Discarded(it) => format!("was discarded by {}: {}", it.by, it.reason),
+        };
+        format!("Job {id} {words}")
     }
 }

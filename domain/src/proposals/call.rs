@@ -5,11 +5,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Id, Refusal, Text,
-    aggregate::{Decider, events, only_if},
-    values::vocabulary,
+    kernel::{Decider, SubjectId, cqrs_aggregate, events, only_if},
+    values::{number_ids, vocabulary},
 };
 
-pub type CallId = i32;
+number_ids!(CallId);
+
+impl SubjectId for CallId {
+    const KIND: &str = "call";
+}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Call {
@@ -43,10 +47,10 @@ impl Call {
     }
 }
 
+cqrs_aggregate!(Call as "Call": CallEvent => CallEvent);
+
 impl Decider for Call {
     type Key = CallId;
-    type Command = CallEvent;
-    type Event = CallEvent;
 
     fn decide(&self, event: CallEvent) -> Result<Vec<CallEvent>, Refusal> {
         match (&event, &self.details) {
@@ -65,5 +69,19 @@ impl Decider for Call {
                 self.details.iter_mut().for_each(|call| call.closes_at = *closes_at)
             }
         }
+    }
+
+    fn sentence(id: &CallId, event: &CallEvent) -> String {
+        let words = match event {
+            CallEvent::Created(details) => {
+                format!("was created as {}, to close at {:.0}", details.short_code, details.closes_at)
+            }
+            CallEvent::Rescheduled { closes_at } => format!("now closes at {closes_at:.0}"),
+        };
+        format!("Call {id} {words}")
+    }
+
+    fn number(id: &CallId) -> Option<i32> {
+        Some(id.0)
     }
 }

@@ -5,10 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{CallId, Milestone};
 use crate::{
-    Id, PersonId, Text,
-    aggregate::event_types,
-    approvals::{ArticleId, ArticleStatus},
-    values::vocabulary,
+    ArticleId, ArticleStatus, Id, PersonId, Text,
+    values::{listed, lower, vocabulary, with},
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,8 +14,6 @@ pub struct ProposalEvent {
     pub at: Timestamp,
     pub change: Change,
 }
-
-event_types!(ProposalEvent of Proposal, "Proposal", Change, |event| &event.change);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 #[serde(rename_all_fields = "camelCase")]
@@ -119,3 +115,82 @@ pub struct Slot {
 
 vocabulary!(SlotStatus { Draft, Active, Completed });
 vocabulary!(ManagementDecision { Accepted, Reserved, Rejected });
+
+impl From<ManagementDecision> for Milestone {
+    fn from(decision: ManagementDecision) -> Self {
+        Milestone::DECISIONS[decision as usize]
+    }
+}
+
+impl Change {
+    pub(super) fn milestones(&self) -> Vec<Milestone> {
+        match self {
+            Self::Submitted {} => vec![Milestone::ProposalSubmitted, Milestone::ApprovalNotNeeded],
+            Self::ApprovalWaived {} => vec![Milestone::ApprovalNotNeeded],
+            Self::InstrumentAssigned(_) => vec![Milestone::ProposalInstrumentSelected],
+            Self::Decided { decision, .. } => decision
+                .map(Milestone::from)
+                .into_iter()
+                .chain([Milestone::ProposalManagementDecisionSubmitted])
+                .collect(),
+            Self::ApprovalEnded { status } => Milestone::of_approval(*status).into_iter().collect(),
+            Self::SlotChanged(slot) => vec![match slot.status {
+                SlotStatus::Draft => Milestone::ProposalBookingTimeSlotAdded,
+                SlotStatus::Active => Milestone::ProposalBookingTimeActivated,
+                SlotStatus::Completed => Milestone::ProposalBookingTimeCompleted,
+            }],
+            _ => vec![],
+        }
+    }
+
+    pub(super) fn in_words(&self) -> String {
+        match self {
+            Change::Created(particulars) => format!("was created{}", with(": ", &particulars.title)),
+            Change::Updated(particulars) => format!("was updated{}", with(", in status ", &particulars.status)),
+            Change::TopicAnswered { answers } => {
+                format!("got answers to {}", listed(answers.iter().map(|reply| &reply.question_id)))
+            }
+            Change::Submitted {} => "was submitted".into(),
+            Change::InstrumentAssigned(instrument) => {
+                format!("got {} seconds on instrument {}", instrument.allocated_seconds, instrument.id)
+            }
+            Change::StatusChanged { status, by_user, .. } => {
+                format!("was moved to {status} by {}", if *by_user { "a user officer" } else { "the workflow" })
+            }
+            Change::Decided { decision, comment } => {
+                format!("was {}{}", decision.map_or("decided".into(), lower), with(": ", comment))
+            }
+            Change::ApprovalOpened { article_id } => format!("needs approval, as article {article_id}"),
+            Change::ApprovalEnded { status } => format!("had its approval end as {}", lower(status)),
+            Change::Amended {} => "must be reviewed again".into(),
+            Change::ApprovalWaived {} => "needs no approval as it is now".into(),
+            Change::Deleted {} => "was deleted".into(),
+            Change::SlotChanged(slot) => {
+                format!(
+                    "has slot {} from {:.0} to {:.0}, {}",
+                    slot.id,
+                    slot.starts_at,
+                    slot.ends_at,
+                    lower(slot.status)
+                )
+            }
+            Change::SlotRemoved { id } => format!("lost slot {id}"),
+        }
+    }
+}
+
+/// What some messages name in place of the proposal's key.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum CorrelationKey {
+    ShortCode(Id),
+    Booking(i32),
+}
+
+impl std::fmt::Display for CorrelationKey {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::ShortCode(code) => write!(formatter, "code:{code}"),
+            Self::Booking(id) => write!(formatter, "booking:{id}"),
+        }
+    }
+}

@@ -2,26 +2,47 @@
 
 mod call;
 mod change;
+mod commands;
 mod following;
-mod inputs;
+mod messages;
+mod milestone;
 mod policies;
 mod proposal;
+mod refusal;
+mod rules;
 mod workflow;
 
 pub use call::{Call, CallDetails, CallEvent, CallId, TimeUnit};
 pub use change::*;
-pub use following::{CorrelationKey, ProposalRef, Report, Stray, StrayEvent};
-pub use inputs::ProposalInput;
-pub(crate) use inputs::{handle, visible_proposal};
-pub use policies::{UserOfficeMessage, proposal_among};
-pub(crate) use policies::{on_article, on_call, on_proposal, pass_approval_on};
-pub use proposal::{Allocation, Proposal, ProposalCommand, ProposalPk};
-pub use workflow::{Edge, Milestone, Workflow};
+pub(crate) use commands::readable_proposal;
+pub use commands::{ChangeProposal, CreateCall, CreateProposal, RescheduleCall};
+pub use following::{FollowCall, FollowProposals, ProposalRef, Report};
+pub use messages::{USER_OFFICE, UserOfficeMessage};
+pub use milestone::Milestone;
+pub(crate) use policies::{ApprovalPort, approval_ended, article_replaced};
+pub use proposal::{Allocation, DELETED, Proposal, ProposalCommand, SCHEDULING};
+pub use refusal::ProposalRefusal;
+pub use workflow::{Edge, Workflow};
 
-/// The object type of articles about proposals.
-pub const PROPOSAL_OBJECT_TYPE: i32 = 2;
-/// The role whose members may read and manage every proposal.
-pub const OFFICER_ROLE: &str = "user-officer";
-const DRAFT: &str = "DRAFT";
-pub const SCHEDULING: &str = "SCHEDULING";
-pub const DELETED: &str = "DELETED";
+use crate::{
+    kernel::{Feature, Features, Registry},
+    rules::RuleReader,
+};
+
+pub(crate) struct Proposals(pub ApprovalPort);
+
+impl Feature for Proposals {
+    fn aggregates(registry: &mut impl Registry) {
+        registry.aggregate::<Proposal>();
+        registry.aggregate::<Call>();
+        registry.aggregate::<following::UnmatchedReports>();
+    }
+
+    fn register(self, features: &mut Features) {
+        features.port(self.0);
+        RuleReader::add_section::<Workflow>(features);
+        features.on::<Proposal>(policies::on_proposal);
+        features.on::<Call>(policies::on_call);
+        features.lookups(following::lookups);
+    }
+}

@@ -1,68 +1,50 @@
 //! What follows from an event of Docket's own proposals and calls. Nothing follows for those it only follows.
 
-use serde::{Deserialize, Serialize};
-
 use super::{
-    CallDetails, CallEvent, CallId, Change, DRAFT, ManagementDecision, Milestone, PROPOSAL_OBJECT_TYPE, Particulars,
-    Proposal, ProposalCommand, ProposalPk, Reply,
+    CallEvent, CallId, Change, Milestone, Proposal, ProposalCommand, ProposalEvent, Reply, UserOfficeMessage, Workflow,
+    messages::messages_for, proposal::DRAFT,
 };
 use crate::{
-    FIRST_OWN_ID, Id, Refusal,
-    approvals::{self, Article, ArticleEvent, ArticleId, ArticleStatus, Reference, Submission},
-    engine::{Decided, Effect, Subject, UnitOfWork},
-    rules::{Attributes, Value},
+    ArticleId, ArticleStatus, IdOrigin, PersonId, ProposalPk,
+    kernel::{Decided, Subject, UnitOfWork},
+    rules::{Attributes, Section, Value},
 };
 
-const REFERENCE_PREFIX: &str = "UserOffice~~proposals:pk~~";
-
-/// One message for UserOffice's listeners.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum UserOfficeMessage {
-    CallCreated(CallId, CallDetails),
-    Created(ProposalPk, Particulars),
-    Updated(ProposalPk, Particulars),
-    Submitted(ProposalPk, Particulars),
-    Decided(ProposalPk, Particulars),
-    Accepted(ProposalPk, Particulars),
-    Deleted(ProposalPk, Particulars),
-    TopicAnswered(Option<Id>, Vec<Reply>),
-    /// It goes to two queues, one message for each.
-    StatusChanged {
-        pk: ProposalPk,
-        particulars: Particulars,
-        by_user: bool,
-        for_scheduler: bool,
-    },
-}
-
-/// The proposal that an article is about.
-pub fn proposal_among(references: &[Reference]) -> Option<ProposalPk> {
-    references.iter().find_map(|reference| reference.to_string().strip_prefix(REFERENCE_PREFIX)?.parse().ok())
-}
-
-fn tell(unit: &mut UnitOfWork, subject: Subject, news: UserOfficeMessage) {
-    unit.send(&subject, Effect::TellUserOffice(news.into()));
+/// What proposals need of approvals. The wiring provides it.
+pub(crate) struct ApprovalPort {
+    /// False only if the rules clearly ask for no approval of a proposal with these attributes.
+    pub is_needed: fn(&UnitOfWork, &Attributes) -> bool,
+    /// With the proposer.
+    pub open: fn(&mut UnitOfWork, ArticleId, ProposalPk, Attributes, Option<PersonId>) -> Decided,
+    /// With the reason.
+    pub cancel: fn(&mut UnitOfWork, ArticleId, &str) -> Decided,
 }
 
 fn record(unit: &mut UnitOfWork, pk: ProposalPk, change: Change) -> Decided {
-    unit.execute::<Proposal>(&Subject::Proposal(pk), &pk, (ProposalCommand::Record(change), unit.now())).map(drop)
+    unit.execute::<Proposal>(&Subject::of(&pk), &pk, (ProposalCommand::Record(change), unit.now())).map(drop)
 }
 
-pub(crate) fn on_call(unit: &mut UnitOfWork, id: CallId, event: &CallEvent) -> Decided {
-    if let (CallEvent::Created(details), FIRST_OWN_ID..) = (event, id) {
-        tell(unit, Subject::Call(id), UserOfficeMessage::CallCreated(id, details.clone()));
+pub(super) fn on_call(unit: &mut UnitOfWork, subject: &Subject, id: &CallId, event: &CallEvent) -> Decided {
+    match (event, id.origin()) {
+        (CallEvent::Created(details), IdOrigin::Docket) => {
+            unit.send(subject, UserOfficeMessage::CallCreated(*id, details.clone()))
+        }
+        _ => Ok(()),
     }
-    Ok(())
 }
 
-pub(crate) fn on_proposal(unit: &mut UnitOfWork, pk: ProposalPk, change: &Change) -> Decided {
-    if pk < FIRST_OWN_ID {
+pub(super) fn on_proposal(
+    unit: &mut UnitOfWork,
+    subject: &Subject,
+    &pk: &ProposalPk,
+    event: &ProposalEvent,
+) -> Decided {
+    if pk.origin() == IdOrigin::AnotherSystem {
         return Ok(());
     }
-    let (subject, rules) = (Subject::Proposal(pk), unit.rules());
-    let proposal = unit.get::<Proposal>(&subject, &pk)?;
-    for news in messages_for(pk, &proposal, change, &rules.proposals.announce) {
-        tell(unit, subject.clone(), news);
+    let (change, workflow, proposal) = (&event.change, Workflow::of(unit), unit.get::<Proposal>(subject, &pk)?);
+    for message in messages_for(pk, &proposal, change, &workflow.announce) {
+        unit.send(subject, message)?;
     }
     match change {
         Change::Submitted {} => ask_for_approval(unit, pk, &proposal)?,
@@ -70,7 +52,7 @@ pub(crate) fn on_proposal(unit: &mut UnitOfWork, pk: ProposalPk, change: &Change
         Change::StatusChanged { status, .. } if !*proposal.submitted && **status == *DRAFT => {
             amend(unit, pk, &proposal)?
         }
-        Change::StatusChanged { status, .. } if rules.proposals.lets_people_edit(status) => {
+        Change::StatusChanged { status, .. } if workflow.lets_people_edit(status) => {
             withdraw(unit, &proposal, "the proposal is being edited again")?
         }
         // An officer has sent it on for review without waiting for a new submission.
@@ -86,8 +68,8 @@ pub(crate) fn on_proposal(unit: &mut UnitOfWork, pk: ProposalPk, change: &Change
         }
         _ => {}
     }
-    let proposal = unit.get::<Proposal>(&subject, &pk)?;
-    for status in rules.proposals.path(&proposal, change).into_iter().filter(|_| !proposal.deleted) {
+    let proposal = unit.get::<Proposal>(subject, &pk)?;
+    for status in workflow.path(&proposal, change).into_iter().filter(|_| !proposal.deleted) {
         record(unit, pk, Change::StatusChanged { status, by_user: false, cleared: vec![] })?;
     }
     Ok(())
@@ -103,45 +85,6 @@ fn amend(unit: &mut UnitOfWork, pk: ProposalPk, proposal: &Proposal) -> Decided 
     }
 }
 
-fn messages_for(pk: ProposalPk, proposal: &Proposal, change: &Change, announced: &[Id]) -> Vec<UserOfficeMessage> {
-    let now = || Particulars {
-        short_code: Option::clone(&proposal.short_code),
-        call_id: *proposal.call_id,
-        title: Option::clone(&proposal.title),
-        r#abstract: Option::clone(&proposal.r#abstract),
-        proposer: Option::clone(&proposal.proposer),
-        members: Some(proposal.members.to_vec()),
-        submitted: Some(*proposal.submitted),
-        status: Some(proposal.stage()),
-        instruments: Some(proposal.instruments.to_vec()),
-    };
-    let to_scheduler = |status: &Id, by_user| {
-        let particulars = || Particulars { status: Some(status.clone()), ..now() };
-        let news = [false, true].map(|for_scheduler| UserOfficeMessage::StatusChanged {
-            pk,
-            particulars: particulars(),
-            by_user,
-            for_scheduler,
-        });
-        if announced.contains(status) && !proposal.instruments.is_empty() { news.into() } else { vec![] }
-    };
-    match change {
-        Change::Created(_) => vec![UserOfficeMessage::Created(pk, now())],
-        Change::Updated(_) => vec![UserOfficeMessage::Updated(pk, now())],
-        Change::Submitted {} => vec![UserOfficeMessage::Submitted(pk, now())],
-        Change::Deleted {} => vec![UserOfficeMessage::Deleted(pk, now())],
-        Change::TopicAnswered { answers } => vec![UserOfficeMessage::TopicAnswered(now().short_code, answers.clone())],
-        Change::Decided { decision: Some(ManagementDecision::Accepted), .. } => {
-            vec![UserOfficeMessage::Decided(pk, now()), UserOfficeMessage::Accepted(pk, now())]
-        }
-        Change::Decided { .. } => vec![UserOfficeMessage::Decided(pk, now())],
-        Change::StatusChanged { status, by_user, .. } => to_scheduler(status, *by_user),
-        // The scheduler knows of the time only through this message.
-        Change::InstrumentAssigned(_) => to_scheduler(&proposal.stage(), true),
-        _ => vec![],
-    }
-}
-
 /// Opens an article unless the rules clearly need none.
 fn ask_for_approval(unit: &mut UnitOfWork, pk: ProposalPk, proposal: &Proposal) -> Decided {
     let answer = |reply: &Reply| Some((reply.question_id.to_string(), Value::of_json(&reply.answer)?));
@@ -151,47 +94,43 @@ fn ask_for_approval(unit: &mut UnitOfWork, pk: ProposalPk, proposal: &Proposal) 
     attributes.extend(proposal.title.iter().map(|title| ("description".into(), Value::Text(title.clone()))));
     attributes
         .extend(proposal.call_id.and_then(|id| Some(("callId".into(), Value::Number(id.to_string().parse().ok()?)))));
-    if matches!(unit.rules().approval_for(PROPOSAL_OBJECT_TYPE, &attributes), Ok(None)) {
+    let approvals = unit.port::<ApprovalPort>()?;
+    if !(approvals.is_needed)(unit, &attributes) {
         let was_needed = proposal.amended || proposal.approval.is_some();
         return if was_needed { record(unit, pk, Change::ApprovalWaived {}) } else { Ok(()) };
     }
-    let submission = Submission {
-        object_type: PROPOSAL_OBJECT_TYPE,
-        references: vec![format!("{REFERENCE_PREFIX}{pk}").parse().map_err(Refusal::from)?],
-        attributes,
-        submitter: proposal.people().next().cloned(),
-        ..Submission::default()
-    };
     let article_id = unit.new_own_id()?;
     record(unit, pk, Change::ApprovalOpened { article_id })?;
-    approvals::submit(unit, article_id, submission)
-}
-
-/// Lets `successor` move the proposal, if the article `replaced` could.
-pub(crate) fn pass_approval_on(
-    unit: &mut UnitOfWork,
-    references: &[Reference],
-    replaced: ArticleId,
-    successor: ArticleId,
-) -> Decided {
-    let Some(pk) = proposal_among(references) else { return Ok(()) };
-    match unit.get::<Proposal>(&Subject::Proposal(pk), &pk)?.approval {
-        Some((own, _)) if own == replaced => record(unit, pk, Change::ApprovalOpened { article_id: successor }),
-        _ => Ok(()),
-    }
+    (approvals.open)(unit, article_id, pk, attributes, proposal.people().next().cloned())
 }
 
 fn withdraw(unit: &mut UnitOfWork, proposal: &Proposal, reason: &str) -> Decided {
     let Some((id, None)) = proposal.approval else { return Ok(()) };
-    approvals::finish(unit, &Subject::Article(id), id, ArticleStatus::Cancelled, Some(reason))
+    (unit.port::<ApprovalPort>()?.cancel)(unit, id, reason)
 }
 
 /// Only the article that the submission itself opened can move a proposal.
-pub(crate) fn on_article(unit: &mut UnitOfWork, subject: &Subject, id: ArticleId, event: &ArticleEvent) -> Decided {
-    let ArticleEvent::Finished(ending) = event else { return Ok(()) };
-    let Some(pk) = proposal_among(&unit.get::<Article>(subject, &id)?.submission.references) else { return Ok(()) };
-    match unit.get::<Proposal>(&Subject::Proposal(pk), &pk)?.approval {
-        Some((own, None)) if own == id => record(unit, pk, Change::ApprovalEnded { status: ending.status }),
+pub(crate) fn approval_ended(
+    unit: &mut UnitOfWork,
+    pk: ProposalPk,
+    article: ArticleId,
+    status: ArticleStatus,
+) -> Decided {
+    match unit.get::<Proposal>(&Subject::of(&pk), &pk)?.approval {
+        Some((own, None)) if own == article => record(unit, pk, Change::ApprovalEnded { status }),
+        _ => Ok(()),
+    }
+}
+
+/// Lets `successor` move the proposal, if the article `replaced` could.
+pub(crate) fn article_replaced(
+    unit: &mut UnitOfWork,
+    pk: ProposalPk,
+    replaced: ArticleId,
+    successor: ArticleId,
+) -> Decided {
+    match unit.get::<Proposal>(&Subject::of(&pk), &pk)?.approval {
+        Some((own, _)) if own == replaced => record(unit, pk, Change::ApprovalOpened { article_id: successor }),
         _ => Ok(()),
     }
 }

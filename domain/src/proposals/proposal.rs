@@ -5,16 +5,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{CallId, CorrelationKey, DELETED, DRAFT, Milestone, change::*};
+use super::{CallId, CorrelationKey, Milestone, ProposalRefusal, change::*};
 use crate::{
-    Id, PersonId, Refusal, Text,
-    aggregate::{Decider, only_if},
-    approvals::{ArticleId, ArticleStatus},
+    ArticleId, ArticleStatus, Id, PersonId, ProposalPk, Refusal, Text,
+    directory::Reader,
+    kernel::{Decider, cqrs_aggregate, event_types, only_if},
     values::Latest,
 };
 
-pub type ProposalPk = i32;
+event_types!(ProposalEvent of Proposal, "Proposal", Change, |event| &event.change);
 
+pub(super) const DRAFT: &str = "DRAFT";
+pub const SCHEDULING: &str = "SCHEDULING";
+pub const DELETED: &str = "DELETED";
 const NOT_ALLOCATED: &str = "NOT_ALLOCATED";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -78,6 +81,11 @@ impl Proposal {
         self.proposer.iter().chain(&*self.members).map(|person| &person.id)
     }
 
+    /// Its people, and user officers.
+    pub fn readers(&self) -> Vec<Reader> {
+        self.people().cloned().map(Reader::Person).chain(Reader::user_officers()).collect()
+    }
+
     pub fn slots(&self) -> impl Iterator<Item = &Slot> {
         self.slots.values().filter_map(|slot| slot.as_ref())
     }
@@ -110,9 +118,9 @@ impl Proposal {
     pub(super) fn require_approval(&self) -> Result<(), Refusal> {
         match self.approval {
             Some((article, ending)) if ending != Some(ArticleStatus::Authorized) => {
-                Err(Refusal::ApprovalOutstanding(article))
+                Err(ProposalRefusal::ApprovalOutstanding(article).into())
             }
-            _ if self.amended || !*self.submitted => Err(Refusal::ProposalNotSubmitted),
+            _ if self.amended || !*self.submitted => Err(ProposalRefusal::ProposalNotSubmitted.into()),
             _ => Ok(()),
         }
     }
@@ -131,12 +139,14 @@ impl Proposal {
     fn vet(&self, change: &Change, officer: bool, editable: bool) -> Result<(), Refusal> {
         match change {
             Change::Updated(_) | Change::TopicAnswered { .. } if *self.submitted && !editable => {
-                Err(Refusal::ProposalLocked(self.status()))
+                Err(ProposalRefusal::ProposalLocked(self.status()).into())
             }
-            Change::Deleted {} if *self.submitted && !officer => Err(Refusal::ProposalLocked(self.status())),
+            Change::Deleted {} if *self.submitted && !officer => {
+                Err(ProposalRefusal::ProposalLocked(self.status()).into())
+            }
             Change::Updated(_) | Change::TopicAnswered { .. } | Change::Submitted {} | Change::Deleted {} => Ok(()),
-            _ if !officer => Err(Refusal::NotAUserOfficer),
-            Change::Decided { .. } if !*self.submitted => Err(Refusal::ProposalNotSubmitted),
+            _ if !officer => Err(ProposalRefusal::NotAUserOfficer.into()),
+            Change::Decided { .. } if !*self.submitted => Err(ProposalRefusal::ProposalNotSubmitted.into()),
             Change::Decided { decision: Some(ManagementDecision::Accepted), .. } => self.require_approval(),
             _ => Ok(()),
         }
@@ -192,16 +202,16 @@ impl Proposal {
     }
 }
 
+cqrs_aggregate!(Proposal as "Proposal": (ProposalCommand, Timestamp) => ProposalEvent);
+
 impl Decider for Proposal {
     type Key = ProposalPk;
-    type Command = (ProposalCommand, Timestamp);
-    type Event = ProposalEvent;
 
     fn decide(&self, (command, at): Self::Command) -> Result<Vec<ProposalEvent>, Refusal> {
         match command {
             ProposalCommand::Record(change) => Ok(vec![ProposalEvent { at, change }]),
             ProposalCommand::Request { change: Change::Deleted {}, .. } if self.deleted => Ok(vec![]),
-            ProposalCommand::Request { .. } if self.deleted => Err(Refusal::ProposalNotFound),
+            ProposalCommand::Request { .. } if self.deleted => Err(ProposalRefusal::ProposalNotFound.into()),
             ProposalCommand::Request { change, officer, editable } => {
                 self.vet(&change, officer, editable)?;
                 only_if(self.is_news(&change, editable), ProposalEvent { at, change })
@@ -254,11 +264,19 @@ impl Decider for Proposal {
             Change::SlotRemoved { id } => self.slots.entry(id).or_default().set(None, at),
         }
         if let Change::Decided { .. } | Change::SlotChanged(_) = change {
-            self.reached.extend(Milestone::reached_by(change));
+            self.reached.extend(change.milestones());
         }
     }
 
     fn occurred_at(event: &ProposalEvent) -> Option<Timestamp> {
         Some(event.at)
+    }
+
+    fn sentence(pk: &ProposalPk, event: &ProposalEvent) -> String {
+        format!("Proposal {pk} {}", event.change.in_words())
+    }
+
+    fn number(id: &ProposalPk) -> Option<i32> {
+        Some(id.0)
     }
 }

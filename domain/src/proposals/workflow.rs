@@ -1,73 +1,12 @@
 //! The status graph, as the rule book gives it.
 
-use super::{Change, DRAFT, ManagementDecision, Proposal, SCHEDULING, SlotStatus};
-use crate::{
-    Id, Refusal, Text,
-    approvals::ArticleStatus,
-    values::{same_name, vocabulary},
-};
+use super::{Change, Milestone, Proposal, SCHEDULING, proposal::DRAFT};
+use crate::{Id, Refusal, Text, values::same_name};
 
 /// UserOffice's, of 2022 and today.
 const STATUSES: &str = "DRAFT FEASIBILITY_REVIEW NOT_FEASIBLE SEP_SELECTION SEP_REVIEW SEP_MEETING FAP_SELECTION FAP_REVIEW \
     FAP_MEETING FAP_AND_FEASIBILITY_REVIEW FEASIBILITY_AND_SAMPLE_REVIEW SAMPLE_REVIEW MANAGEMENT_DECISION ALLOCATED \
     NOT_ALLOCATED SCHEDULING EXPIRED EDITABLE_SUBMITTED EDITABLE_SUBMITTED_INTERNAL";
-
-vocabulary!(
-    /// Something that has happened to a proposal, and that an edge can wait for.
-    #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
-    Milestone {
-        ProposalSubmitted,
-        ProposalInstrumentSelected,
-        ProposalManagementDecisionSubmitted,
-        ProposalAccepted,
-        ProposalReserved,
-        ProposalRejected,
-        ProposalBookingTimeSlotAdded,
-        ProposalBookingTimeActivated,
-        ProposalBookingTimeCompleted,
-        ApprovalNotNeeded,
-        ApprovalAuthorized,
-        ApprovalDenied,
-        ApprovalExpired,
-    }
-);
-
-impl Milestone {
-    pub(super) const DECISIONS: [Self; 3] = [Self::ProposalAccepted, Self::ProposalReserved, Self::ProposalRejected];
-
-    pub(super) fn of_approval(status: ArticleStatus) -> Option<Self> {
-        match status {
-            ArticleStatus::Authorized => Some(Self::ApprovalAuthorized),
-            ArticleStatus::Denied => Some(Self::ApprovalDenied),
-            ArticleStatus::Expired => Some(Self::ApprovalExpired),
-            ArticleStatus::Pending | ArticleStatus::Held | ArticleStatus::Cancelled => None,
-        }
-    }
-
-    pub(super) fn reached_by(change: &Change) -> Vec<Self> {
-        match change {
-            Change::Submitted {} => vec![Self::ProposalSubmitted, Self::ApprovalNotNeeded],
-            Change::ApprovalWaived {} => vec![Self::ApprovalNotNeeded],
-            Change::InstrumentAssigned(_) => vec![Self::ProposalInstrumentSelected],
-            Change::Decided { decision, .. } => {
-                decision.map(Self::from).into_iter().chain([Self::ProposalManagementDecisionSubmitted]).collect()
-            }
-            Change::ApprovalEnded { status } => Self::of_approval(*status).into_iter().collect(),
-            Change::SlotChanged(slot) => vec![match slot.status {
-                SlotStatus::Draft => Self::ProposalBookingTimeSlotAdded,
-                SlotStatus::Active => Self::ProposalBookingTimeActivated,
-                SlotStatus::Completed => Self::ProposalBookingTimeCompleted,
-            }],
-            _ => vec![],
-        }
-    }
-}
-
-impl From<ManagementDecision> for Milestone {
-    fn from(decision: ManagementDecision) -> Self {
-        Self::DECISIONS[decision as usize]
-    }
-}
 
 #[derive(Debug, PartialEq)]
 pub struct Workflow {
@@ -107,7 +46,7 @@ impl Workflow {
     /// The statuses through which `change` takes the proposal. It stops where people may edit, before going round, and
     /// before telling the scheduler of a proposal that lacks its approval.
     pub(super) fn path(&self, proposal: &Proposal, change: &Change) -> Vec<Id> {
-        let (mut path, mut events) = (vec![proposal.stage()], Milestone::reached_by(change));
+        let (mut path, mut events) = (vec![proposal.stage()], change.milestones());
         if let Change::StatusChanged { by_user: true, .. } | Change::ApprovalEnded { .. } = change {
             // What the proposal was held up in spite of counts now.
             events.push(Milestone::ProposalInstrumentSelected);

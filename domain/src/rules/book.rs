@@ -3,10 +3,10 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Rules;
 use crate::{
     Id, Refusal, Text,
-    aggregate::{Decider, events},
+    kernel::{Decider, cqrs_aggregate, events, only_if, refusals},
+    values::with,
 };
 
 /// The rule document in force. Version 0 is a log that has none yet.
@@ -16,7 +16,7 @@ pub struct RuleBook {
     pub source: Text,
     pub reason: Option<Text>,
     pub published_at: Timestamp,
-    /// When each exception rule last changed.
+    /// When each rule last changed.
     pub changes: BTreeMap<Id, RuleChange>,
     /// Whether the log began in format 1, and has been upgraded.
     pub is_upgraded: bool,
@@ -41,9 +41,23 @@ pub struct Publish {
 }
 
 pub enum RuleBookCommand {
-    Publish(Publish, Timestamp),
-    Upgrade { format: u32, judged_until: Timestamp, new_defaults: bool },
+    /// `changed` are the rules that could now judge the past differently.
+    Publish {
+        publish: Publish,
+        changed: Vec<Id>,
+        at: Timestamp,
+    },
+    Upgrade {
+        format: u32,
+        judged_until: Timestamp,
+        new_defaults: bool,
+    },
 }
+
+refusals!(RulesRefusal {
+    #[error("the rules are at version {current}, not {expected}: someone published in between")]
+    RulesChanged { expected: u32, current: u32 },
+});
 
 events!(RuleBookEvent of RuleBook, "Rules" {
     Published { version: u32, source: Text, reason: Option<Text>, working_copy: Option<Text>, changed: Vec<Id>, backfill: bool, at: Timestamp },
@@ -55,35 +69,32 @@ impl RuleBook {
         self.changes.get(rule).copied().unwrap_or_default()
     }
 
-    fn publish(&self, publish: Publish, at: Timestamp) -> Result<Vec<RuleBookEvent>, Refusal> {
-        let Publish { source, reason, replaces, working_copy, backfill } = publish;
-        if source == self.source && self.version > 0 {
-            return Ok(vec![]);
+    pub(super) fn would_change(&self, publish: &Publish) -> Result<bool, RulesRefusal> {
+        match publish.replaces {
+            _ if publish.source == self.source && self.version > 0 => Ok(false),
+            Some(expected) if expected != self.version => {
+                Err(RulesRefusal::RulesChanged { expected, current: self.version })
+            }
+            _ => Ok(true),
         }
-        if let Some(expected) = replaces.filter(|expected| *expected != self.version) {
-            return Err(Refusal::RulesChanged { expected, current: self.version });
-        }
-        let changed = Rules::parse_draft(&source)?.changed_since(&Rules::parse(&self.source)?);
-        Ok(vec![RuleBookEvent::Published {
-            version: self.version + 1,
-            source,
-            reason,
-            working_copy,
-            changed,
-            backfill,
-            at,
-        }])
     }
 }
 
+cqrs_aggregate!(RuleBook as "RuleBook": RuleBookCommand => RuleBookEvent);
+
 impl Decider for RuleBook {
     type Key = Id;
-    type Command = RuleBookCommand;
-    type Event = RuleBookEvent;
 
     fn decide(&self, command: RuleBookCommand) -> Result<Vec<RuleBookEvent>, Refusal> {
         match command {
-            RuleBookCommand::Publish(publish, at) => self.publish(publish, at),
+            RuleBookCommand::Publish { publish, changed, at } => {
+                let (is_new, version) = (self.would_change(&publish)?, self.version + 1);
+                let Publish { source, reason, working_copy, backfill, .. } = publish;
+                only_if(
+                    is_new,
+                    RuleBookEvent::Published { version, source, reason, working_copy, changed, backfill, at },
+                )
+            }
             RuleBookCommand::Upgrade { format, judged_until, new_defaults } => {
                 Ok(vec![RuleBookEvent::Upgraded { format, judged_until, new_defaults }])
             }
@@ -103,6 +114,17 @@ impl Decider for RuleBook {
                     *change = RuleChange { at: judged_until, backfill: false };
                 }
             }
+        }
+    }
+
+    fn sentence(_: &Id, event: &RuleBookEvent) -> String {
+        match event {
+            RuleBookEvent::Published { version, reason, .. } => {
+                format!("Version {version} of the rules was published{}", with(": ", reason))
+            }
+            RuleBookEvent::Upgraded { format, judged_until, .. } => format!(
+                "The log was upgraded to format {format}; a breach from before {judged_until:.0} gets no new ticket"
+            ),
         }
     }
 }

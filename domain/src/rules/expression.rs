@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::{
     arithmetic,
-    fields::{ItemFields, Value},
+    fields::{FieldValues, Value},
     requester,
 };
 use crate::PersonId;
@@ -27,9 +27,9 @@ pub(super) static CEL: LazyLock<Arc<Env>> = LazyLock::new(|| {
 });
 
 /// The one variable that an expression sees: `item` or `article`. A field without a value is absent.
-pub(crate) struct Scope(pub(super) Context<'static, 'static>);
+pub(crate) struct Bindings(pub(super) Context<'static, 'static>);
 
-impl Scope {
+impl Bindings {
     pub fn new<'a>(variable: &str, fields: impl Iterator<Item = (&'a str, &'a Value)>) -> Self {
         let fields: HashMap<&str, cel::Value> = fields.map(|(name, value)| (name, to_cel(name, value))).collect();
         let mut context = Context::with_env(CEL.clone());
@@ -54,10 +54,11 @@ fn to_cel(name: &str, value: &Value) -> cel::Value {
 }
 
 #[derive(Debug)]
-pub(super) struct Expression {
+pub(crate) struct Expression {
     pub source: String,
+    pub variable: &'static str,
     pub tree: IdedExpr,
-    /// One bit for each item field that it reads or tests with `has`.
+    /// One bit for each field that it reads or tests with `has`.
     pub reads: u64,
     /// The fields whose values it reads.
     pub reads_values: u64,
@@ -82,23 +83,23 @@ pub(crate) enum Unanswered {
 }
 
 impl Expression {
-    fn value(&self, scope: &Scope) -> Result<cel::Value, Unanswered> {
-        scope.0.resolve(&self.tree).map_err(|error| match error {
+    fn value(&self, bindings: &Bindings) -> Result<cel::Value, Unanswered> {
+        bindings.0.resolve(&self.tree).map_err(|error| match error {
             ExecutionError::NoSuchKey(field) => Unanswered::Missing(field),
             ExecutionError::DivisionByZero(_) => Unanswered::Failed("it divides by zero".into()),
             error => Unanswered::Failed(error.to_string()),
         })
     }
 
-    pub fn holds(&self, scope: &Scope) -> Result<bool, Unanswered> {
-        match self.value(scope)? {
+    pub fn holds(&self, bindings: &Bindings) -> Result<bool, Unanswered> {
+        match self.value(bindings)? {
             cel::Value::Bool(holds) => Ok(holds),
             _ => Err(Unanswered::Failed("its condition is neither true nor false".into())),
         }
     }
 
-    pub fn holds_for_item(&self, fields: &ItemFields) -> Result<bool, Unanswered> {
-        let evaluate = || match self.holds(&self.item_scope(fields)) {
+    pub fn holds_for<S>(&self, fields: &FieldValues<S>) -> Result<bool, Unanswered> {
+        let evaluate = || match self.holds(&self.bindings_of(fields)) {
             Err(Unanswered::Missing(_)) => Ok(false),
             answer => answer,
         };
@@ -114,11 +115,11 @@ impl Expression {
         }
     }
 
-    pub fn time_for_item(&self, fields: &ItemFields) -> Result<Option<Timestamp>, Unanswered> {
+    pub fn time_for<S>(&self, fields: &FieldValues<S>) -> Result<Option<Timestamp>, Unanswered> {
         if let Some(index) = self.lone_field {
-            return Ok(if let Some(Value::Time(time)) = fields.0[index] { Some(time) } else { None });
+            return Ok(if let Some(Value::Time(time)) = fields.values[index] { Some(time) } else { None });
         }
-        let time = match self.value(&self.item_scope(fields)) {
+        let time = match self.value(&self.bindings_of(fields)) {
             Ok(cel::Value::Timestamp(time)) => Timestamp::from_microsecond(time.timestamp_micros()).ok(),
             Ok(_) => None,
             Err(Unanswered::Missing(_)) => return Ok(None),
@@ -127,14 +128,14 @@ impl Expression {
         time.map(Some).ok_or_else(|| Unanswered::Failed("its `since` gives no time".into()))
     }
 
-    fn item_scope(&self, fields: &ItemFields) -> Scope {
-        Scope::new("item", fields.present(self.reads))
+    fn bindings_of<S>(&self, fields: &FieldValues<S>) -> Bindings {
+        Bindings::new(self.variable, fields.present(self.reads))
     }
 
     /// All that the expression can see of an item, unless that includes values that rarely repeat.
-    fn case_of(&self, fields: &ItemFields) -> Option<Vec<u8>> {
+    fn case_of<S>(&self, fields: &FieldValues<S>) -> Option<Vec<u8>> {
         let mut case = Vec::with_capacity(32);
-        for (bit, value) in fields.0.iter().enumerate().filter(|(bit, _)| self.reads >> bit & 1 == 1) {
+        for (bit, value) in fields.values.iter().enumerate().filter(|(bit, _)| self.reads >> bit & 1 == 1) {
             match value {
                 None => case.push(0),
                 Some(_) if self.reads_values >> bit & 1 == 0 => case.push(1),

@@ -17,7 +17,7 @@ use cel::{
 };
 
 use super::arithmetic::parts_of;
-use crate::{PersonId, person_id::in_lower_case};
+use crate::{PersonId, values::in_lower_case};
 
 pub(super) const FIELD: &str = "requestedBy";
 const LIKE: &str = "@like";

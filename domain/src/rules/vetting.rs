@@ -10,24 +10,28 @@ use cel::{
 
 use super::{
     arithmetic::made_exact,
-    expression::{CEL, Expression, Scope},
-    fields::{Field, ITEM_FIELDS, Reader, article_fields},
+    expression::{Bindings, CEL, Expression},
+    fields::{Accessor, Field, FieldValues},
     requester,
 };
 
 const MAX_EXPRESSION_BYTES: usize = 2000;
 
-#[derive(Clone, Copy)]
-pub(super) enum Purpose {
-    ItemCondition,
-    ItemTime,
-    /// Articles about anything but work items may have attributes of their own.
-    ArticleCondition {
-        own_attributes: bool,
-    },
+/// The one variable that an expression may read.
+pub(crate) struct Variable<S: 'static> {
+    pub name: &'static str,
+    pub fields: &'static [Field<S>],
+    /// Whether it may have other fields too, of which nothing is known.
+    pub is_open: bool,
 }
 
-pub(super) fn vet(source: &str, purpose: Purpose) -> Result<Expression, String> {
+#[derive(Clone, Copy)]
+pub(crate) enum Expected {
+    Condition,
+    Time,
+}
+
+pub(crate) fn vet<S>(source: &str, variable: &Variable<S>, expected: Expected) -> Result<Expression, String> {
     if source.len() > MAX_EXPRESSION_BYTES {
         return Err(format!("an expression can have at most {MAX_EXPRESSION_BYTES} bytes"));
     }
@@ -36,44 +40,47 @@ pub(super) fn vet(source: &str, purpose: Purpose) -> Result<Expression, String> 
         None => failure.to_string(),
     })?;
     let mut tree = made_exact(&program);
-    let (variable, fields, own_attributes) = match purpose {
-        Purpose::ArticleCondition { own_attributes } => ("article", article_fields(), own_attributes),
-        _ => ("item", &ITEM_FIELDS[..], false),
-    };
-    let examples: Vec<_> = fields.iter().map(|field| (field.name, field.example())).collect();
-    let scope = Scope::new(variable, examples.iter().map(|(name, value)| (*name, value)));
-    let mut vetting =
-        Vetting { variable, fields, own_attributes, reads: 0, reads_values: 0, texts_read: 0, excused: vec![] };
-    match (purpose, vetting.part(&tree, &scope.0)?) {
-        (_, None) | (Purpose::ItemTime, Some(cel::Value::Timestamp(_))) => {}
-        (Purpose::ItemTime, Some(other)) => return Err(format!("this must be a time, but is {}", kind(&other))),
+    let &Variable { name: variable, fields, is_open } = variable;
+    let bindings = Bindings::new(variable, FieldValues::example(fields).present(u64::MAX));
+    let mut vetting = Vetting { variable, fields, is_open, reads: 0, reads_values: 0, texts_read: 0, excused: vec![] };
+    match (expected, vetting.part(&tree, &bindings.0)?) {
+        (_, None) | (Expected::Time, Some(cel::Value::Timestamp(_))) => {}
+        (Expected::Time, Some(other)) => return Err(format!("this must be a time, but is {}", kind(&other))),
         (_, Some(cel::Value::Bool(_))) => {}
         (_, Some(other)) => return Err(format!("this must be true or false, but is {}", kind(&other))),
     }
     let lone_field = vetting.field_of(&tree);
     requester::ignore_case(&mut tree);
     let Vetting { reads, reads_values, .. } = vetting;
-    Ok(Expression { source: source.into(), tree, reads, reads_values, lone_field, remembered: Default::default() })
+    Ok(Expression {
+        source: source.into(),
+        variable,
+        tree,
+        reads,
+        reads_values,
+        lone_field,
+        remembered: Default::default(),
+    })
 }
 
 /// "`item` has no field `etaa`", with the nearest name if one is near.
-pub(super) fn no_such_field(variable: &str, name: &str, fields: &[Field]) -> String {
+pub(super) fn no_such_field<S>(variable: &str, name: &str, fields: &[Field<S>]) -> String {
     match nearest(name, fields) {
         Some(near) => format!("{variable} has no field `{name}`; did you mean `{near}`?"),
         None => format!("{variable} has no field `{name}`"),
     }
 }
 
-fn nearest(name: &str, fields: &[Field]) -> Option<&'static str> {
-    let distance = |field: &Field| strsim::damerau_levenshtein(&field.name.to_lowercase(), &name.to_lowercase());
+fn nearest<S>(name: &str, fields: &[Field<S>]) -> Option<&'static str> {
+    let distance = |field: &Field<S>| strsim::damerau_levenshtein(&field.name.to_lowercase(), &name.to_lowercase());
     let near = fields.iter().filter(|field| distance(field) <= 1 + field.name.len() / 8);
     near.min_by_key(|field| distance(field)).map(|field| field.name)
 }
 
-struct Vetting {
+struct Vetting<S: 'static> {
     variable: &'static str,
-    fields: &'static [Field],
-    own_attributes: bool,
+    fields: &'static [Field<S>],
+    is_open: bool,
     reads: u64,
     reads_values: u64,
     /// How often a text field has been read so far.
@@ -82,7 +89,7 @@ struct Vetting {
     excused: Vec<ExecutionError>,
 }
 
-impl Vetting {
+impl<S> Vetting<S> {
     /// The part's value on the example, if it has one there.
     fn part(&mut self, part: &IdedExpr, context: &Context) -> Result<Option<cel::Value>, String> {
         match &part.expr {
@@ -134,10 +141,10 @@ impl Vetting {
             Some(bit) => {
                 self.reads |= 1 << bit;
                 self.reads_values |= u64::from(!select.test) << bit;
-                self.texts_read += usize::from(matches!(self.fields[bit].reader, Reader::Text(_) | Reader::ItemId));
+                self.texts_read += usize::from(matches!(self.fields[bit].accessor, Accessor::Text(_) | Accessor::Id));
                 Ok(())
             }
-            None if self.own_attributes && nearest(&select.field, self.fields).is_none() => Ok(()),
+            None if self.is_open && nearest(&select.field, self.fields).is_none() => Ok(()),
             None => Err(no_such_field(self.variable, &select.field, self.fields)),
         }
     }
@@ -185,7 +192,7 @@ impl Vetting {
         }
         match (self.field_of(left).map(|index| &self.fields[index]), &right.expr, other) {
             (
-                Some(Field { name, reader: Reader::Name(names, _), .. }),
+                Some(Field { name, accessor: Accessor::Name(names, _), .. }),
                 Expr::Literal(_) | Expr::List(_),
                 cel::Value::String(text),
             ) if !names.contains(&text.as_str()) => {

@@ -10,7 +10,11 @@ use super::{
     bench::{Bench, id, minutes},
     facts::priced,
 };
-use crate::approvals::*;
+use crate::{
+    ArticleStatus,
+    approvals::*,
+    directory::{ChangePerson, PersonChange, RoleCommand},
+};
 
 const PEOPLE: [&str; 5] = ["ana", "ben", "cy", "dee", "rita"];
 const ROLES: [&str; 3] = ["a", "b", "c"];
@@ -92,8 +96,11 @@ fn act(bench: &mut Bench, model: &mut Model, plan: &[Planned], random: &mut StdR
         }
         8 => {
             let (to, until) = (*PEOPLE.choose(random).unwrap(), bench.now + minutes(120));
-            let delegation = ApprovalInput::Delegate { person: id(person), to: id(to), role: None, from: None, until };
-            model.delegations.extend(bench.approval(delegation).map(|()| (person, to, until)));
+            let delegation = ChangePerson {
+                person: id(person),
+                change: PersonChange::Delegate { to: id(to), role: None, from: None, until },
+            };
+            model.delegations.extend(bench.apply(delegation).map(|()| (person, to, until)));
         }
         9 | 10 => drop(bench.until(bench.now + minutes(random.random_range(30..300)))),
         11 | 14 | 15 => {
@@ -102,8 +109,8 @@ fn act(bench: &mut Bench, model: &mut Model, plan: &[Planned], random: &mut StdR
         }
         12 => {
             let heading = ArticleHeading { id: step.article, object_type: 1, references: vec![] };
-            bench.on_article(ArticleRequest::Finished { heading, status: ArticleStatus::Authorized }).unwrap();
-            bench.on_article(ArticleRequest::Evaluate).unwrap();
+            bench.on_article(ArticleReport::Finished { heading, status: ArticleStatus::Authorized }).unwrap();
+            bench.on_article(ArticleReport::Evaluate).unwrap();
         }
         13 => bench.late(bench.now, priced(&random.random_range(1600..4000).to_string())),
         _ if bench.finish(step.number, person, Decision::Authorize).is_ok()

@@ -5,10 +5,11 @@ use super::{
     facts::*,
 };
 use crate::{
-    Asker, Refusal,
-    approvals::{ArticleStatus as Is, Decision::*, *},
-    engine::{Answer, Effect, Input},
-    rules::{DEFAULT_RULES, Value},
+    ArticleId, ArticleStatus as Is, ArticleStatus, Asker, Channel, DEFAULT_RULES, NotificationOutcome, Reference,
+    Refusal, Scope,
+    approvals::{Decision::*, *},
+    directory::{ChangePerson, ChangeRole, Contact, Membership, PersonChange, RoleCommand},
+    rules::Value,
 };
 
 pub fn rule(steps: &str) -> String {
@@ -16,7 +17,7 @@ pub fn rule(steps: &str) -> String {
 }
 
 pub fn reader(person: &str) -> Asker {
-    Asker { person: id(person), is_admin: person == "admin", may_read: true }
+    Asker::new(id(person), [Scope::Read].into_iter().chain((person == "admin").then_some(Scope::Admin)))
 }
 
 pub fn requested(amount: &str) -> Fact {
@@ -35,28 +36,35 @@ pub fn pending(steps: &str, members: &str) -> Bench {
 }
 
 impl Bench {
-    pub fn approval(&mut self, input: ApprovalInput) -> Result<(), Refusal> {
-        self.apply(Input::Approval(input)).map(drop)
-    }
-
     pub fn change_role(&mut self, change: fn(Membership) -> RoleCommand, role: &str, person: &str) {
         let command = change(Membership { person: id(person), facility: None });
-        self.approval(ApprovalInput::Role { role: id(role), command, announce: true }).unwrap();
+        self.apply(ChangeRole { role: id(role), change: command, announce: true }).unwrap();
     }
 
-    pub fn on_article(&mut self, request: ArticleRequest) -> Result<(), Refusal> {
-        self.approval(ApprovalInput::Article { id: self.all::<Article>().pop().unwrap().0, request })
+    pub fn last_article(&self) -> ArticleId {
+        self.all::<Article>().pop().unwrap().0
     }
 
-    pub fn finish(&mut self, step: i32, by: &str, decision: Decision) -> Result<(), Refusal> {
-        self.on_article(ArticleRequest::FinishStep { step, by: reader(by), decision, comment: None })
+    pub fn on_article(&mut self, report: ArticleReport) -> Result<(), Refusal> {
+        self.apply(ReportArticle(self.last_article(), report))
+    }
+
+    pub fn finish(&mut self, number: i32, by: &str, decision: Decision) -> Result<(), Refusal> {
+        let step = StepId { article: self.last_article(), number };
+        self.ask(&reader(by), FinishStep { step, decision, comment: None }).map(drop)
     }
 
     pub fn reach(&mut self, step: i32, person: &str) {
         let (person, channel) = (id(person), Some(Channel::Email));
-        let outcome =
-            NotificationOutcome { article_id: 0, step: Some(step), person, channel, delivered: true, reason: None };
-        self.on_article(ArticleRequest::Notified { references: vec![], outcome, by_docket: true }).unwrap();
+        let outcome = NotificationOutcome {
+            article_id: ArticleId(0),
+            step: Some(step),
+            person,
+            channel,
+            delivered: true,
+            reason: None,
+        };
+        self.on_article(ArticleReport::Notified { references: vec![], outcome, by_docket: true }).unwrap();
     }
 
     pub fn statuses(&self) -> Vec<ArticleStatus> {
@@ -107,7 +115,7 @@ fn a_submitted_article_that_no_rule_matches_is_held_and_the_work_items_attribute
         attributes: [("amount".into(), Value::Number("9000".parse().unwrap()))].into(),
         ..Submission::default()
     };
-    bench.approval(ApprovalInput::Submit { by: reader("sue"), submission }).unwrap();
+    bench.ask(&reader("sue"), SubmitArticle(submission)).unwrap();
     assert_eq!(bench.held_because(), Some(HoldCause::NoRuleMatches));
 
     bench.publish(&format!("{DEFAULT_RULES}{}", rule("").replace("> 1500", "< 100")), false);
@@ -129,13 +137,13 @@ fn a_higher_amount_needs_fresh_approval_and_a_lower_one_does_not() {
 #[test]
 fn only_an_assignee_decides_never_the_requester_and_nobody_twice() {
     let mut bench = pending("{ role = 'a' }, { role = 'b' }, { role = 'b' }", "a:ana a:rita b:ana b:ben b:cy");
-    assert_eq!(bench.finish(1, "rita", Authorize), Err(Refusal::OwnArticle(id("rita"))));
-    assert_eq!(bench.finish(1, "ben", Authorize), Err(Refusal::NotAnAssignee(id("ben"))));
-    assert_eq!(bench.finish(2, "ben", Authorize), Err(Refusal::StepNotPending(StepStatus::Waiting)));
-    assert_eq!(bench.finish(4, "ben", Authorize), Err(Refusal::StepNotFound(4)));
+    assert_eq!(bench.finish(1, "rita", Authorize), Err(ApprovalRefusal::OwnArticle(id("rita")).into()));
+    assert_eq!(bench.finish(1, "ben", Authorize), Err(ApprovalRefusal::NotAnAssignee(id("ben")).into()));
+    assert_eq!(bench.finish(2, "ben", Authorize), Err(ApprovalRefusal::StepNotPending(StepStatus::Waiting).into()));
+    assert_eq!(bench.finish(4, "ben", Authorize), Err(ApprovalRefusal::StepNotFound(4).into()));
     bench.finish(1, "ana", Authorize).unwrap();
     assert_eq!(bench.assignees(2), "ben cy");
-    assert_eq!(bench.finish(2, "ana", Authorize), Err(Refusal::DecidedEarlierStep(id("ana"))));
+    assert_eq!(bench.finish(2, "ana", Authorize), Err(ApprovalRefusal::DecidedEarlierStep(id("ana")).into()));
     bench.finish(2, "ben", Deny).unwrap();
     assert_eq!((bench.statuses(), bench.step(3).status), (vec![Is::Denied], StepStatus::Cancelled));
 }
@@ -146,7 +154,7 @@ fn a_member_of_another_facility_is_not_eligible() {
     for (person, facility) in [("sam", "south"), ("nora", "north")] {
         assert_eq!(bench.held_because(), Some(HoldCause::NobodyEligible));
         let command = RoleCommand::Add(Membership { person: id(person), facility: Some(id(facility)) });
-        bench.approval(ApprovalInput::Role { role: id("manager"), command, announce: true }).unwrap();
+        bench.apply(ChangeRole { role: id("manager"), change: command, announce: true }).unwrap();
     }
     assert_eq!((bench.assignees(1), bench.held_because()), ("nora".into(), None));
 }
@@ -156,7 +164,12 @@ fn a_delegate_decides_only_in_the_period_and_uses_up_the_principals_say() {
     let mut bench = pending("{ role = 'manager' }, { role = 'manager' }", "manager:ana");
     for (person, to) in [("ana", "dee"), ("ana", "rita"), ("dee", "eve")] {
         let (from, until) = (Some(at("Mon 09:00")), at("Mon 10:00"));
-        bench.approval(ApprovalInput::Delegate { person: id(person), to: id(to), role: None, from, until }).unwrap();
+        bench
+            .apply(ChangePerson {
+                person: id(person),
+                change: PersonChange::Delegate { to: id(to), role: None, from, until },
+            })
+            .unwrap();
     }
     assert_eq!(bench.assignees(1), "ana");
     assert_eq!(bench.until(at("Mon 09:00")).assignees(1), "ana dee");
@@ -165,11 +178,16 @@ fn a_delegate_decides_only_in_the_period_and_uses_up_the_principals_say() {
     assert_eq!(bench.held_because(), Some(HoldCause::NobodyEligible));
 
     bench.change_role(RoleCommand::Add, "manager", "ben");
-    let delegation =
-        ApprovalInput::Delegate { person: id("ben"), to: id("eve"), role: None, from: None, until: at("Mon 11:00") };
-    bench.approval(delegation).unwrap();
+    let delegation = ChangePerson {
+        person: id("ben"),
+        change: PersonChange::Delegate { to: id("eve"), role: None, from: None, until: at("Mon 11:00") },
+    };
+    bench.apply(delegation).unwrap();
     assert_eq!(bench.assignees(2), "ben eve");
-    assert_eq!(bench.until(at("Mon 11:00")).finish(2, "eve", Authorize), Err(Refusal::NotAnAssignee(id("eve"))));
+    assert_eq!(
+        bench.until(at("Mon 11:00")).finish(2, "eve", Authorize),
+        Err(ApprovalRefusal::NotAnAssignee(id("eve")).into())
+    );
 }
 
 #[test]
@@ -180,24 +198,20 @@ fn a_timeout_has_the_outcome_that_its_rule_names_after_a_reminder() {
         let step = format!("{{ role = 'a', fallback_role = 'b', timeout = '4h', on_timeout = '{outcome}' }}");
         let mut bench = pending(&step, "a:ana b:ben");
         let change = Contact { email: Some("ana@example.com".into()), ..Contact::default() };
-        bench.approval(ApprovalInput::ChangeContact { person: id("ana"), change }).unwrap();
+        bench.apply(ChangePerson { person: id("ana"), change: PersonChange::Contact(change) }).unwrap();
         bench.reach(1, "ana");
         let reminders = |bench: &Bench| {
-            bench
-                .effects
-                .iter()
-                .filter(|one| matches!(one, Effect::Notify(to) if to.title.starts_with("Reminder")))
-                .count()
+            bench.effects::<Notification>().iter().filter(|to| to.title.starts_with("Reminder")).count()
         };
         assert_eq!(reminders(bench.until(at("Mon 10:59"))), 0);
         assert_eq!((reminders(bench.until(at("Mon 11:59"))), bench.statuses()), (1, vec![Is::Pending]));
         assert_eq!(bench.until(at("Mon 12:00")).statuses(), [then]);
         if outcome == "escalate" {
-            assert_eq!(bench.finish(1, "ana", Authorize), Err(Refusal::StepEscalated(id("b"))));
+            assert_eq!(bench.finish(1, "ana", Authorize), Err(ApprovalRefusal::StepEscalated(id("b")).into()));
             assert_eq!(bench.assignees(1), "ben");
             assert_eq!(bench.until(at("Mon 16:00")).statuses(), [Is::Expired]);
         }
-        assert_eq!(bench.finish(1, "ana", Deny), Err(Refusal::StepTimedOut(bench.step(1).status)));
+        assert_eq!(bench.finish(1, "ana", Deny), Err(ApprovalRefusal::StepTimedOut(bench.step(1).status).into()));
     }
 }
 
@@ -273,16 +287,11 @@ fn nothing_that_a_requester_controls_gets_a_step_bypassed() {
         );
         bench.change_role(RoleCommand::Add, "a", "ana");
         let command = RoleCommand::Add(Membership { person: id("ben@example.com"), facility });
-        bench.approval(ApprovalInput::Role { role: id("b"), command, announce: true }).unwrap();
+        bench.apply(ChangeRole { role: id("b"), change: command, announce: true }).unwrap();
         bench.on("Mon 08:00", [created(with_provider())]);
         let references = vec![Reference::to_work_item(&id(ITEM))];
         let by = reader(submission.submitter.as_deref().unwrap_or("sue"));
-        bench
-            .approval(ApprovalInput::Submit {
-                by,
-                submission: Submission { object_type: 7, references, ..submission.clone() },
-            })
-            .unwrap();
+        bench.ask(&by, SubmitArticle(Submission { object_type: 7, references, ..submission.clone() })).unwrap();
         bench.finish(1, "ana", Authorize).unwrap();
         assert_eq!(bench.held_because(), Some(HoldCause::NobodyEligible), "{submission:?}");
     }
@@ -292,15 +301,14 @@ fn nothing_that_a_requester_controls_gets_a_step_bypassed() {
 fn a_step_is_bypassed_if_its_role_has_members_only_at_other_facilities_than_the_work_items() {
     let mut bench = pending("{ role = 'a' }, { role = 'b', on_empty = 'bypass' }", "a:ana");
     let command = RoleCommand::Add(Membership { person: id("rita"), facility: Some(id("south")) });
-    bench.approval(ApprovalInput::Role { role: id("b"), command, announce: true }).unwrap();
+    bench.apply(ChangeRole { role: id("b"), change: command, announce: true }).unwrap();
     bench.finish(1, "ana", Authorize).unwrap();
     assert_eq!(bench.statuses(), [Is::Authorized]);
 }
 
 #[test]
 fn a_requester_cannot_withdraw_what_the_rules_demand() {
-    let cancel = ArticleRequest::Cancel { by: reader("rita"), reason: None };
-    assert_eq!(pending("{ role = 'a' }", "a:ana").on_article(cancel), Err(Refusal::NotTheSubmitter));
+    assert_eq!(pending("{ role = 'a' }", "a:ana").cancel("rita"), Err(ApprovalRefusal::NotTheSubmitter.into()));
 }
 
 #[test]
@@ -308,26 +316,22 @@ fn articles_that_share_only_some_references_stay_apart() {
     let mut bench = Bench::new();
     let mut create = |id, references: [&str; 2]| {
         let request =
-            ArticleRequest::Created { object_type: 7, references: references.map(|one| one.parse().unwrap()).into() };
-        bench.approval(ApprovalInput::Article { id, request }).unwrap();
-        bench.apply(Input::Approval(ApprovalInput::Article { id, request: ArticleRequest::Evaluate })).unwrap()
+            ArticleReport::Created { object_type: 7, references: references.map(|one| one.parse().unwrap()).into() };
+        bench.apply(ReportArticle(ArticleId(id), request)).unwrap();
+        bench.apply(NotifyAssignees(StepId { article: ArticleId(id), number: 1 })).unwrap()
     };
-    assert_eq!(create(1, ["x~~site~~7", "x~~order~~1"]), Answer::Article(1));
-    assert_eq!(create(2, ["x~~site~~7", "x~~order~~2"]), Answer::Article(2));
-    assert_eq!(create(3, ["x~~order~~1", "x~~site~~7"]), Answer::Article(1));
+    assert_eq!(create(1, ["x~~site~~7", "x~~order~~1"]), ArticleId(1));
+    assert_eq!(create(2, ["x~~site~~7", "x~~order~~2"]), ArticleId(2));
+    assert_eq!(create(3, ["x~~order~~1", "x~~site~~7"]), ArticleId(1));
 }
 
 #[test]
 fn a_work_items_approval_status_is_that_of_its_present_amount() {
     let mut bench = pending("{ role = 'a' }", "a:ana");
     let standing = |bench: &Bench| approval_status(&bench.state());
-    let heading = ArticleHeading { id: 777, object_type: 1, references: vec![Reference::to_work_item(&id(ITEM))] };
-    bench
-        .approval(ApprovalInput::Article {
-            id: 777,
-            request: ArticleRequest::Finished { heading, status: Is::Authorized },
-        })
-        .unwrap();
+    let heading =
+        ArticleHeading { id: ArticleId(777), object_type: 1, references: vec![Reference::to_work_item(&id(ITEM))] };
+    bench.apply(ReportArticle(heading.id, ArticleReport::Finished { heading, status: Is::Authorized })).unwrap();
     assert_eq!(standing(&bench), Some(Is::Pending));
     bench.finish(1, "ana", Authorize).unwrap();
     assert_eq!(standing(bench.on("Mon 09:00", [priced("90000")])), Some(Is::Pending));
@@ -340,12 +344,11 @@ fn a_work_items_approval_status_is_that_of_its_present_amount() {
 fn losing_a_role_ends_a_reassignment_only_where_the_role_was_lost() {
     let mut bench = pending("{ role = 'a' }, { role = 'b' }", "a:ana b:ben b:eve");
     let fay_in_the_south = Membership { person: id("fay"), facility: Some(id("south")) };
-    bench.on_article(ArticleRequest::HandOver { step: 2, to: vec![id("eve"), id("fay")], reason: None }).unwrap();
+    let step = StepId { article: bench.last_article(), number: 2 };
+    bench.apply(ReassignStep { step, to: vec![id("eve"), id("fay")], reason: None }).unwrap();
     bench.change_role(RoleCommand::Remove, "b", "eve");
     for change in [RoleCommand::Add, RoleCommand::Remove] {
-        bench
-            .approval(ApprovalInput::Role { role: id("b"), command: change(fay_in_the_south.clone()), announce: true })
-            .unwrap();
+        bench.apply(ChangeRole { role: id("b"), change: change(fay_in_the_south.clone()), announce: true }).unwrap();
     }
     bench.finish(1, "ana", Authorize).unwrap();
     assert_eq!(bench.assignees(2), "fay");

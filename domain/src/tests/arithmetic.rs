@@ -2,17 +2,27 @@
 
 use rand::{Rng, SeedableRng, rngs::StdRng};
 
-use crate::rules::{Attributes, Rules, Value};
+use crate::{
+    RULE_READER,
+    approvals::ApprovalRules,
+    rules::{Attributes, Rules, Value},
+};
 
 fn rules(when: &str) -> Rules {
-    Rules::parse(&format!("[[approvals]]\nname = 'r'\nobject_type = 9\nwhen = \"{when}\"\nsteps = []")).expect(when)
+    RULE_READER
+        .parse(&format!("[[approvals]]\nname = 'r'\nobject_type = 9\nwhen = \"{when}\"\nsteps = []"))
+        .expect(when)
 }
 
 fn holds(rules: &Rules, amount: &str, cap: &str) -> Result<bool, String> {
     let number = |name: &str, digits: &str| (name.into(), Value::Number(digits.parse().unwrap()));
     let parts = ("parts".into(), Value::Structure(r#"{"labour": 0.1, "material": 0.2}"#.into()));
     let attributes = Attributes::from([number("amount", amount), number("notToExceed", cap), parts]);
-    rules.approval_for(9, &attributes).map(|rule| rule.is_some()).map_err(|error| error.to_string())
+    rules
+        .section::<ApprovalRules>()
+        .matching(9, &attributes)
+        .map(|rule| rule.is_some())
+        .map_err(|error| error.to_string())
 }
 
 #[test]

@@ -8,12 +8,12 @@ use std::{
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::facts::RecordFact;
 use crate::{
-    Refusal, ValueError,
-    aggregate::Decider,
-    engine::*,
+    DEFAULT_RULES, FEATURES, Refusal, ValueError, WorkItemId,
     exceptions::{ExceptionId, TicketException},
-    rules::{DEFAULT_RULES, Publish},
+    kernel::*,
+    rules::Publish,
     work_items::{Fact, WorkItem},
 };
 
@@ -21,6 +21,10 @@ pub const ITEM: &str = "1";
 
 pub fn id<T: FromStr<Err = ValueError>>(text: &str) -> T {
     text.parse().unwrap()
+}
+
+pub fn item() -> Subject {
+    Subject::of(&id::<WorkItemId>(ITEM))
 }
 
 /// `"Mon 14:00"`, in UTC in the week of 2 March 2026.
@@ -42,7 +46,9 @@ pub struct Bench {
     pub serving_since: Timestamp,
     pub source: Source,
     pub events: Vec<NewEvent>,
-    pub effects: Vec<Effect>,
+    pub outgoing: Vec<Outgoing>,
+    /// When each is due.
+    pub tasks: BTreeMap<(Subject, String), Timestamp>,
     cache: StateCache,
     indexed: HashMap<Lookup, BTreeSet<Subject>>,
     deadlines: BTreeMap<Subject, Vec<Deadline>>,
@@ -57,8 +63,9 @@ impl Bench {
             serving_since: at("Mon 00:00"),
             source: Source::Live,
             events: vec![],
-            effects: vec![],
-            cache: StateCache::default(),
+            outgoing: vec![],
+            tasks: BTreeMap::new(),
+            cache: StateCache::new(&FEATURES.catalog),
             indexed: HashMap::new(),
             deadlines: BTreeMap::new(),
         };
@@ -73,28 +80,42 @@ impl Bench {
     }
 
     pub fn publish(&mut self, source: &str, backfill: bool) {
-        self.apply(Input::PublishRules(Publish { source: source.into(), backfill, ..Publish::default() })).unwrap();
-        for subject in self.deadlines.keys().cloned().chain([Subject::WorkItem(id(ITEM))]).collect::<Vec<_>>() {
-            self.apply(Input::Wake(subject)).unwrap();
+        self.apply(Publish { source: source.into(), backfill, ..Publish::default() }).unwrap();
+        for subject in self.deadlines.keys().cloned().chain([item()]).collect::<Vec<_>>() {
+            self.wake(subject);
         }
     }
 
-    pub fn apply(&mut self, input: Input) -> Result<Answer, Refusal> {
-        self.apply_late(input, self.now)
+    pub fn wake(&mut self, subject: Subject) {
+        self.apply(RunTask(Wake, subject)).unwrap();
     }
 
-    pub fn apply_late(&mut self, input: Input, occurred_at: Timestamp) -> Result<Answer, Refusal> {
-        let watermarks = Watermarks::new(|_| self.read_until.unwrap_or(self.now));
+    /// As a message.
+    pub fn apply<C: Command>(&mut self, command: C) -> Result<C::Reply, Refusal> {
+        self.ask(Asker::docket(), command)
+    }
+
+    pub fn ask<C: Command>(&mut self, asker: &Asker, command: C) -> Result<C::Reply, Refusal> {
+        self.decide(asker, command.into(), self.now).map(|reply| reply.to::<C>().unwrap())
+    }
+
+    pub fn apply_late(&mut self, command: impl Into<AnyCommand>, occurred_at: Timestamp) -> Result<(), Refusal> {
+        self.decide(Asker::docket(), command.into(), occurred_at).map(drop)
+    }
+
+    fn decide(&mut self, asker: &Asker, command: AnyCommand, occurred_at: Timestamp) -> Result<Reply, Refusal> {
+        let (Self { now, serving_since, source, .. }, watermarks) = (&*self, &self.read_until.unwrap_or(self.now));
         let context = CommandContext {
-            now: self.now,
+            asker,
+            source: *source,
+            now: *now,
             occurred_at,
             watermarks,
-            serving_since: self.serving_since,
-            source: self.source,
+            serving_since: *serving_since,
         };
-        let mut outcome = loop {
-            match self.cache.decide(&input, context) {
-                Ok(outcome) => break outcome,
+        let (reply, mut outcome) = loop {
+            match FEATURES.decide(&self.cache, &command, context) {
+                Ok(decided) => break decided,
                 Err(Halt::Refused(refusal)) => return Err(refusal),
                 Err(Halt::Missing(Missing::Lookup(key))) => {
                     self.cache.load_lookup(key.clone(), self.indexed.get(&key).cloned().unwrap_or_default());
@@ -103,7 +124,7 @@ impl Bench {
             }
         };
         self.cache.commit(&mut outcome);
-        for change in self.cache.take_changes() {
+        for change in self.cache.end_batch() {
             self.deadlines.extend(change.deadlines.map(|deadlines| (change.subject.clone(), deadlines)));
             for key in change.indexed {
                 assert!(self.indexed.entry(key).or_default().insert(change.subject.clone()));
@@ -113,11 +134,18 @@ impl Bench {
             }
         }
         self.events.extend(outcome.events);
-        self.effects.extend(outcome.outgoing.into_iter().filter_map(|outgoing| match outgoing {
-            Outgoing::Send { effect, .. } => Some(effect),
-            Outgoing::RetryNow { .. } => None,
-        }));
-        Ok(outcome.answer)
+        self.outgoing.extend(outcome.outgoing);
+        for Deferred { task, targets, delay, .. } in outcome.deferred {
+            if let Targets::One(subject) = targets {
+                self.tasks.entry((subject, task)).or_insert(self.now + delay);
+            }
+        }
+        Ok(reply)
+    }
+
+    /// All of a kind that have been sent.
+    pub fn effects<E: Effect>(&self) -> Vec<E> {
+        self.outgoing.iter().filter_map(Outgoing::effect).collect()
     }
 
     fn load(&mut self, subject: Subject) {
@@ -130,7 +158,11 @@ impl Bench {
         let mut subject_state = SubjectState::default();
         for NewEvent { event, .. } in self.events.iter().filter(|new| new.subject == *subject) {
             let (kind, id, version) = (event.aggregate_type(), event.aggregate_id(), event.event_version());
-            subject_state.apply(&Event::decode(kind, &id, &version, &event.payload().unwrap()).unwrap());
+            FEATURES
+                .catalog
+                .decode(kind, &id, &version, &event.payload().unwrap())
+                .unwrap()
+                .apply_to(&mut subject_state);
         }
         subject_state
     }
@@ -139,21 +171,28 @@ impl Bench {
         self.cache.forget(subject);
     }
 
-    /// Lets time pass, with each deadline firing when it is due.
+    /// Lets time pass, with each deadline and task run when it is due.
     pub fn until(&mut self, time: Timestamp) -> &mut Self {
         let mut last = None;
-        while let Some((due_at, subject)) = self.next_deadline().filter(|(due_at, _)| *due_at <= time) {
-            assert_ne!(last.replace((due_at, subject.clone(), self.events.len())), last, "a deadline fires for ever");
+        while let Some((due_at, subject, task)) = self.next_due().filter(|(due_at, ..)| *due_at <= time) {
+            let next = (due_at, subject.clone(), task.clone(), self.events.len());
+            assert_ne!(last.replace(next), last, "something is due for ever");
             self.now = self.now.max(due_at);
-            self.apply(Input::Wake(subject)).unwrap();
+            match task.and_then(|task| self.tasks.remove_entry(&(subject.clone(), task))) {
+                Some(((_, task), _)) => self.apply_late(FEATURES.read_task(&task, subject).unwrap(), self.now).unwrap(),
+                None => self.wake(subject),
+            }
         }
         self.now = self.now.max(time);
         self
     }
 
-    fn next_deadline(&self) -> Option<(Timestamp, Subject)> {
-        let all = self.deadlines.iter().flat_map(|(subject, due)| due.iter().map(move |one| (one.due_at, subject)));
-        all.min().map(|(due_at, subject)| (due_at, subject.clone()))
+    /// A deadline, or with its JSON a task.
+    fn next_due(&self) -> Option<(Timestamp, Subject, Option<String>)> {
+        let deadlines =
+            self.deadlines.iter().flat_map(|(subject, due)| due.iter().map(move |one| (one.due_at, subject, None)));
+        let tasks = self.tasks.iter().map(|((subject, task), due_at)| (*due_at, subject, Some(task)));
+        deadlines.chain(tasks).min().map(|(due_at, subject, task)| (due_at, subject.clone(), task.cloned()))
     }
 
     pub fn deadlines(&self) -> Vec<(&str, Timestamp)> {
@@ -169,16 +208,16 @@ impl Bench {
 
     /// A fact that arrives now.
     pub fn late(&mut self, occurred_at: Timestamp, fact: Fact) {
-        self.apply_late(Input::Fact { item: id(ITEM), fact }, occurred_at).unwrap();
+        self.apply_late(RecordFact { item: id(ITEM), fact }, occurred_at).unwrap();
     }
 
     pub fn state(&self) -> SubjectState {
-        let subject = Subject::WorkItem(id(ITEM));
+        let subject = item();
         self.cache.state(&subject).cloned().unwrap_or_else(|| self.fold(&subject))
     }
 
     /// Every aggregate of a kind in the work item's state.
-    pub fn all<A: Stored>(&self) -> Vec<(<A as Decider>::Key, A)> {
+    pub fn all<A: Decider>(&self) -> Vec<(<A as Decider>::Key, A)> {
         self.state().all::<A>().map(|(key, state)| (key.clone(), (**state).clone())).collect()
     }
 

@@ -11,9 +11,10 @@ use super::{
     rematching::{book, complex, extended},
 };
 use crate::{
+    ArticleId, ArticleStatus, Reference,
     approvals::*,
-    engine::{Answer, Event, Input},
-    proposals::{CallDetails, Change, Participant, Particulars, ProposalInput, TimeUnit},
+    directory::RoleCommand,
+    proposals::{CallDetails, Change, ChangeProposal, CreateCall, CreateProposal, Participant, Particulars, TimeUnit},
     rules::Value,
 };
 
@@ -166,11 +167,10 @@ fn act(bench: &mut Bench, model: &mut Model, random: &mut StdRng) {
                 parties: APPROVERS.choose_multiple(random, 1).map(|name| id(&address(name, random))).collect(),
                 ..Submission::default()
             };
-            bench.approval(ApprovalInput::Submit { by: reader("sue"), submission }).ok();
+            bench.ask(&reader("sue"), SubmitArticle(submission)).ok();
         }
         (4, Some((article, _))) => {
-            let request = ArticleRequest::Cancel { by: reader("sue"), reason: None };
-            bench.approval(ApprovalInput::Article { id: *article, request }).ok();
+            bench.ask(&reader("sue"), CancelArticle { id: *article, reason: None }).ok();
         }
         (_, Some((article, state))) => {
             for (step, name) in (1..=3).flat_map(|step| APPROVERS.map(|name| (step, name))) {
@@ -178,11 +178,11 @@ fn act(bench: &mut Bench, model: &mut Model, random: &mut StdRng) {
                     reader(&address(name, random)),
                     if random.random_bool(0.1) { Decision::Deny } else { Decision::Authorize },
                 );
-                let (request, events) =
-                    (ArticleRequest::FinishStep { step, by, decision, comment: None }, bench.events.len());
-                if bench.approval(ApprovalInput::Article { id: *article, request }).is_ok()
-                    && bench.events.len() > events
-                {
+                let (request, events) = (
+                    FinishStep { step: StepId { article: *article, number: step }, decision, comment: None },
+                    bench.events.len(),
+                );
+                if bench.ask(&by, request).is_ok() && bench.events.len() > events {
                     let is_party = state.submission.parties.iter().any(|party| party.starts_with(name));
                     assert!(Some(name) != model.asked.requester && !is_party, "{name} approved their own request");
                     let approval = (decision == Decision::Authorize).then(|| (name, model.asked.clone()));
@@ -226,10 +226,6 @@ fn no_work_item_is_authorized_for_more_than_was_approved() {
 
 /// A proposal of Pat's with co-proposers, its own article, and one that Pat submits by hand.
 fn propose(bench: &mut Bench, co_proposers: &[&str], random: &mut StdRng) {
-    let mut key = |input| match bench.apply(Input::Proposal(input)) {
-        Ok(Answer::Key(key)) => key,
-        other => panic!("{other:?}"),
-    };
     let (title, description, cycle_starts_at, cycle_ends_at) = Default::default();
     let (opens_at, closes_at, time_unit) = (at("Mon 00:00"), at("Fri 00:00"), TimeUnit::Day);
     let details = CallDetails {
@@ -242,7 +238,7 @@ fn propose(bench: &mut Bench, co_proposers: &[&str], random: &mut StdRng) {
         cycle_ends_at,
         time_unit,
     };
-    let call = key(ProposalInput::CreateCall { by: reader("admin"), details });
+    let call = bench.ask(&reader("admin"), CreateCall(details)).unwrap();
     let member = |name: &&str| {
         let (first_name, last_name, email) = Default::default();
         Participant { id: id(&address(name, random)), first_name, last_name, email }
@@ -253,11 +249,11 @@ fn propose(bench: &mut Bench, co_proposers: &[&str], random: &mut StdRng) {
         members: Some(co_proposers.iter().map(member).collect()),
         ..Particulars::default()
     };
-    let pk = key(ProposalInput::Create { by: reader("pat"), call, particulars: particulars.into() });
-    key(ProposalInput::Change { by: reader("pat"), pk, change: Change::Submitted {} });
+    let pk = bench.ask(&reader("pat"), CreateProposal(call, particulars)).unwrap();
+    bench.ask(&reader("pat"), ChangeProposal(pk, Change::Submitted {})).unwrap();
     let references = vec![id(&format!("UserOffice~~proposals:pk~~{pk}"))];
     let submission = Submission { object_type: 3, references, ..Submission::default() };
-    bench.approval(ApprovalInput::Submit { by: reader("pat"), submission }).unwrap();
+    bench.ask(&reader("pat"), SubmitArticle(submission)).unwrap();
 }
 
 #[test]
@@ -269,16 +265,15 @@ fn an_article_about_a_proposal_is_authorized_only_if_no_approver_is_among_its_pe
         APPROVERS.iter().for_each(|name| bench.change_role(RoleCommand::Add, name, &address(name, random)));
         let co_proposers = Vec::from_iter(APPROVERS.into_iter().filter(|_| random.random_bool(0.3)));
         propose(&mut bench, &co_proposers, random);
-        let articles = BTreeSet::from_iter(
-            bench.events.iter().filter_map(|new| if let Event::Article(id, _) = new.event { Some(id) } else { None }),
-        );
+        let articles =
+            BTreeSet::from_iter(bench.events.iter().filter_map(|new| new.event.of::<Article>().map(|(id, _)| *id)));
         for (article, (step, name)) in articles.iter().flat_map(|id| [(*id, (1, "ana")), (*id, (2, "ben"))]) {
             let (by, decision) = (reader(&address(name, random)), Decision::Authorize);
-            let request = ArticleRequest::FinishStep { step, by, decision, comment: None };
-            bench.approval(ApprovalInput::Article { id: article, request }).ok();
+            let request = FinishStep { step: StepId { article, number: step }, decision, comment: None };
+            bench.ask(&by, request).ok();
         }
         let authorized = bench.events.iter().filter(|new| {
-            matches!(&new.event, Event::Article(_, ArticleEvent::Finished(how)) if how.status == ArticleStatus::Authorized)
+            matches!(new.event.of::<Article>(), Some((_, ArticleEvent::Finished(how))) if how.status == ArticleStatus::Authorized)
         });
         let expected = if co_proposers.iter().all(|name| *name == "cy") { 2 } else { 0 };
         assert_eq!((articles.len(), authorized.count()), (2, expected), "seed {seed}: {co_proposers:?}");

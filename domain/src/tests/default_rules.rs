@@ -7,8 +7,8 @@ use super::{
     facts::{AttachmentKind as Kind, BidStatus as Bid, ExtensionStatus as Nte, Status::*, *},
 };
 use crate::{
-    exceptions::CHECKS,
-    rules::{DEFAULT_RULES, Rules},
+    DEFAULT_RULES, RULE_READER,
+    exceptions::{CHECKS, ExceptionRules},
 };
 
 /// The item is created on Monday at 14:00, and `causes` occur at 15:00.
@@ -140,9 +140,9 @@ macro_rules! rules {
 
         #[test]
         fn these_are_all_the_rules_and_each_has_its_check() {
-            let rules = Rules::parse(DEFAULT_RULES).unwrap().exceptions;
+            let rules = &RULE_READER.parse(DEFAULT_RULES).unwrap().section::<ExceptionRules>().all;
             let tested = std::iter::zip([$(stringify!($rule)),*], CHECKS).map(|(rule, check)| (id(rule), Some(id(check))));
-            assert_eq!(Vec::from_iter(rules.into_iter().map(|rule| (rule.name, rule.check))), Vec::from_iter(tested));
+            assert_eq!(Vec::from_iter(rules.iter().map(|rule| (rule.name.clone(), rule.check.clone()))), Vec::from_iter(tested));
         }
     };
 }

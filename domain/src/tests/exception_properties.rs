@@ -5,10 +5,10 @@ use rand::{Rng, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use strum::VariantArray;
 
 use super::{
-    bench::{Bench, ITEM, at, id, minutes},
+    bench::{Bench, at, id, item, minutes},
     facts::*,
 };
-use crate::{Id, engine::Subject, exceptions::TicketException};
+use crate::{ExceptionType, exceptions::TicketException};
 
 fn any<T: VariantArray + Copy>(random: &mut StdRng) -> T {
     *T::VARIANTS.choose(random).unwrap()
@@ -58,13 +58,13 @@ fn history(random: &mut StdRng) -> Vec<(Timestamp, Fact)> {
 }
 
 /// Each fact is given with the time of its arrival.
-fn outcome(mut arrivals: Vec<(Timestamp, Timestamp, Fact)>, restarts: bool) -> (ItemState, Vec<Id>) {
+fn outcome(mut arrivals: Vec<(Timestamp, Timestamp, Fact)>, restarts: bool) -> (ItemState, Vec<ExceptionType>) {
     let mut bench = Bench::new();
     arrivals.sort_by_key(|(arrival, ..)| *arrival);
     for (arrival, occurred_at, fact) in arrivals {
         bench.until(arrival).late(occurred_at, fact);
         if restarts {
-            bench.forget(&Subject::WorkItem(id(ITEM)));
+            bench.forget(&item());
         }
     }
     let exceptions = bench.until(at("Fri 12:00")).all::<TicketException>().into_iter();

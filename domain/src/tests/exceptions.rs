@@ -1,14 +1,16 @@
 //! Holds, priorities, backlogs, late facts, people's decisions and changed rules.
 
 use super::{
+    approvals::reader,
     bench::{Bench, ITEM, at, id},
     facts::{Status::*, *},
 };
 use crate::{
-    Refusal,
-    engine::{Effect, Input},
-    exceptions::{ExceptionInput, Resolution, TicketAction},
-    rules::DEFAULT_RULES,
+    DEFAULT_RULES,
+    exceptions::{
+        ChangeException, ExceptionChange, ExceptionMessage, ExceptionRefusal, ExceptionRequest, Resolution,
+        TicketAction, TicketOrder,
+    },
 };
 
 const SLOW: &str = "
@@ -27,11 +29,12 @@ fn created_at_eight(more_rules: &str) -> Bench {
 
 fn ticket_actions(bench: &Bench, kind: &str) -> Vec<TicketAction> {
     let exception = bench.exception_id(kind);
-    let action = |effect: &Effect| match effect {
-        Effect::Ticket(order) if order.exception == exception => Some(order.action.clone()),
-        _ => None,
-    };
-    bench.effects.iter().filter_map(action).collect()
+    bench
+        .effects::<TicketOrder>()
+        .into_iter()
+        .filter(|order| order.exception == exception)
+        .map(|order| order.action)
+        .collect()
 }
 
 fn resolution(bench: &Bench, kind: &str) -> Option<Resolution> {
@@ -39,8 +42,8 @@ fn resolution(bench: &Bench, kind: &str) -> Option<Resolution> {
 }
 
 fn solve_by_hand(bench: &mut Bench, kind: &str) {
-    let solve = ExceptionInput::Solve { id: bench.exception_id(kind), by: id("dana"), reason: "Called".into() };
-    bench.apply(Input::Exception(solve)).unwrap();
+    let solve = ChangeException(bench.exception_id(kind), ExceptionChange::Solve { reason: "Called".into() });
+    bench.ask(&reader("dana"), solve).unwrap();
 }
 
 #[test]
@@ -73,7 +76,7 @@ fn the_check_for_an_eta_that_was_moved_changes_nothing() {
     let mut bench = created_at_eight("");
     bench.on("Mon 08:30", [eta(at("Mon 10:00"))]).on("Mon 09:30", [eta(at("Mon 16:00"))]).until(at("Mon 12:00"));
     let (events, check) = (bench.events.len(), id("CheckServiceProviderMissedCheckIn"));
-    bench.apply(Input::Exception(ExceptionInput::Check { item: id(ITEM), check })).unwrap();
+    bench.apply(ExceptionMessage { item: id(ITEM), request: ExceptionRequest::Check(check) }).unwrap();
     assert_eq!((bench.events.len(), bench.deadlines()), (events, vec![("missed_check_in", at("Mon 18:00"))]));
 }
 
@@ -90,7 +93,7 @@ fn a_backlog_raises_no_false_alarm_and_its_breaches_keep_their_true_times() {
         let exceptions = bench.until(at("Mon 12:00")).exceptions("missing_eta");
         let times: Vec<_> = exceptions.into_iter().map(|one| (one.raised.due_at, one.solution.unwrap().at)).collect();
         assert_eq!(times, vec![(at("Mon 10:00"), at(answered)); breaches]);
-        assert_eq!(bench.effects, []);
+        assert!(bench.outgoing.is_empty(), "{:?}", bench.outgoing);
     }
 }
 
@@ -117,10 +120,10 @@ fn what_a_person_solved_stays_solved_until_its_condition_ends_and_begins_again()
     bench.on("Tue 09:00", [status(Assigned)]).on("Tue 10:00", [status(Unassigned)]).until(at("Tue 11:00"));
     assert_eq!(bench.open("sp_not_assigned"), [false, true]);
     assert_eq!(bench.exceptions("sp_not_assigned")[1].raised.previous, Some(first.clone()));
-    let reopen = ExceptionInput::Reopen { id: first, by: id("dana"), reason: None };
+    let reopen = ChangeException(first, ExceptionChange::Reopen { reason: None });
     assert_eq!(
-        bench.apply(Input::Exception(reopen)),
-        Err(Refusal::AnotherExceptionOpen(bench.exception_id("sp_not_assigned")))
+        bench.ask(&reader("dana"), reopen),
+        Err(ExceptionRefusal::AnotherExceptionOpen(bench.exception_id("sp_not_assigned")).into())
     );
 }
 
@@ -138,8 +141,11 @@ fn a_failed_notification_is_raised_again_only_by_a_later_failure() {
 #[test]
 fn cancelling_ends_every_deadline_and_exception() {
     let mut bench = created_at_eight("");
-    let raise = ExceptionInput::Raise { item: id(ITEM), kind: id("vip"), subject: None, comment: None, by: None };
-    bench.apply(Input::Exception(raise)).unwrap();
+    let raise = ExceptionMessage {
+        item: id(ITEM),
+        request: ExceptionRequest::Raise { kind: id("vip"), subject: None, comment: None },
+    };
+    bench.apply(raise).unwrap();
     bench.on("Mon 11:00", [status(Cancelled)]);
     assert_eq!(bench.deadlines(), []);
     assert_eq!(["vip", "missing_eta"].map(|kind| resolution(&bench, kind)), [Some(Resolution::Cancelled); 2]);
@@ -168,7 +174,9 @@ fn an_approved_extension_raises_the_cap_once() {
 }
 
 fn solve_by_message(bench: &mut Bench, kind: &str, sent: &str) {
-    bench.apply_late(Input::Exception(ExceptionInput::SolveType { item: id(ITEM), kind: id(kind) }), at(sent)).unwrap();
+    bench
+        .apply_late(ExceptionMessage { item: id(ITEM), request: ExceptionRequest::Solve(id(kind)) }, at(sent))
+        .unwrap();
 }
 
 #[test]
@@ -178,7 +186,7 @@ fn a_solve_message_in_a_backlog_solves_what_was_open_when_it_was_sent() {
     solve_by_message(&mut bench, "MissingEta", "Mon 10:30");
     bench.read_until = None;
     assert_eq!(resolution(bench.until(at("Mon 11:01")), "missing_eta"), Some(Resolution::ByMessage));
-    assert_eq!(bench.effects, []);
+    assert!(bench.outgoing.is_empty(), "{:?}", bench.outgoing);
 }
 
 #[test]
@@ -194,8 +202,8 @@ fn one_reopened_after_its_condition_ended_is_solved_with_its_item_or_its_rule() 
     for by_completion in [true, false] {
         let mut bench = created_at_eight(SLOW.replace("item.open", "!has(item.eta)").as_str());
         bench.on("Tue 08:00", [eta(at("Sun 08:00"))]).until(at("Tue 09:00"));
-        let reopen = ExceptionInput::Reopen { id: bench.exception_id("slow"), by: id("dana"), reason: None };
-        bench.apply(Input::Exception(reopen)).unwrap();
+        let reopen = ChangeException(bench.exception_id("slow"), ExceptionChange::Reopen { reason: None });
+        bench.ask(&reader("dana"), reopen).unwrap();
         assert_eq!(bench.on("Tue 10:00", [status(CheckedIn)]).open("slow"), [true]);
         match by_completion {
             true => drop(bench.on("Tue 11:00", [status(Completed)])),

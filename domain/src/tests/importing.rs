@@ -2,45 +2,47 @@
 
 use super::{
     approvals::{reader, requested},
-    bench::{Bench, ITEM, at, id},
+    bench::{Bench, ITEM, at, id, item},
     facts::*,
     rematching::{book, under},
 };
 use crate::{
-    approvals::{ArticleStatus as Is, *},
-    engine::{Input, Source, Subject},
+    ArticleStatus as Is, Reference,
+    approvals::*,
+    kernel::{AnyCommand, Source},
     upgrade::Upgrade,
 };
 
-fn fact(fact: Fact) -> Input {
-    Input::Fact { item: id(ITEM), fact }
+fn fact(fact: Fact) -> AnyCommand {
+    RecordFact { item: id(ITEM), fact }.into()
 }
 
-fn finished(article: ArticleId, object_type: i32, status: Is) -> Input {
-    let heading = ArticleHeading { id: article, object_type, references: vec![Reference::to_work_item(&id(ITEM))] };
-    Input::Approval(ApprovalInput::Article { id: article, request: ArticleRequest::Finished { heading, status } })
+fn finished(article: i32, object_type: i32, status: Is) -> AnyCommand {
+    let heading =
+        ArticleHeading { id: article.into(), object_type, references: vec![Reference::to_work_item(&id(ITEM))] };
+    ReportArticle(article.into(), ArticleReport::Finished { heading, status }).into()
 }
 
-fn opened(article: ArticleId) -> Input {
-    let request = ArticleRequest::Created { object_type: 1, references: vec![Reference::to_work_item(&id(ITEM))] };
-    Input::Approval(ApprovalInput::Article { id: article, request })
+fn opened(article: i32) -> AnyCommand {
+    let request = ArticleReport::Created { object_type: 1, references: vec![Reference::to_work_item(&id(ITEM))] };
+    ReportArticle(article.into(), request).into()
 }
 
 /// On Friday.
-fn imported(lines: impl IntoIterator<Item = (&'static str, Input)>) -> Bench {
+fn imported(lines: impl IntoIterator<Item = (&'static str, AnyCommand)>) -> Bench {
     let mut bench = under(&book(&[("article.amount > 10000", "ana ben"), ("article.amount > 1500", "ana")]));
     bench.until(at("Fri 08:00"));
     import(&mut bench, lines);
     bench
 }
 
-fn import(bench: &mut Bench, lines: impl IntoIterator<Item = (&'static str, Input)>) {
+fn import(bench: &mut Bench, lines: impl IntoIterator<Item = (&'static str, AnyCommand)>) {
     (bench.source, bench.read_until) = (Source::Import, Some(at("Mon 00:00")));
     for (time, input) in lines {
         bench.apply_late(input, at(time)).unwrap();
     }
     (bench.source, bench.read_until) = (Source::Docket, None);
-    bench.apply(Input::Wake(Subject::WorkItem(id(ITEM)))).unwrap();
+    bench.wake(item());
     bench.source = Source::Live;
 }
 
@@ -55,10 +57,14 @@ fn an_outcome_stands_with_its_own_date_in_any_order_and_nothing_is_invented() {
         for order in [&[0, 2][..], &[2, 0], &[0, 1, 2], &[2, 1, 0], &[1, 2, 0]] {
             let bench = imported(order.iter().map(|line| lines[*line].clone()));
             let (article, state) = bench.all::<Article>().remove(0);
-            assert_eq!((bench.standing(), bench.statuses(), article), (Some(status), vec![status], 77), "{order:?}");
+            assert_eq!(
+                (bench.standing(), bench.statuses(), article),
+                (Some(status), vec![status], 77.into()),
+                "{order:?}"
+            );
             assert_eq!((state.amount(), state.ending.unwrap().at), ("12000".parse().ok(), at("Tue 09:00")));
-            assert_eq!((bench.all::<Step>().len(), &bench.effects), (0, &vec![]));
-            let mut about_it = bench.events.iter().filter(|new| new.subject == Subject::WorkItem(id(ITEM)));
+            assert_eq!((bench.all::<Step>().len(), bench.outgoing.len()), (0, 0));
+            let mut about_it = bench.events.iter().filter(|new| new.subject == item());
             assert!(about_it.all(|new| new.occurred_at <= at("Tue 09:00")), "{order:?}");
         }
     }
@@ -133,7 +139,7 @@ fn a_live_message_makes_up_for_an_import_that_was_cut_off() {
 fn another_systems_outcome_for_another_object_type_says_nothing_of_the_work_item() {
     let mut bench = under("");
     bench.after(requested("2000"));
-    bench.apply(finished(77, 3, Is::Authorized)).unwrap();
+    bench.apply_late(finished(77, 3, Is::Authorized), at("Mon 08:00")).unwrap();
     assert_eq!(bench.standing(), None);
 }
 
@@ -156,13 +162,14 @@ fn an_outcome_covers_nothing_that_was_added_after_the_article_was_opened_or_fini
 fn the_upgrade_gives_an_outcome_only_to_the_article_that_it_was_about() {
     for (article, object_type, standing) in [(77, 1, Is::Authorized), (78, 3, Is::Pending)] {
         let mut bench = under(&book(&[("article.amount > 1500", "ana")]));
-        bench.on("Mon 08:00", [requested("2000")]).apply(opened(77)).unwrap();
+        bench.on("Mon 08:00", [requested("2000")]).apply_late(opened(77), at("Mon 08:00")).unwrap();
         // As format 1 recorded it.
         let reason = Some("another system finished it as Authorized before the import".into());
-        bench.on_article(ArticleRequest::Cancel { by: reader("admin"), reason }).unwrap();
+        bench.ask(&reader("admin"), CancelArticle { id: bench.last_article(), reason }).unwrap();
         bench.until(at("Wed 08:00")).source = Source::Upgrade;
-        let heading = ArticleHeading { id: article, object_type, references: vec![Reference::to_work_item(&id(ITEM))] };
-        bench.apply(Input::Upgrade(Upgrade::Outcome(heading, Is::Authorized, at("Tue 09:00")))).unwrap();
+        let heading =
+            ArticleHeading { id: article.into(), object_type, references: vec![Reference::to_work_item(&id(ITEM))] };
+        bench.apply(Upgrade::Outcome(heading, Is::Authorized, at("Tue 09:00"))).unwrap();
         bench.source = Source::Live;
         assert_eq!(bench.after(priced("1900")), Some(standing));
     }

@@ -218,8 +218,8 @@ fn a_guid_names_one_provider_or_extension_in_any_letter_case() {
 #[test]
 fn an_exception_that_a_changed_rule_dates_later_stays_open() {
     let mut bench = Bench::new();
-    bench.publish(&crate::rules::DEFAULT_RULES.replace("item.providerEtaNeededAt", "item.etaNeededAt"), false);
+    bench.publish(&crate::DEFAULT_RULES.replace("item.providerEtaNeededAt", "item.etaNeededAt"), false);
     bench.on("Mon 08:00", [created(with_provider())]).on("Mon 11:00", [assigned_to("b")]).until(at("Tue 08:00"));
-    bench.publish(crate::rules::DEFAULT_RULES, false);
+    bench.publish(crate::DEFAULT_RULES, false);
     assert_eq!((bench.open("missing_eta"), due_times(&bench, "missing_eta")), (vec![true], vec![at("Mon 13:00")]));
 }

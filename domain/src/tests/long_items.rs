@@ -1,13 +1,10 @@
 //! What is kept between facts, to spare going through them all, gives the right values.
 
 use super::{
-    bench::{Bench, ITEM, at, id, minutes},
+    bench::{Bench, at, id, item, minutes},
     facts::*,
 };
-use crate::{
-    engine::{Input, Simulation, Subject},
-    rules::DEFAULT_RULES,
-};
+use crate::{DEFAULT_RULES, backtest::Simulation};
 
 #[test]
 fn many_holds_each_move_the_deadline() {
@@ -40,7 +37,7 @@ fn each_of_many_breaches_has_one_exception_however_often_they_are_judged() {
         bench.until(time).late(time, status(Status::CheckedIn));
         bench.late(time, status(Status::CheckedOut));
     }
-    bench.until(at("Sun 12:00")).forget(&Subject::WorkItem(id(ITEM)));
+    bench.until(at("Sun 12:00")).forget(&item());
     bench.late(at("Mon 08:30"), priced("10"));
     assert_eq!(bench.open("tech_departed"), [vec![false; 39], vec![true]].concat());
 }
@@ -86,11 +83,11 @@ fn a_backlog_of_very_many_breaches_is_recorded_in_pieces_and_in_order() {
         bench.late(time, status(Status::CheckedOut));
     }
     bench.read_until = None;
-    bench.apply(Input::Wake(Subject::WorkItem(id(ITEM)))).unwrap();
+    bench.wake(item());
     assert_eq!(bench.open("tech_departed"), [false; 500]);
     assert_eq!(bench.until(bench.now).open("tech_departed"), [vec![false; 599], vec![true]].concat());
 
     let facts = Simulation::facts_among(bench.events.iter().map(|new| &new.event));
     let mut backtest = Simulation::new(DEFAULT_RULES, bench.now, false).unwrap();
-    assert_eq!(backtest.run(&Subject::WorkItem(id(ITEM)), &facts).unwrap().exceptions().count(), 600);
+    assert_eq!(backtest.run(&item(), &facts).unwrap().exceptions().count(), 600);
 }

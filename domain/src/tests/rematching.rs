@@ -2,14 +2,15 @@
 
 use super::{
     approvals::{pending, reader, requested, rule},
-    bench::{Bench, ITEM, at, id},
+    bench::{Bench, ITEM, at, id, item},
     facts::*,
 };
 use crate::{
-    Refusal,
-    approvals::{ArticleStatus as Is, Decision::*, *},
-    engine::{Effect, Input, Source, Subject},
-    rules::{DEFAULT_RULES, Value},
+    ArticleId, ArticleStatus as Is, ArticleStatus, DEFAULT_RULES, Reference, Refusal,
+    approvals::{Decision::*, *},
+    directory::{ChangePerson, Contact, PersonChange, RoleCommand},
+    kernel::Source,
+    rules::Value,
     upgrade::Upgrade,
 };
 
@@ -67,11 +68,11 @@ impl Bench {
             attributes: attributes.iter().map(|(name, value)| ((*name).into(), value.clone())).collect(),
             ..Submission::default()
         };
-        self.approval(ApprovalInput::Submit { by: reader("sue"), submission })
+        self.ask(&reader("sue"), SubmitArticle(submission)).map(drop)
     }
 
     pub fn cancel(&mut self, by: &str) -> Result<(), Refusal> {
-        self.on_article(ArticleRequest::Cancel { by: reader(by), reason: None })
+        self.ask(&reader(by), CancelArticle { id: self.last_article(), reason: None }).map(drop)
     }
 }
 
@@ -211,10 +212,10 @@ fn cancelling_an_article_that_stood_in_for_a_required_one_opens_that() {
         let mut bench = under(&book(&[("article.amount > 1500", "ana")]));
         bench.on("Mon 08:00", [requested("20")]).submit_by_hand(1, &[]).unwrap();
         bench.after(priced("9000"));
-        assert_eq!(bench.cancel("rita"), Err(Refusal::NotTheSubmitter));
+        assert_eq!(bench.cancel("rita"), Err(ApprovalRefusal::NotTheSubmitter.into()));
         bench.cancel(by).unwrap();
         assert_eq!((bench.standing(), bench.statuses()), (Some(Is::Pending), vec![Is::Cancelled, Is::Pending]));
-        assert_eq!(bench.cancel("sue"), Err(Refusal::NotTheSubmitter));
+        assert_eq!(bench.cancel("sue"), Err(ApprovalRefusal::NotTheSubmitter.into()));
     }
 }
 
@@ -244,9 +245,9 @@ fn a_submitted_attribute_cannot_choose_the_route_of_a_work_item() {
 fn only_object_type_1_takes_its_amount_from_the_work_item() {
     let mut bench = under(&book(&[("article.amount > 5000", "ana")]).replace("= 1\n", "= 3\n"));
     let change = Contact { email: Some("ana@example.com".into()), ..Contact::default() };
-    bench.approval(ApprovalInput::ChangeContact { person: id("ana"), change }).unwrap();
+    bench.apply(ChangePerson { person: id("ana"), change: PersonChange::Contact(change) }).unwrap();
     bench.on("Mon 08:00", [requested("2000")]).submit_by_hand(3, &[("amount", Value::Number(id("40000")))]).unwrap();
-    assert!(bench.effects.iter().any(|one| matches!(one, Effect::Notify(to) if to.body.contains("Amount: 40000"))));
+    assert!(bench.effects::<Notification>().iter().any(|to| to.body.contains("Amount: 40000")));
     assert_eq!((bench.after(priced("90000")), bench.statuses()), (None, vec![Is::Pending]));
 
     bench.approved_by("ana").submit_by_hand(3, &[]).unwrap();
@@ -257,7 +258,7 @@ fn only_object_type_1_takes_its_amount_from_the_work_item() {
 fn another_systems_authorization_covers_only_the_amount_of_its_time() {
     let mut bench = under("");
     bench.after(requested("2000"));
-    bench.approval(announced(Is::Authorized)).unwrap();
+    bench.apply(announced(Is::Authorized)).unwrap();
     bench.submit_by_hand(1, &[]).unwrap();
     assert_eq!(bench.standing(), Some(Is::Authorized));
     bench.cancel("sue").unwrap();
@@ -273,16 +274,17 @@ fn a_step_that_was_bypassed_approves_no_other_route() {
     assert_eq!(bench.after(complex(true)), Some(Is::Pending));
 }
 
-fn announced(status: Is) -> ApprovalInput {
-    let heading = ArticleHeading { id: 7, object_type: 1, references: vec![Reference::to_work_item(&id(ITEM))] };
-    ApprovalInput::Article { id: 7, request: ArticleRequest::Finished { heading, status } }
+fn announced(status: Is) -> ReportArticle {
+    let heading =
+        ArticleHeading { id: ArticleId(7), object_type: 1, references: vec![Reference::to_work_item(&id(ITEM))] };
+    ReportArticle(ArticleId(7), ArticleReport::Finished { heading, status })
 }
 
 #[test]
 fn an_article_by_hand_neither_hides_nor_lifts_another_systems_outcome() {
     for outcome in [Is::Authorized, Is::Denied] {
         let mut bench = under("");
-        bench.on("Mon 08:00", [requested("2000")]).approval(announced(outcome)).unwrap();
+        bench.on("Mon 08:00", [requested("2000")]).apply(announced(outcome)).unwrap();
         let small = ("has(article.category) && article.category == 'Small'", "");
         let rules = book(&[small, ("article.amount > 1500", "ana")][..if outcome == Is::Denied { 1 } else { 2 }]);
         bench.until(at("Mon 09:00")).publish(&format!("{DEFAULT_RULES}{rules}"), false);
@@ -301,7 +303,7 @@ fn the_upgrade_starts_an_article_over_whose_step_was_bypassed_because_of_its_req
     bench.on("Mon 08:00", [requested("2000")]).change_role(RoleCommand::Add, "safety", "rita");
     bench.source = Source::Upgrade;
     for _ in 0..2 {
-        bench.apply(Input::Upgrade(Upgrade::Subject(Subject::WorkItem(id(ITEM))))).unwrap();
+        bench.apply(Upgrade::Subject(item())).unwrap();
         assert_eq!(bench.statuses(), [Is::Cancelled, Is::Held]);
     }
 }

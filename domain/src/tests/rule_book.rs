@@ -1,4 +1,4 @@
-use crate::rules::{DEFAULT_RULES, Rules, Value};
+use crate::{DEFAULT_RULES, RULE_READER, approvals::ApprovalRules, rules::Value};
 
 const RULES: &str = r#"[calendar]
 days = ["Mon", "Tue"]
@@ -21,7 +21,7 @@ workflow = [{ from = ["draft"], to = "Peer review", on = ["PROPOSAL_SUBMITTED"] 
 
 #[test]
 fn a_mistake_is_refused_with_its_line_and_cause() {
-    Rules::parse(RULES).unwrap();
+    RULE_READER.parse(RULES).unwrap();
     for (right, wrong, line, cause) in [
         ("\"Tue\"", "\"Tu\"", 2, "is not a day"),
         ("08:00", "8 o'clock", 3, "is not a time of day"),
@@ -51,14 +51,14 @@ fn a_mistake_is_refused_with_its_line_and_cause() {
         ("PROPOSAL_SUBMITTED", "SUBMITTED", 17, "is not one of PROPOSAL_SUBMITTED"),
         ("steps = ", "# ", 10, "missing field `steps`"),
     ] {
-        let error = Rules::parse(&RULES.replacen(right, wrong, 1)).expect_err(wrong);
+        let error = RULE_READER.parse(&RULES.replacen(right, wrong, 1)).expect_err(wrong);
         assert!(error.line == line && error.cause.contains(cause), "{wrong}: {error}");
     }
 }
 
 #[test]
 fn a_file_as_people_save_it_means_the_same() {
-    let clean = Rules::parse(DEFAULT_RULES).unwrap();
+    let clean = RULE_READER.parse(DEFAULT_RULES).unwrap();
     for saved in [
         format!("\u{FEFF}{}", DEFAULT_RULES.replace('\n', "\r\n")),
         DEFAULT_RULES.replace("\"2h\"", "\"2 hours\"").replace("\"4h\"", "\"3h 60m\"").replace("9bh", "9 BH"),
@@ -67,7 +67,7 @@ fn a_file_as_people_save_it_means_the_same() {
             .replace("\"Mon\"", "\"monday\"")
             .replace("\"08:00\"", "08:00:00"),
     ] {
-        assert_eq!(Rules::parse(&saved).unwrap().changed_since(&clean), []);
+        assert_eq!(RULE_READER.parse(&saved).unwrap().changed_since(&clean), []);
     }
 }
 
@@ -78,7 +78,7 @@ fn a_text_field_may_be_read_as_a_zone_a_time_or_a_duration() {
         "item.createdAt.getDayOfWeek(has(item.timeZone) ? item.timeZone : 'UTC') in [0, 6]",
         "timestamp(item.description) > item.createdAt + duration(item.category)",
     ] {
-        assert_eq!(Rules::parse(&RULES.replacen("item.open", condition, 1)).err(), None);
+        assert_eq!(RULE_READER.parse(&RULES.replacen("item.open", condition, 1)).err(), None);
     }
 }
 
@@ -97,10 +97,10 @@ fn a_rule_matches_a_requesters_email_address_in_any_letter_case_and_other_ids_ex
             [("Sam@Example.com", "SAM@example.com", true), ("Sam", "sam", false), ("Sam", "Sam", true)]
         {
             let rules =
-                Rules::parse(&RULES.replace("article.amount > 1500", &condition.replace("WHO", written))).unwrap();
+                RULE_READER.parse(&RULES.replace("article.amount > 1500", &condition.replace("WHO", written))).unwrap();
             let attributes = [("requestedBy".into(), Value::Text(given.into()))].into();
             assert_eq!(
-                rules.approval_for(1, &attributes).map(|rule| rule.is_some()),
+                rules.section::<ApprovalRules>().matching(1, &attributes).map(|rule| rule.is_some()),
                 Ok(holds),
                 "{condition} for {given}"
             );

@@ -1,13 +1,13 @@
 use jiff::Timestamp;
 use rpds::RedBlackTreeMapSync;
 
-use super::{ExtensionStatus, tally::Tally};
-use crate::{Id, Money};
+use super::{ExtensionId, ExtensionStatus, tally::Tally};
+use crate::Money;
 
 /// The requests to raise a work item's cap.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Extensions {
-    all: RedBlackTreeMapSync<Id, Extension>,
+    all: RedBlackTreeMapSync<ExtensionId, Extension>,
     undecided_since: Tally<Timestamp>,
     approved: Option<Money>,
 }
@@ -38,7 +38,7 @@ impl Extensions {
         self.approved.map_or(cap, |approved| cap.saturating_add(approved))
     }
 
-    pub fn change(&mut self, at: Timestamp, id: &Id, status: ExtensionStatus, amount: Option<Money>) {
+    pub fn change(&mut self, at: Timestamp, id: &ExtensionId, status: ExtensionStatus, amount: Option<Money>) {
         let old = self.all.get(id).copied();
         let new = match old {
             None => Extension { status, created_at: at, amount },

@@ -4,12 +4,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Id, Money, PersonId, Text,
-    aggregate::event_types,
-    approvals::{ArticleId, ArticleStatus, NotificationOutcome},
+    ArticleId, ArticleStatus, CustomerId, ExceptionType, FacilityId, Money, NotificationOutcome, PersonId, ProviderId,
+    Text,
     calendar::Zone,
-    values::vocabulary,
+    values::{text_ids, vocabulary},
 };
+
+text_ids!(BidId, AttachmentId, ExtensionId);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -18,8 +19,6 @@ pub struct DatedFact {
     pub fact: Fact,
     pub recorded_at: Timestamp,
 }
-
-event_types!(DatedFact of WorkItem, "WorkItem", Fact, |event| &event.fact);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 #[serde(rename_all_fields = "camelCase")]
@@ -36,22 +35,22 @@ pub enum Fact {
         status: Text,
     },
     BidStatusChanged {
-        bid_id: Id,
+        bid_id: BidId,
         status: BidStatus,
         amount: Option<Money>,
     },
     BidMessageAdded {
-        bid_id: Id,
+        bid_id: BidId,
         author: Author,
         text: Text,
     },
     BidModified {
-        bid_id: Id,
+        bid_id: BidId,
         amount: Option<Money>,
     },
     ProjectAuthorized {},
     AttachmentUpdated {
-        attachment_id: Id,
+        attachment_id: AttachmentId,
         removed: bool,
         kind: Option<AttachmentKind>,
     },
@@ -59,7 +58,7 @@ pub enum Fact {
         met: bool,
     },
     ExtensionChanged {
-        extension_id: Id,
+        extension_id: ExtensionId,
         status: ExtensionStatus,
         amount: Option<Money>,
     },
@@ -69,7 +68,7 @@ pub enum Fact {
     },
     /// A message asks for the exception of this type that was then open to be solved.
     SolveRequested {
-        exception_type: Id,
+        exception_type: ExceptionType,
     },
     /// About an article that another system runs.
     ApproverNotified(NotificationOutcome),
@@ -91,10 +90,10 @@ pub struct Details {
     pub priority: Option<Priority>,
     pub workflow: Option<Workflow>,
     pub category: Option<Text>,
-    pub customer_id: Option<Id>,
-    pub facility_id: Option<Id>,
+    pub customer_id: Option<CustomerId>,
+    pub facility_id: Option<FacilityId>,
     pub time_zone: Option<Zone>,
-    pub service_provider_id: Option<Id>,
+    pub service_provider_id: Option<ProviderId>,
     pub amount: Option<Money>,
     pub not_to_exceed: Option<Money>,
     pub requested_by: Option<PersonId>,
@@ -107,7 +106,7 @@ pub struct Details {
 pub struct StatusChange {
     pub status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub service_provider_id: Option<Id>,
+    pub service_provider_id: Option<ProviderId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub eta: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]

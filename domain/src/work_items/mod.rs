@@ -1,108 +1,40 @@
-//! WorkItem: every fact about one work item, also those that raise nothing.
+//! Every fact about a work item, also those that raise nothing.
 
 mod clock;
 mod extensions;
 mod fact;
+mod fields;
+mod item;
 mod quoting;
+mod recording;
+mod sentences;
 mod state;
 mod tally;
 mod visit;
 
-use std::{cmp::Ordering, sync::OnceLock};
-
 pub(crate) use clock::Count;
 pub use fact::*;
-use jiff::Timestamp;
-use rpds::RedBlackTreeSetSync;
-use serde::{Deserialize, Serialize};
+pub use fields::{ITEM_FIELDS, article_attributes, article_fields, submitted_attribute};
+pub(crate) use fields::{attributes_among, field_bit, item_fields};
+pub use item::WorkItem;
+pub(crate) use item::{LONG_ITEM_DELAY, MANY_FACTS, Numbered};
+pub use recording::RecordFact;
+pub(crate) use recording::record_fact;
 pub use state::ItemState;
 
-use crate::{Id, Refusal, aggregate::Decider};
+use crate::{
+    WorkItemId,
+    kernel::{Feature, Features, Registry},
+};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct WorkItem {
-    /// Persistent, because every decision starts from a copy.
-    facts: RedBlackTreeSetSync<Numbered>,
-    /// How often a late fact has changed the order, which voids anything derived step by step.
-    reorderings: u32,
-    pub(crate) last_recorded_at: Timestamp,
-    /// Worked out again only when it is needed, so that many late facts cost no more than one.
-    #[serde(skip)]
-    state: OnceLock<ItemState>,
-}
+pub(crate) struct WorkItems;
 
-/// A fact with its event's sequence number, which is the order of arrival.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Numbered(pub DatedFact, pub usize);
-
-impl Ord for Numbered {
-    fn cmp(&self, other: &Self) -> Ordering {
-        (self.0.order(), self.1).cmp(&(other.0.order(), other.1))
-    }
-}
-
-impl PartialOrd for Numbered {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl WorkItem {
-    /// The result of all facts in the order in which they occurred.
-    pub fn state(&self) -> &ItemState {
-        self.state.get_or_init(|| self.state_while(|_| true))
+impl Feature for WorkItems {
+    fn aggregates(registry: &mut impl Registry) {
+        registry.aggregate::<WorkItem>();
     }
 
-    /// The result of the facts before the first one that fails `is_earlier`.
-    pub(crate) fn state_while(&self, is_earlier: impl Fn(&DatedFact) -> bool) -> ItemState {
-        let mut state = ItemState::default();
-        self.facts().take_while(|fact| is_earlier(fact)).for_each(|fact| state.apply(fact));
-        state
-    }
-
-    /// Earliest first.
-    pub(crate) fn facts(&self) -> impl DoubleEndedIterator<Item = &DatedFact> {
-        self.facts.iter().map(|Numbered(fact, _)| fact)
-    }
-
-    pub fn fact_count(&self) -> usize {
-        self.facts.size()
-    }
-
-    pub(crate) fn reorderings(&self) -> u32 {
-        self.reorderings
-    }
-
-    /// The facts after the first `skipped`, earliest first.
-    pub(crate) fn facts_after(&self, skipped: usize) -> Vec<&Numbered> {
-        let mut facts: Vec<_> = self.facts.iter().rev().take(self.facts.size().saturating_sub(skipped)).collect();
-        facts.reverse();
-        facts
-    }
-}
-
-impl Decider for WorkItem {
-    type Key = Id;
-    type Command = DatedFact;
-    type Event = DatedFact;
-
-    /// A fact has already happened, so none is refused.
-    fn decide(&self, fact: DatedFact) -> Result<Vec<DatedFact>, Refusal> {
-        Ok(vec![fact])
-    }
-
-    fn evolve(&mut self, fact: &DatedFact) {
-        if self.facts.last().is_some_and(|Numbered(latest, _)| latest.order() > fact.order()) {
-            self.state.take();
-            self.reorderings += 1;
-        } else if let Some(state) = self.state.get_mut() {
-            state.apply(fact);
-        }
-        self.last_recorded_at = fact.recorded_at;
-        self.facts.insert_mut(Numbered(fact.clone(), self.facts.size() + 1));
-    }
-
-    fn occurred_at(fact: &DatedFact) -> Option<Timestamp> {
-        Some(fact.occurred_at)
+    fn register(self, features: &mut Features) {
+        features.timed::<WorkItemId>();
     }
 }

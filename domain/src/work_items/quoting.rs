@@ -1,8 +1,7 @@
 use jiff::Timestamp;
 use rpds::RedBlackTreeMapSync;
 
-use super::{BidStatus, tally::Tally};
-use crate::Id;
+use super::{BidId, BidStatus, tally::Tally};
 
 /// A work item's bids, as far as anyone is waiting for something.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -11,7 +10,7 @@ pub struct Quoting {
     pub needed_at: Option<Timestamp>,
     /// Since when an approved quote awaits a visit.
     pub approved_at: Option<Timestamp>,
-    bids: RedBlackTreeMapSync<Id, Bid>,
+    bids: RedBlackTreeMapSync<BidId, Bid>,
     requests: Tally<Timestamp>,
     receipts: Tally<Timestamp>,
     clarifications: Tally<Timestamp>,
@@ -50,7 +49,7 @@ impl Quoting {
         }
     }
 
-    pub(super) fn move_bid(&mut self, at: Timestamp, id: &Id, status: BidStatus) {
+    pub(super) fn move_bid(&mut self, at: Timestamp, id: &BidId, status: BidStatus) {
         let old = self.bid(id);
         let since = |earlier: Option<Timestamp>| earlier.or(Some(at));
         let in_hand = Bid { requested_at: None, ..old };
@@ -80,19 +79,19 @@ impl Quoting {
         self.approved_at.get_or_insert(at);
     }
 
-    pub(super) fn clarify(&mut self, id: &Id) {
+    pub(super) fn clarify(&mut self, id: &BidId) {
         self.put(id, Bid { clarification_requested_at: None, ..self.bid(id) });
     }
 
-    pub(super) fn modify(&mut self, id: &Id) {
+    pub(super) fn modify(&mut self, id: &BidId) {
         self.put(id, Bid { clarification_requested_at: None, revalidation_requested_at: None, ..self.bid(id) });
     }
 
-    fn bid(&self, id: &Id) -> Bid {
+    fn bid(&self, id: &BidId) -> Bid {
         self.bids.get(id).copied().unwrap_or_default()
     }
 
-    fn put(&mut self, id: &Id, new: Bid) {
+    fn put(&mut self, id: &BidId, new: Bid) {
         let old = self.bid(id);
         self.requests.replace(old.requested_at, new.requested_at);
         self.receipts.replace(old.received_at, new.received_at);

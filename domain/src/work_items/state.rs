@@ -12,9 +12,8 @@ use super::{
     visit::Visit,
 };
 use crate::{
-    Id, Money, Text,
-    approvals::{ArticleId, ArticleStatus, NotificationOutcome},
-    person_id::with_guid_in_lower_case as key,
+    ArticleId, ArticleStatus, ExceptionType, Money, NotificationOutcome, ProviderId, Text,
+    values::with_guid_in_lower_case as key,
 };
 
 /// A work item after some of its facts. Applying a fact twice in a row is the same as once.
@@ -29,7 +28,7 @@ pub struct ItemState {
     pub assigned: bool,
     unassigned_at: Option<Timestamp>,
     /// Who had the work before each change of provider.
-    providers_until: RedBlackTreeMapSync<Timestamp, Option<Id>>,
+    providers_until: RedBlackTreeMapSync<Timestamp, Option<ProviderId>>,
     /// When a provider last took over from another.
     reassigned_at: Option<Timestamp>,
     pub reopened_at: Option<Timestamp>,
@@ -40,10 +39,10 @@ pub struct ItemState {
     pub(crate) completed_at: Option<Timestamp>,
     /// The latest WorkDone, Completed or Cancelled, until Reopened.
     ending: Option<(Timestamp, Status)>,
-    pub(crate) solve_requests: RedBlackTreeSetSync<(Id, Timestamp)>,
+    pub(crate) solve_requests: RedBlackTreeSetSync<(ExceptionType, Timestamp)>,
     pub visit: Visit,
     pub quoting: Quoting,
-    attachments: RedBlackTreeMapSync<Id, AttachmentKind>,
+    attachments: RedBlackTreeMapSync<AttachmentId, AttachmentKind>,
     attachment_kinds: Tally<AttachmentKind>,
     /// The latest word on the required documents, until a new one is uploaded.
     documentation_met: Option<bool>,
@@ -76,7 +75,7 @@ impl ItemState {
         self.unassigned_at.max(self.created_at).filter(|_| !self.assigned)
     }
 
-    pub fn provider_at(&self, time: Timestamp) -> Option<&Id> {
+    pub fn provider_at(&self, time: Timestamp) -> Option<&ProviderId> {
         let then = self.providers_until.range((Bound::Excluded(time), Bound::Unbounded)).next();
         then.map_or(&self.details.service_provider_id, |(_, provider)| provider).as_ref()
     }

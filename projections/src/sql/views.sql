@@ -76,8 +76,8 @@ FROM articles,
          SELECT step -> 'staff' ->> 'role', (step ->> 'timed_out')::boolean, step ->> 'activated_at', step ->> 'finished_at'
          WHERE step ->> 'status' IN ('Authorized', 'Denied', 'Expired')
          UNION ALL
-         SELECT step -> 'plan' ->> 'role', true, step -> 'first_turn' ->> 0, step -> 'first_turn' ->> 1
-         WHERE step ->> 'first_turn' IS NOT NULL
+         SELECT step -> 'plan' ->> 'role', true, step -> 'first_period' ->> 0, step -> 'first_period' ->> 1
+         WHERE step ->> 'first_period' IS NOT NULL
      ) AS turn (role, timed_out, began, ended),
      LATERAL (SELECT extract(epoch FROM ended::timestamptz - began::timestamptz) / 60 AS minutes) AS took
 GROUP BY 1

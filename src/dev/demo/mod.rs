@@ -10,16 +10,16 @@ use std::collections::BTreeMap;
 use anyhow::Context;
 use docket_contracts::Properties;
 use docket_domain::{
-    Id,
-    approvals::{ApprovalInput, ArticleRequest, NotificationOutcome},
-    engine::{Effect, Input},
-    exceptions::{ExceptionInput, TicketAction, TicketOrder},
-    jobs::{JobCommand, JobInput, Order, Origin, Outcome, RetryPolicy},
-    rules::{DEFAULT_RULES, Publish},
+    Asker, DEFAULT_RULES, Id, JobId, PersonId, Scope,
+    approvals::Notification,
+    exceptions::{TicketAction, TicketCreated, TicketOrder},
+    jobs::{ChangeJob, HandlerCall, JobCommand, Order, Origin, Outcome, ReceiveJob, RetryPolicy, StartJob},
+    kernel::{AnyCommand, AnyEffect},
+    rules::Publish,
 };
 use docket_ingest::Intake;
-use docket_projections::rebuild;
-use docket_store::{Database, Entry, Store, now};
+use docket_projections::{Projections, rebuild};
+use docket_store::{CommandEntry, Database, Entry, Environment, LaneQueues, Store, deadlines, now};
 use jiff::{SignedDuration, Timestamp};
 use rand::{Rng, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use serde_json::{Value, json};
@@ -29,7 +29,9 @@ use crate::{config::Config, service::write_path};
 /// The person whose token `docket dev` prints.
 pub const VISITOR: &str = "demo";
 const DAYS: i64 = 90;
-/// People look at what waits for them once in this time, which is also one transaction.
+/// One transaction. A deadline that is both set and due within one is fired in the next.
+const TICK: SignedDuration = SignedDuration::from_hours(2);
+/// People look at what waits for them once in this time.
 const SHIFT: SignedDuration = SignedDuration::from_hours(8);
 
 const APPROVAL_RULES: &str = r#"
@@ -78,8 +80,10 @@ impl Script {
         self.entries.extend((at < self.end).then_some(((at, self.written), entry)));
     }
 
-    fn request(&mut self, at: Timestamp, by: &str, input: Input) {
-        self.add(at, Entry::Request { input: input.into(), actor: by.into(), id: uuid::Uuid::new_v4() });
+    fn request(&mut self, at: Timestamp, by: &Asker, command: impl Into<AnyCommand>) {
+        let mut entry = CommandEntry::request(command, by, uuid::Uuid::new_v4());
+        entry.asked_at = at;
+        self.add(at, entry.into());
     }
 
     fn message(&mut self, at: Timestamp, queue: &str, properties: Properties, body: Value) {
@@ -102,20 +106,27 @@ impl Script {
         SignedDuration::from_secs((usual as f64 * 60.0 * spread.exp()) as i64)
     }
 
-    fn job(&mut self, at: Timestamp, (queue, pattern): (&'static str, &'static str), data: Value) -> Input {
-        let id: Id =
+    fn job(&mut self, at: Timestamp, (queue, pattern): (&'static str, &'static str), data: Value) -> ReceiveJob {
+        let id: JobId =
             uuid::Builder::from_random_bytes(self.random.random()).into_uuid().to_string().parse().unwrap_or_default();
         let (queue, pattern, data) =
             (Id::fixed(queue), Id::fixed(pattern), json!({ "at": at, "order": data["order"], "fail": data["fail"] }));
-        let order = Order { id: id.clone(), queue, pattern, data: data.to_string().into(), ..Order::default() };
-        Input::Job(JobInput { id, command: JobCommand::Receive(order, Origin::Person) })
+        let order = Order { id, queue, pattern, data: data.to_string().into(), ..Order::default() };
+        ReceiveJob(order, Origin::Person)
     }
+}
+
+fn person(id: &'static str) -> Asker {
+    Asker::new(PersonId::fixed(id), [Scope::Read])
 }
 
 /// Fills a new log. `with_jobs` leaves two jobs for the running instance, whose handlers must then be the demo's.
 pub async fn seed(database: Database, with_jobs: bool) -> anyhow::Result<()> {
-    // The demo speaks the default formats, whatever the configuration maps.
-    let (store, intake, writer) = write_path(database, &Config::default());
+    // No queue holds its deadlines back, and it speaks the default formats, whatever the configuration maps.
+    let environment = Environment { clock, senders: |effect| Some(answers(effect)) };
+    let (store, writer) =
+        Store::new(database.clone(), LaneQueues::default(), Box::new(Projections::all()), environment);
+    let intake = Intake::new(store.clone(), Config::default().wiring()).into();
     tokio::spawn(writer);
     let end = Timestamp::from_second(now().as_second())?;
     let start = end - SignedDuration::from_hours(24 * DAYS);
@@ -124,7 +135,7 @@ pub async fn seed(database: Database, with_jobs: bool) -> anyhow::Result<()> {
 
     let (source, reason) =
         (format!("{DEFAULT_RULES}{APPROVAL_RULES}").into(), Some("The demo's approval rules".into()));
-    script.request(start, "docket", Input::PublishRules(Publish { source, reason, ..Publish::default() }));
+    script.request(start, Asker::docket(), Publish { source, reason, ..Publish::default() });
     play(&store, &mut script, start).await?;
     people::hire(&mut script);
     work_items::write(&mut script);
@@ -132,72 +143,69 @@ pub async fn seed(database: Database, with_jobs: bool) -> anyhow::Result<()> {
     for order in 0..4 * DAYS {
         let (at, kind) = (start + SignedDuration::from_hours(6 * order) + script.about(60), script.pick(&JOBS));
         let job = script.job(at, kind, json!({ "order": 52_000 + order }));
-        script.request(at, "order-service", job);
+        script.request(at, &person("order-service"), job);
     }
-    for until in std::iter::successors(Some(start), |time| (*time < end).then(|| end.min(*time + SHIFT))) {
+    for until in std::iter::successors(Some(start), |time| (*time < end).then(|| end.min(*time + TICK))) {
         play(&store, &mut script, until).await?;
-        people::look_at_their_lists(&store, &mut script, until).await?;
-        research::move_on(&store, &mut script, until).await?;
+        if until.duration_since(start).as_secs() % SHIFT.as_secs() == 0 {
+            people::look_at_their_lists(&store, &mut script, until).await?;
+            research::move_on(&store, &mut script, until).await?;
+        }
     }
 
     rebuild::rebuild(store.database(), &rebuild::named(Some("restated"))?, &Default::default()).await?;
 
+    let (store, _, writer) = write_path(database, &Config::default());
+    tokio::spawn(writer);
     for (kind, data) in [
         (JOBS[0], json!({ "order": 53_001 })),
         (JOBS[3], json!({ "order": 53_002, "fail": "the ticket system is in maintenance" })),
     ] {
         if with_jobs {
-            store.request(script.job(end, kind, data), "order-service").await?;
+            store.request(script.job(end, kind, data), &person("order-service")).await?;
         }
     }
     Ok(())
 }
 
+/// Commits what happens up to `until`, and the deadlines that are known to fall due by then, each at its time.
 async fn play(store: &Store, script: &mut Script, until: Timestamp) -> anyhow::Result<()> {
+    for (subject, due_at) in deadlines::due(store.pool(), &until, until, i64::MAX).await? {
+        // The second time opens the ticket for an exception that the first has raised.
+        (0..2).for_each(|_| script.add(due_at, CommandEntry::deadline(subject.clone(), due_at).into()));
+    }
     let later = script.entries.split_off(&(until, usize::MAX));
-    let due = std::mem::replace(&mut script.entries, later).into_iter();
-    let entries = due
-        .flat_map(|((at, _), entry)| [Entry::Rehearse(at, stand_in), entry])
-        .chain([Entry::Rehearse(until, stand_in)]);
+    let due = std::mem::replace(&mut script.entries, later).into_values();
     // As in life, people are refused when a timeout or a colleague was quicker.
-    store.enqueue(entries.collect()).await.map(drop).context("the writer has stopped")
+    store.enqueue(due.collect()).await.map(drop).context("the writer has stopped")
+}
+
+/// Everything is recorded at the time that the script gave it.
+fn clock(entry: &Entry, _: Timestamp) -> Timestamp {
+    match entry {
+        Entry::Message(message) => message.original.received_at,
+        Entry::Command(command) => command.asked_at,
+        Entry::Watermark { .. } | Entry::Barrier => Timestamp::MIN,
+    }
 }
 
 /// What the outside world would have answered. Tickets get no ids, which a configured Zendesk would take for its own.
-fn stand_in(effect: &Effect) -> Vec<Input> {
-    match effect {
-        Effect::Ticket(TicketOrder { exception, action: TicketAction::Create { .. }, .. }) => {
-            vec![Input::Exception(ExceptionInput::TicketCreated { id: exception.clone(), ticket_id: None })]
-        }
-        Effect::Notify(sent) => {
-            let (id, references) = (sent.article.id, sent.article.references.clone());
-            let outcome = NotificationOutcome {
-                article_id: id,
-                step: sent.step,
-                person: sent.person.clone(),
-                channel: Some(sent.channel),
-                delivered: true,
-                reason: None,
-            };
-            vec![Input::Approval(ApprovalInput::Article {
-                id,
-                request: ArticleRequest::Notified { references, outcome, by_docket: true },
-            })]
-        }
-        Effect::CallHandler(call) => {
-            let outcome = match call.job.starts_with('0') && call.not_before.is_none() {
-                true => Outcome::Failed("the vendor answered 503".into()),
-                false => Outcome::Succeeded(Some(json!({ "done": call.pattern }).to_string().into())),
-            };
-            let end = JobCommand::End {
-                outcome,
-                error_codes: None,
-                retry_policy: RetryPolicy { attempts: 3, ..RetryPolicy::default() },
-            };
-            [JobCommand::Start { token: call.job.clone() }, end]
-                .map(|command| Input::Job(JobInput { id: call.job.clone(), command }))
-                .into()
-        }
-        _ => vec![],
+fn answers(effect: &AnyEffect) -> Vec<AnyCommand> {
+    if let Some(TicketOrder { exception, action: TicketAction::Create { .. }, .. }) = effect.read() {
+        return vec![TicketCreated { id: exception, ticket_id: None }.into()];
     }
+    if let Some(notification) = effect.read::<Notification>() {
+        return vec![notification.report(Ok(())).into()];
+    }
+    let Some(HandlerCall { job, pattern, not_before, .. }) = effect.read() else { return vec![] };
+    let outcome = match job.starts_with('0') && not_before.is_none() {
+        true => Outcome::Failed("the vendor answered 503".into()),
+        false => Outcome::Succeeded(Some(json!({ "done": pattern }).to_string().into())),
+    };
+    let end = JobCommand::End {
+        outcome,
+        error_codes: None,
+        retry_policy: RetryPolicy { attempts: 3, ..RetryPolicy::default() },
+    };
+    vec![StartJob { id: job.clone(), token: job.id().clone() }.into(), ChangeJob(job, end).into()]
 }

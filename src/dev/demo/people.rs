@@ -1,10 +1,10 @@
 //! The demo's approvers and dispatchers.
 
 use docket_domain::{
-    Id, PersonId,
-    approvals::{ApprovalInput, ArticleRequest, ArticleStatus, Contact, Decision, Membership, RoleCommand, StepStatus},
-    engine::Input,
-    exceptions::ExceptionInput,
+    ArticleStatus, Asker, PersonId, RoleId,
+    approvals::{Decision, FinishStep, StepId, StepStatus},
+    directory::{ChangePerson, ChangeRole, Contact, Membership, PersonChange, RoleCommand},
+    exceptions::{ChangeException, ExceptionChange},
 };
 use docket_projections::{
     approvals::{self, ArticleFilter},
@@ -32,19 +32,21 @@ const NOTES: [&str; 3] = [
 ];
 
 pub(super) fn hire(script: &mut Script) {
-    let role = |role, command| Input::Approval(ApprovalInput::Role { role: Id::fixed(role), command, announce: true });
-    let member = |person| Membership { person: PersonId::fixed(person), facility: None };
+    let (admin, member) = (&Asker::operator(PersonId::fixed("admin")), |person| Membership {
+        person: PersonId::fixed(person),
+        facility: None,
+    });
+    let role = |role, change| ChangeRole { role: RoleId::fixed(role), change, announce: true };
     for (name, person) in ROLES {
-        let change = Contact { email: Some(format!("{person}@example.com").into()), ..Contact::default() };
-        script.request(
-            script.start,
-            "admin",
-            Input::Approval(ApprovalInput::ChangeContact { person: PersonId::fixed(person), change }),
-        );
-        script.request(script.start, "admin", role(name, RoleCommand::Add(member(person))));
+        let change = PersonChange::Contact(Contact {
+            email: Some(format!("{person}@example.com").into()),
+            ..Contact::default()
+        });
+        script.request(script.start, admin, ChangePerson { person: PersonId::fixed(person), change });
+        script.request(script.start, admin, role(name, RoleCommand::Add(member(person))));
     }
     let halfway = script.start + script.end.duration_since(script.start) / 2;
-    script.request(halfway, "admin", role("facility-manager", RoleCommand::Remove(member("manager-south"))));
+    script.request(halfway, admin, role("facility-manager", RoleCommand::Remove(member("manager-south"))));
 }
 
 /// Plans what they do in the next shift. The last day's work is left for the visitor.
@@ -62,8 +64,8 @@ pub(super) async fn look_at_their_lists(store: &Store, script: &mut Script, now:
                     true => (Decision::Authorize, None),
                     false => (Decision::Deny, Some("Please get a second quote first.".into())),
                 };
-                let request = ArticleRequest::FinishStep { step, by: by.clone().into(), decision, comment };
-                script.request(at, &by, Input::Approval(ApprovalInput::Article { id: article.id, request }));
+                let step = StepId { article: article.id, number: step };
+                script.request(at, &Asker::new(by, []), FinishStep { step, decision, comment });
             }
         }
     }
@@ -71,12 +73,12 @@ pub(super) async fn look_at_their_lists(store: &Store, script: &mut Script, now:
     for exception in exceptions::list(open, Default::default()).all(store.pool()).await? {
         let (id, at, age) = (exception.id, now + script.about(45), now.duration_since(exception.state.raised.due_at));
         let by = exception.state.claimed_by.clone().unwrap_or_else(|| PersonId::fixed(script.pick(&DISPATCHERS)));
-        let mut act = |input| script.request(at, &by, Input::Exception(input));
+        let mut act = |change| script.request(at, &Asker::new(by.clone(), []), ChangeException(id.clone(), change));
         if age > SignedDuration::from_hours(60) {
-            act(ExceptionInput::Solve { id, by: by.clone(), reason: "Settled by phone.".into() });
+            act(ExceptionChange::Solve { reason: "Settled by phone.".into() });
         } else if exception.state.claimed_by.is_none() {
-            act(ExceptionInput::Claim { id: id.clone(), by: by.clone(), take_over: false });
-            act(ExceptionInput::Note { id, by: by.clone(), text: NOTES[age.as_secs() as usize % NOTES.len()].into() });
+            act(ExceptionChange::Claim { take_over: false });
+            act(ExceptionChange::Note(NOTES[age.as_secs() as usize % NOTES.len()].into()));
         }
     }
     Ok(())

@@ -3,9 +3,9 @@
 use docket_contracts::Properties;
 use docket_domain::{
     Asker, Id, PersonId,
-    engine::Input,
     proposals::{
-        CallDetails, Change, Instrument, ManagementDecision, Participant, Particulars, ProposalInput, Reply, TimeUnit,
+        CallDetails, Change, ChangeProposal, CreateCall, CreateProposal, Instrument, ManagementDecision, Participant,
+        Particulars, Reply, TimeUnit,
     },
 };
 use docket_projections::proposals::{self, ProposalView};
@@ -21,10 +21,6 @@ const METHODS: [&str; 4] = ["Spin waves in", "Phase transitions of", "Hydrogen d
 const SAMPLES: [&str; 5] =
     ["layered cobaltates", "perovskite films", "battery cathodes", "welded titanium", "lipid membranes"];
 
-fn ask(script: &mut Script, at: Timestamp, person: PersonId, input: impl FnOnce(Asker) -> ProposalInput) {
-    script.request(at, &person.clone(), Input::Proposal(input(person.into())));
-}
-
 pub(super) fn write(script: &mut Script) {
     let details = CallDetails {
         short_code: Id::fixed("rolling-access"),
@@ -36,7 +32,7 @@ pub(super) fn write(script: &mut Script) {
         cycle_ends_at: None,
         time_unit: TimeUnit::Day,
     };
-    ask(script, script.start, PersonId::fixed(OFFICER), |by| ProposalInput::CreateCall { by, details });
+    script.request(script.start, &super::person(OFFICER), CreateCall(details));
 }
 
 /// Begins a proposal now and then, and takes some of the others a step further.
@@ -59,7 +55,7 @@ pub(super) async fn move_on(store: &Store, script: &mut Script, now: Timestamp) 
             proposer,
             ..Particulars::default()
         };
-        ask(script, now, id, |by| ProposalInput::Create { by, call: call.id, particulars: particulars.into() });
+        script.request(now, &Asker::new(id, []), CreateProposal(call.id, particulars));
     }
     if script.chance(0.25) {
         for proposal in proposals::list(Default::default(), None).all(store.pool()).await? {
@@ -74,7 +70,7 @@ pub(super) async fn move_on(store: &Store, script: &mut Script, now: Timestamp) 
 
 fn next_step(script: &mut Script, ProposalView { pk, state }: &ProposalView, at: Timestamp) {
     let change = |script: &mut Script, person: &PersonId, change| {
-        ask(script, at, person.clone(), |by| ProposalInput::Change { by, pk: *pk, change })
+        script.request(at, &Asker::new(person.clone(), []), ChangeProposal(*pk, change))
     };
     let (proposer, officer) = (state.people().next().cloned().unwrap_or_default(), PersonId::fixed(OFFICER));
     match (&*state.status(), &state.instruments[..]) {
@@ -108,7 +104,7 @@ fn next_step(script: &mut Script, ProposalView { pk, state }: &ProposalView, at:
             let ends = starts + SignedDuration::from_secs(instrument.allocated_seconds.into()) + extra;
             let [starts, ends] = [starts, ends].map(|time| time.strftime("%Y-%m-%d 08:00:00").to_string());
             let slot = json!({
-                "id": pk % 100_000, "proposalPk": pk, "proposalBookingId": pk % 100_000, "bookingType": "USER_OPERATIONS",
+                "id": pk.0 % 100_000, "proposalPk": pk, "proposalBookingId": pk.0 % 100_000, "bookingType": "USER_OPERATIONS",
                 "startsAt": starts, "endsAt": ends, "status": "DRAFT", "instrumentId": instrument.id,
             });
             let properties =

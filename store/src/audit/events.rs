@@ -1,12 +1,12 @@
 use docket_domain::{
-    Id, PersonId, Text,
-    engine::{Deadline, Event, Subject},
+    FEATURES, PersonId, Text, WorkItemId,
+    kernel::{Event, Subject},
 };
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::{Listing, StoreError, log::Metadata};
+use crate::{Listing, StoreError, deadlines::StoredDeadline, log::Metadata};
 
 pub(crate) const EVENTS: &str = "(SELECT *, encode(hash, 'hex') AS hash_hex FROM events) AS event";
 
@@ -28,7 +28,9 @@ pub struct LoggedEvent {
 
 impl LoggedEvent {
     pub fn decode(&self) -> Result<Event, StoreError> {
-        Event::decode(&self.aggregate_type, &self.aggregate_id, &self.event_version, self.payload.get())
+        FEATURES
+            .catalog
+            .decode(&self.aggregate_type, &self.aggregate_id, &self.event_version, self.payload.get())
             .map_err(|cause| StoreError::Event { position: self.position, cause })
     }
 }
@@ -37,7 +39,7 @@ impl LoggedEvent {
 pub struct EventFilter {
     pub position: Option<i64>,
     pub subject: Option<Text>,
-    pub work_item_id: Option<Id>,
+    pub work_item_id: Option<WorkItemId>,
     pub aggregate_type: Option<Text>,
     pub aggregate_id: Option<Text>,
     pub event_type: Option<Text>,
@@ -48,8 +50,8 @@ pub struct EventFilter {
     pub recorded_before: Option<Timestamp>,
 }
 
-fn name_of(item: Id) -> Text {
-    Subject::WorkItem(item).to_string().into()
+fn name_of(item: WorkItemId) -> Text {
+    Subject::of(&item).to_string().into()
 }
 
 pub fn events(filter: EventFilter) -> Listing<LoggedEvent> {
@@ -90,11 +92,11 @@ pub fn approval_events() -> Listing<LoggedEvent> {
 #[serde(rename_all = "lowercase")]
 pub enum TimelineEntry {
     Event(Box<LoggedEvent>),
-    Deadline(Deadline),
+    Deadline(StoredDeadline),
 }
 
 /// All about a work item, in the order in which it occurred.
-pub fn timeline(item: Id) -> Listing<TimelineEntry> {
+pub fn timeline(item: WorkItemId) -> Listing<TimelineEntry> {
     let entries = "(SELECT subject, occurred_at AS at, position AS key, json_build_object('event', event) AS document
                     FROM (SELECT *, encode(hash, 'hex') AS hash_hex FROM events) AS event
                     UNION ALL

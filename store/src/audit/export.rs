@@ -13,7 +13,7 @@ use super::{
     AuditError, Checkpoint, SNAPSHOT, checkpoint,
     verify::{LINK, link_of},
 };
-use crate::{Database, StoreError, chain::Link, history::Meter, upgrade};
+use crate::{Database, StoreError, chain::Link, history::Meter, tasks::FOR_ALL, upgrade};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -23,6 +23,7 @@ pub(super) enum Line {
     Message(Box<RawValue>),
     DeadLetter(Box<RawValue>),
     Delivery(Box<RawValue>),
+    Task(Box<RawValue>),
     /// `lines` counts those before it, so that a file that lost some is noticed.
     End {
         lines: u64,
@@ -35,7 +36,7 @@ pub(super) struct Header {
     pub format: u32,
     pub log_id: Uuid,
     pub head: Checkpoint,
-    /// The rule version under which everything was being judged again.
+    /// The rule version under which everything was being judged again; 0 after an import.
     pub rejudging: Option<u32>,
 }
 
@@ -50,8 +51,15 @@ const ITS_MESSAGE: &str = "CASE WHEN metadata ->> 'digest' IS NOT NULL
 pub async fn export(database: &Database, mut out: impl Write, meter: &Meter) -> Result<(), AuditError> {
     let mut snapshot = database.own_connection(SNAPSHOT).await?;
     let head = checkpoint(&mut snapshot).await?;
-    let state = sqlx::query_as("SELECT (SELECT rule_version::integer FROM rejudging), count(*) FROM inbox");
-    let (rejudging, messages): (Option<i32>, i64) = state.fetch_one(&mut snapshot).await?;
+    let messages: i64 = sqlx::query_scalar("SELECT count(*) FROM inbox").fetch_one(&mut snapshot).await?;
+    // An older log that is exported as it is has no table of tasks.
+    let rejudging = match database.is_migrated() {
+        true => {
+            format!("SELECT coalesce(substring(cause FROM '^rules:(.*)'), '0')::integer FROM tasks WHERE {FOR_ALL}")
+        }
+        false => "SELECT rule_version::integer FROM rejudging".into(),
+    };
+    let rejudging: Option<i32> = sqlx::query_scalar(&rejudging).fetch_optional(&mut snapshot).await?;
     meter.start(head.position + messages);
     let mut write = |line: Line| {
         let text = serde_json::to_string(&line).map_err(StoreError::from)?;
@@ -89,7 +97,9 @@ pub async fn export(database: &Database, mut out: impl Write, meter: &Meter) -> 
         ),
         (Line::Delivery, r#"id, created_at AS "createdAt", destination, queue, pattern, thread, effect, follows FROM outbox ORDER BY number"#.into()),
     ];
-    for (line, columns) in tables {
+    let tasks = format!("subject, lookup, task, cause, follows FROM tasks WHERE NOT {FOR_ALL} ORDER BY number");
+    for (line, columns) in tables.into_iter().chain(database.is_migrated().then_some((Line::Task as fn(_) -> _, tasks)))
+    {
         let query = format!("SELECT to_json(line)::text FROM (SELECT {columns}) AS line");
         let mut rows = sqlx::query_scalar(&query).fetch(&mut snapshot);
         while let Some(row) = rows.try_next().await? {

@@ -7,8 +7,9 @@ use std::collections::BTreeMap;
 
 use cqrs_es::persist::{PersistedEventRepository, PersistenceError, SerializedEvent};
 use docket_domain::{
-    engine::{AggregateVisitor, Event},
-    rules::Rules,
+    FEATURES,
+    kernel::{Decider, Event, Registry, UnreadableEvent},
+    wiring,
 };
 use futures::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture};
 use postgres_es::PostgresEventRepository;
@@ -37,13 +38,19 @@ pub struct Replay {
     pub examples: Vec<String>,
 }
 
-struct Load<'a>(&'a PostgresEventRepository, &'a str);
+/// Asks postgres-es for the events of the aggregate whose type has this name.
+struct Load<'a> {
+    repository: &'a PostgresEventRepository,
+    kind: &'a str,
+    id: &'a str,
+    events: Option<BoxFuture<'a, Result<Vec<SerializedEvent>, PersistenceError>>>,
+}
 
-impl<'a> AggregateVisitor for Load<'a> {
-    type Output = BoxFuture<'a, Result<Vec<SerializedEvent>, PersistenceError>>;
-
-    fn visit<A: cqrs_es::Aggregate + 'static>(self) -> Self::Output {
-        self.0.get_events::<A>(self.1).boxed()
+impl Registry for Load<'_> {
+    fn aggregate<A: Decider>(&mut self) {
+        if A::TYPE == self.kind {
+            self.events = Some(self.repository.get_events::<A>(self.id).boxed());
+        }
     }
 }
 
@@ -56,8 +63,7 @@ pub async fn replay(database: &Database, projection: &dyn Projection, meter: &Me
     let repository = PostgresEventRepository::new(pool);
     let head = checkpoint(&mut snapshot).await?.position;
     meter.start(head);
-    let book = history::rules(&mut snapshot, None).await?;
-    let rules = Rules::parse(&book.source).map_err(StoreError::from)?;
+    let rules = history::compiled_rules(&mut snapshot, None).await?.into();
 
     let (mut replay, mut after, mut present) = (Replay::default(), String::new(), BTreeMap::<_, i64>::new());
     loop {
@@ -89,10 +95,7 @@ pub async fn replay(database: &Database, projection: &dyn Projection, meter: &Me
                 );
             }
         }
-        indexes::lacking(&mut snapshot, &histories, &rules, &book)
-            .await?
-            .into_iter()
-            .for_each(|words| replay.note(1, words));
+        indexes::lacking(&mut snapshot, &histories, &rules).await?.into_iter().for_each(|words| replay.note(1, words));
         let Some((last, ..)) = aggregates.last() else { break };
         after.clone_from(last);
     }
@@ -116,9 +119,11 @@ async fn load(
     position: i64,
 ) -> Result<Vec<(i64, Event)>, AuditError> {
     let failure = |cause: String| AuditError::Replay { aggregate: format!("{kind} {id}"), cause };
-    let stored = Event::with_aggregate(kind, Load(repository, id)).map_err(|cause| failure(cause.to_string()))?;
+    let mut load = Load { repository, kind, id, events: None };
+    wiring::add_features(&mut load);
+    let stored = load.events.ok_or_else(|| failure(UnreadableEvent::AggregateType(kind.into()).to_string()))?;
     let stored = stored.await.map_err(|cause| failure(cause.to_string()))?;
-    let event = |(sequence, stored): (usize, SerializedEvent)| match Event::decode(
+    let event = |(sequence, stored): (usize, SerializedEvent)| match FEATURES.catalog.decode(
         kind,
         id,
         &stored.event_version,

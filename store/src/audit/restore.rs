@@ -1,6 +1,6 @@
 use std::io::BufRead;
 
-use docket_domain::engine::Event;
+use docket_domain::FEATURES;
 use serde_json::value::RawValue;
 use sqlx::{Connection, Executor, PgConnection};
 
@@ -10,25 +10,26 @@ use super::{
     verify::{Checker, check_messages},
 };
 use crate::{
-    Database, StoreError, deadlines,
+    Cause, Database, StoreError,
     history::Meter,
     leases::INSTANCES,
     log::{Appended, Head},
-    upgrade,
+    tasks, upgrade,
 };
 
 const BATCH_BYTES: usize = 2 << 20;
-const INSERTS: [&str; 3] = [
+const INSERTS: [&str; 4] = [
     include_str!("../sql/restore_messages.sql"),
     include_str!("../sql/restore_dead_letters.sql"),
     include_str!("../sql/restore_deliveries.sql"),
+    include_str!("../sql/restore_tasks.sql"),
 ];
 
 #[derive(Default)]
 struct Batch {
     events: Appended,
     /// In the order of [`INSERTS`].
-    rows: [Vec<Box<RawValue>>; 3],
+    rows: [Vec<Box<RawValue>>; 4],
     bytes: usize,
 }
 
@@ -55,8 +56,12 @@ pub async fn restore(database: &Database, export: impl BufRead, meter: &Meter) -
         let (table, row) = match reader.next()? {
             Line::Event(link) => {
                 checker.take(&link)?;
-                let readable =
-                    Event::decode(&link.aggregate_type, &link.aggregate_id, &link.event_version, &link.payload);
+                let readable = FEATURES.catalog.decode(
+                    &link.aggregate_type,
+                    &link.aggregate_id,
+                    &link.event_version,
+                    &link.payload,
+                );
                 readable.map_err(|cause| StoreError::Event { position: link.position, cause })?;
                 (head.position, head.hash, head.recorded_at) = (link.position, link.hash, link.recorded_at);
                 batch.bytes += 400 + link.payload.len();
@@ -67,6 +72,7 @@ pub async fn restore(database: &Database, export: impl BufRead, meter: &Meter) -
             Line::Message(row) => (0, Some(row)),
             Line::DeadLetter(row) => (1, Some(row)),
             Line::Delivery(row) => (2, Some(row)),
+            Line::Task(row) => (3, Some(row)),
             Line::Docket(_) => continue,
             Line::End { .. } => break,
         };
@@ -80,11 +86,12 @@ pub async fn restore(database: &Database, export: impl BufRead, meter: &Meter) -
     transaction.execute("ANALYZE events, inbox").await?;
     check_messages(&mut transaction).await?;
     sqlx::query("UPDATE log_head SET log_id = $1").bind(header.log_id).execute(&mut *transaction).await?;
-    let loose_ends = "DELETE FROM derived; DELETE FROM watermarks;
+    let loose_ends = "DELETE FROM derived; DELETE FROM watermarks; SELECT move_restaffing_to_tasks();
                       SELECT setval(pg_get_serial_sequence('dead_letters', 'id'), max(id)) FROM dead_letters";
     transaction.execute(loose_ends).await?;
     if let Some(version) = header.rejudging {
-        deadlines::start_rejudging(&mut transaction, version).await?;
+        let cause = if version == 0 { Cause::Deadline } else { Cause::Rules(version) };
+        tasks::write(&mut transaction, &[], &[tasks::wake_all(cause)?]).await?;
     }
     if header.format == 1 && head.position > 0 {
         upgrade::owe(&mut transaction, head.recorded_at).await?;

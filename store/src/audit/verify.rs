@@ -6,13 +6,14 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use sqlx::{PgConnection, PgExecutor, Row, postgres::PgRow};
+use uuid::Uuid;
 
 use super::{
     AuditError, SNAPSHOT,
     export::{Line, Reader},
 };
 use crate::{
-    Database, StoreError,
+    Cause, Database, StoreError,
     chain::{Hash, Link, digest_of},
     history::Meter,
     log::Metadata,
@@ -208,9 +209,9 @@ pub fn verify_export(
 fn cause_and_digest(line: &str) -> Option<(String, String)> {
     #[derive(Deserialize)]
     struct Message {
-        id: String,
+        id: Uuid,
         body: String,
     }
     let Message { id, body } = serde_json::from_str(line).ok()?;
-    Some((format!("message:{id}"), digest_of(&STANDARD.decode(body).ok()?)))
+    Some((Cause::Message(id).to_string(), digest_of(&STANDARD.decode(body).ok()?)))
 }

@@ -1,11 +1,13 @@
 //! Follows an event's causes back to a message or a person's request.
 
-use docket_domain::{Text, engine::Event, exceptions::ExceptionEvent};
+use docket_domain::{
+    Text, WorkItemId,
+    exceptions::{ExceptionEvent, TicketException},
+};
 use sqlx::PgPool;
-use uuid::Uuid;
 
 use super::{EventFilter, LoggedEvent, events};
-use crate::{Listing, Original, Parameter, StoreError, chain::digest_of, inbox, upgrade};
+use crate::{Cause, Listing, Original, Parameter, StoreError, chain::digest_of, inbox};
 
 /// The events that set a deadline, or that a later judging goes back to.
 const GROUNDS: [&str; 6] =
@@ -28,7 +30,7 @@ pub async fn why(pool: &PgPool, position: i64) -> Result<Option<Why>, StoreError
         chain.push(event);
     }
     let Some(LoggedEvent { metadata, .. }) = chain.last() else { return Ok(None) };
-    let ids: Vec<Uuid> = metadata.cause.strip_prefix("message:").and_then(|id| id.parse().ok()).into_iter().collect();
+    let ids = if let Some(Cause::Message(id)) = metadata.cause() { vec![id] } else { vec![] };
     let message = inbox::read(pool, "inbox", &ids, usize::MAX).await?.pop().map(|(_, original)| {
         let unaltered = metadata.digest == Some(digest_of(&original.body));
         (original, unaltered)
@@ -50,27 +52,23 @@ fn of_aggregate(kind: &str, id: &str) -> Listing<LoggedEvent> {
 
 /// The events of which the last one is the cause.
 fn cause_of(event: &LoggedEvent) -> Result<Option<Listing<LoggedEvent>>, StoreError> {
-    if let Event::TicketException(id, ExceptionEvent::Raised(raised)) = event.decode()?
-        && let (Some(item), Some(sequence)) = (id.subject.work_item_id(), raised.started_by)
+    if let Some((id, ExceptionEvent::Raised(raised))) = event.decode()?.of::<TicketException>()
+        && let (Some(item), Some(sequence)) = (&id.subject.id::<WorkItemId>(), raised.started_by)
     {
-        // Whichever input made Docket look, the fact that began the condition is why.
+        // Whichever command made Docket look, the fact that began the condition is why.
         return Ok(Some(of_aggregate("WorkItem", item).filter("sequence = $?", Some(sequence as i64))));
     }
-    let (follows, cause) =
-        (event.metadata.follows.as_ref().and_then(|position| position.parse().ok()), &event.metadata.cause);
-    Ok(match (follows, cause.strip_prefix("rules:").and_then(|version| version.parse::<i64>().ok())) {
+    let rules = || of_aggregate("RuleBook", "rules");
+    Ok(match (event.metadata.follows.as_ref().and_then(|position| position.parse().ok()), event.metadata.cause()) {
         (Some(position), _) => Some(at(position)),
-        (None, Some(version)) => Some(
-            of_aggregate("RuleBook", "rules")
-                .filter("(payload -> 'Published' ->> 'version')::bigint = $?", Some(version)),
-        ),
-        (None, None) if cause == upgrade::CAUSE => {
-            Some(of_aggregate("RuleBook", "rules").filter("event_type = $?", Some(Text::from("RulesUpgraded"))))
+        (None, Some(Cause::Rules(version))) => {
+            Some(rules().filter("(payload -> 'Published' ->> 'version')::bigint = $?", Some(i64::from(version))))
         }
-        (None, None) if cause == "deadline" => {
+        (None, Some(Cause::Upgrade)) => Some(rules().filter("event_type = $?", Some(Text::from("RulesUpgraded")))),
+        (None, Some(Cause::Deadline)) => {
             let grounds = Parameter::Texts(GROUNDS.map(Into::into).into());
             Some(of_aggregate(&event.aggregate_type, &event.aggregate_id).filter("event_type = ANY($?)", Some(grounds)))
         }
-        (None, None) => None,
+        (None, Some(Cause::Message(_) | Cause::Request(_) | Cause::Delivery(_)) | None) => None,
     })
 }

@@ -4,7 +4,7 @@ mod counting;
 
 use std::{fmt, marker::PhantomData, num::ParseIntError, str::FromStr};
 
-use docket_domain::{Id, PersonId, Text};
+use docket_domain::{FacilityId, Id, PersonId, ProviderId, RoleId, Text, WorkItemId};
 use futures::{Stream, StreamExt, TryStreamExt};
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
@@ -51,11 +51,15 @@ macro_rules! parameters {
         }
     )*};
 }
-parameters!(Text => Text, Id => Text, PersonId => Text, i64 => Number, Vec<i32> => Numbers, bool => Flag, Timestamp => Time);
+parameters!(Text => Text, Id => Text, PersonId => Text, WorkItemId => Text, FacilityId => Text, ProviderId => Text, RoleId => Text, i64 => Number, Vec<i32> => Numbers, bool => Flag, Timestamp => Time);
 
-impl From<&[Id]> for Parameter {
-    fn from(ids: &[Id]) -> Self {
-        Self::Texts(ids.iter().map(Id::to_string).collect())
+impl Parameter {
+    pub fn text(value: impl ToString) -> Self {
+        Self::Text(value.to_string().into())
+    }
+
+    pub fn texts(values: impl IntoIterator<Item = impl ToString>) -> Self {
+        Self::Texts(values.into_iter().map(|value| value.to_string()).collect())
     }
 }
 

@@ -1,7 +1,7 @@
 SELECT json_build_object(
     'position', position,
     'rule_version', (SELECT greatest(count(*), 1) FROM events WHERE event_type = 'RulesPublished' AND subject = 'rules'),
-    'rejudging', EXISTS (SELECT FROM rejudging),
+    'rejudging', EXISTS (SELECT FROM tasks WHERE (subject, lookup) = ('', '') OR cause LIKE 'rules:%'),
     'instances', (SELECT count(*) FROM {instances}),
     'oldest_due', (
         SELECT min(due_at)

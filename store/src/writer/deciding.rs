@@ -1,88 +1,226 @@
-//! Runs the domain's decision loop, and loads what it asks for.
+//! Decides a batch's entries in order, and gathers what they lead to. Each sees the cache as the one before left it, so
+//! the batch has the same outcome as its entries would have had one by one. Nothing is written here.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{
+    collections::{HashSet, VecDeque},
+    sync::Arc,
+};
 
-use docket_domain::engine::{
-    CommandContext, Halt, Input, Lookup, Missing, Outcome, Source, StateCache, Subject, SubjectState, Watermarks,
+use docket_domain::{
+    Asker,
+    kernel::{AnyCommand, CommandContext, Outcome, Outgoing, Reply, Source, StateCache, TaskCause, Watermarks},
 };
 use jiff::Timestamp;
 use sqlx::PgConnection;
+use uuid::Uuid;
 
-use super::{Rejection, Store};
-use crate::{StoreError, history, lookups, now};
+use super::{
+    CommandEntry, Entry,
+    entry::{Results, Row},
+    loading,
+    shared::Shared,
+    writes::Writes,
+};
+use crate::{
+    Cause, Inbound, Progress, Rejection, StoreError,
+    cause::{Actor, Provenance},
+    history, inbox,
+    log::Head,
+    tasks::{self, NewTask},
+    watermarks::QueueWatermarks,
+};
 
-/// Of long texts in the subjects that one batch loads.
-const MAX_TEXT_BYTES: usize = 2 << 20;
+/// The cache holds subjects worth about this many events.
+const CACHED_EVENTS: i64 = 120_000;
 
-pub(super) async fn decide(
-    connection: &mut PgConnection,
-    cache: &mut StateCache,
-    input: &Input,
-    context: CommandContext,
-) -> Result<Result<Outcome, Rejection>, StoreError> {
-    loop {
-        // Deciding changes nothing, so a bug that one input finds need not stop the others.
-        match catch_unwind(AssertUnwindSafe(|| cache.decide(input, context))) {
-            Ok(Ok(outcome)) => return Ok(Ok(outcome)),
-            Ok(Err(Halt::Missing(Missing::Subjects(subjects)))) => load(connection, cache, subjects, false).await?,
-            Ok(Err(Halt::Missing(Missing::Lookup(key)))) => drop(look_up(connection, cache, vec![key]).await?),
-            Ok(Err(Halt::Refused(refusal))) => return Ok(Err(Rejection::Refused(refusal))),
-            Err(_) => return Ok(Err(Rejection::Failed("Docket failed while deciding on this; see its log".into()))),
-        }
-    }
+/// The outer error ends the batch; the inner one is the entry's result.
+type Taken = Result<Result<Reply, Rejection>, StoreError>;
+
+pub(super) struct BatchDecider<'a> {
+    connection: &'a mut PgConnection,
+    shared: &'a Shared,
+    cache: &'a mut StateCache,
+    writes: Writes,
+    serving_since: Timestamp,
+    handled: HashSet<Uuid>,
+    undelivered: HashSet<i64>,
+    /// The results of what was sent at once, which are decided next.
+    results: VecDeque<CommandEntry>,
 }
 
-/// Returns the subjects that are filed under the keys.
-pub(super) async fn look_up(
-    connection: &mut PgConnection,
-    cache: &mut StateCache,
-    keys: Vec<Lookup>,
-) -> Result<Vec<Subject>, StoreError> {
-    let mut subjects = vec![];
-    for (key, indexed) in lookups::read(connection, keys).await? {
-        subjects.extend(indexed.iter().cloned());
-        cache.load_lookup(key, indexed);
+impl<'a> BatchDecider<'a> {
+    /// `cache` is at `head`.
+    pub async fn new(
+        connection: &'a mut PgConnection,
+        shared: &'a Shared,
+        cache: &'a mut StateCache,
+        head: Head,
+        serving_since: Timestamp,
+    ) -> Result<Self, StoreError> {
+        cache.next_own_id = head.next_own_id;
+        let writes = Writes::new(head, QueueWatermarks::read(&mut *connection, &shared.lane_queues).await?);
+        let (handled, undelivered, results) = Default::default();
+        Ok(Self { connection, shared, cache, writes, serving_since, handled, undelivered, results })
     }
-    Ok(subjects)
-}
 
-/// With `may_refuse`, very much is not loaded, so that the caller can ask for less.
-pub(super) async fn load(
-    connection: &mut PgConnection,
-    cache: &mut StateCache,
-    mut subjects: Vec<Subject>,
-    may_refuse: bool,
-) -> Result<(), StoreError> {
-    subjects.retain(|subject| cache.state(subject).is_none());
-    if !subjects.is_empty() {
-        let max_bytes = if may_refuse { MAX_TEXT_BYTES } else { usize::MAX };
-        for history in history::of_subjects_within(connection, &subjects, None, max_bytes).await? {
-            cache.load(history.subject.clone(), history.fold())?;
-            cache.add_text(&history.subject, history.excess_bytes);
-        }
-        subjects.retain(|subject| cache.state(subject).is_none());
-        subjects.into_iter().try_for_each(|new| cache.load(new, SubjectState::default()))?;
+    /// Takes in what the database does not show yet of a batch that is being written.
+    pub fn follow(&mut self, earlier: &Writes) {
+        self.writes.watermarks.follow(&earlier.watermarks);
+        self.handled.extend(earlier.inbox.iter().map(|message| message.id));
     }
-    Ok(())
-}
 
-impl Store {
-    /// Decides each request on one snapshot, beside the writer, and keeps only what `keep` takes from its outcome.
-    pub async fn preview<T>(
-        &self,
-        inputs: &[Input],
-        keep: impl Fn(Outcome) -> T,
-    ) -> Result<Result<Vec<T>, Rejection>, StoreError> {
-        let (mut snapshot, mut cache, now) =
-            (self.pool().begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ").await?, StateCache::default(), now());
-        cache.next_own_id = sqlx::query_scalar("SELECT next_own_id FROM log_head").fetch_one(&mut *snapshot).await?;
-        load(&mut snapshot, &mut cache, inputs.iter().filter_map(Input::subject).collect(), false).await?;
-        let watermarks = Watermarks::new(|_| Timestamp::MIN);
-        let context = CommandContext { now, occurred_at: now, watermarks, serving_since: now, source: Source::Preview };
-        let mut kept = vec![];
-        for input in inputs {
-            kept.push(decide(&mut snapshot, &mut cache, input, context).await?.map(&keep));
+    /// `undelivered` are the outbox rows whose results are to be recorded.
+    pub async fn decide_all(mut self, entries: &[Entry], undelivered: &[i64]) -> Result<(Results, Writes), StoreError> {
+        let ids = entries.iter().filter_map(Entry::message).map(|message| message.id);
+        self.handled.extend(inbox::already_handled(self.connection, ids.collect()).await?);
+        self.undelivered.extend(undelivered);
+        let commands = entries.iter().filter_map(|entry| match entry {
+            Entry::Message(message) if !self.handled.contains(&message.id) => message.content.as_ref().ok(),
+            Entry::Command(entry) => Some(&entry.command),
+            Entry::Message(_) | Entry::Watermark { .. } | Entry::Barrier => None,
+        });
+        loading::load_for(self.connection, self.cache, commands.collect(), entries.len() > 1).await?;
+
+        let (mut results, clock, began_at) =
+            (Vec::with_capacity(entries.len()), self.shared.environment.clock, crate::now());
+        for entry in entries {
+            // Recorded times never go back, whatever the instances' clocks say.
+            self.writes.head.recorded_at = self.writes.head.recorded_at.max(clock(entry, began_at));
+            results.push(match entry {
+                Entry::Message(message) => self.take_message(message).await?,
+                Entry::Command(entry) => self.take_command(entry).await?,
+                Entry::Watermark { queue, read_until } => {
+                    self.writes.watermarks.set(queue, *read_until);
+                    Ok(Reply::none())
+                }
+                Entry::Barrier => Ok(Reply::none()),
+            });
+            while let Some(result) = self.results.pop_front() {
+                self.take_command(&result).await?.ok();
+            }
         }
-        Ok(kept.into_iter().collect())
+        Ok((results, self.finish()?))
+    }
+
+    async fn take_command(&mut self, entry: &CommandEntry) -> Taken {
+        if matches!(entry.completes, Some(Row::Outbox(number)) if !self.undelivered.remove(&number)) {
+            return Ok(Ok(Reply::none()));
+        }
+        let (asker, now) = (entry.asker.as_ref().unwrap_or(Asker::docket()), self.writes.head.recorded_at);
+        let from = Provenance {
+            cause: entry.cause,
+            actor: Actor::Asker(asker.person.clone()),
+            follows: entry.follows,
+            digest: None,
+        };
+        let result = self.apply(&entry.command, asker, entry.source, now, from).await?;
+        if let (Ok(_), Some(Row::Task(number))) = (&result, entry.completes) {
+            self.writes.finished_tasks.push(number);
+        }
+        Ok(result)
+    }
+
+    async fn take_message(&mut self, message: &Arc<Inbound>) -> Taken {
+        let (queue, cause) = (&message.original.queue, Cause::Message(message.id));
+        if let Some(sent_at) = message.watermark {
+            self.writes.watermarks.set_back(queue, sent_at);
+        }
+        let result = match &message.content {
+            Err(reason) => Err(Rejection::Failed(reason.clone())),
+            Ok(_) if self.handled.contains(&message.id) => {
+                self.writes.duplicates += 1;
+                Ok(Reply::none())
+            }
+            Ok(command) => {
+                let (source, actor) = match message.retry {
+                    _ if message.imported => (Source::Import, Actor::Import(queue.clone())),
+                    Some(_) => (Source::Retry, Actor::Bus(queue.clone())),
+                    None => (Source::Live, Actor::Bus(queue.clone())),
+                };
+                let from = Provenance { cause, actor, follows: None, digest: Some(message.digest.clone()) };
+                let result = self.apply(command, Asker::docket(), source, message.occurred_at, from).await?;
+                if result.is_ok() {
+                    self.handled.insert(message.id);
+                    self.writes.inbox.push(message.clone());
+                }
+                result
+            }
+        };
+        match (&result, &message.retry) {
+            (Err(rejection), retry) => {
+                self.writes.dead_letters.push((message.clone(), rejection.to_string().into()));
+                let refusal = message.refusal.clone().filter(|_| retry.is_none() && !message.imported);
+                self.writes.outgoing.extend(refusal.map(|refusal| (0, refusal)));
+            }
+            (Ok(_), retry) => self.writes.retried.extend(retry.clone()),
+        }
+        Ok(result)
+    }
+
+    async fn apply(
+        &mut self,
+        command: &AnyCommand,
+        asker: &Asker,
+        source: Source,
+        occurred_at: Timestamp,
+        from: Provenance,
+    ) -> Taken {
+        let watermarks: &dyn Watermarks = match source {
+            // Backlogs whose end is not in sight.
+            Source::Import | Source::Retry | Source::Upgrade => &Timestamp::MIN,
+            Source::Live | Source::Docket | Source::Preview => &self.writes.watermarks,
+        };
+        let (now, serving_since) = (self.writes.head.recorded_at, self.serving_since);
+        let context =
+            CommandContext { asker, source, now, occurred_at: occurred_at.min(now), watermarks, serving_since };
+        match loading::decide(self.connection, self.cache, command, context).await? {
+            Ok((reply, outcome)) => self.record(outcome, &from).map(|()| Ok(reply)),
+            Err(rejection) => Ok(Err(rejection)),
+        }
+    }
+
+    fn record(&mut self, mut outcome: Outcome, from: &Provenance) -> Result<(), StoreError> {
+        self.cache.commit(&mut outcome);
+        let first = self.writes.head.position + 1;
+        let position = |index: Option<usize>| index.map(|index| first + index as i64);
+        self.writes.appended.extend(&mut self.writes.head, outcome.events, from)?;
+        for outgoing in outcome.outgoing {
+            if let Outgoing::Send { effect, follows, .. } = &outgoing
+                && let Some(results) = (self.shared.environment.senders)(effect)
+            {
+                let id = Uuid::new_v4();
+                self.results
+                    .extend(results.into_iter().map(|result| CommandEntry::delivery(result, id, position(*follows))));
+            } else {
+                self.writes.outgoing.push((first, outgoing));
+            }
+        }
+        for deferred in outcome.deferred {
+            let (cause, follows) = match deferred.cause {
+                TaskCause::Deadline => (Cause::Deadline, None),
+                TaskCause::Rules(version) => (Cause::Rules(version), None),
+                TaskCause::Event(index) => (from.cause, position(index)),
+            };
+            self.writes.tasks.push(NewTask { deferred, cause, follows });
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> Result<Writes, StoreError> {
+        let (mut writes, cache) = (self.writes, self.cache);
+        (writes.changes, writes.head.next_own_id) = (cache.end_batch(), cache.next_own_id);
+        let events = writes.appended.events.iter();
+        let progress = events
+            .filter_map(|(position, new)| Some((*position, &new.event, &new.subject, cache.state(&new.subject)?)));
+        writes.rows = self.shared.projections.rows(&Progress(progress.collect()))?;
+        // Like any import, a retried letter of an archive ends by waking every subject.
+        if writes.inbox.iter().any(|message| message.imported && message.retry.is_some()) {
+            writes.tasks.insert(0, tasks::wake_all(Cause::Deadline)?);
+        }
+        for (link, (_, new)) in std::iter::zip(&writes.appended.links, &writes.appended.events) {
+            cache.add_text(&new.subject, history::excess_bytes(link.payload.len()));
+        }
+        cache.trim(CACHED_EVENTS);
+        Ok(writes)
     }
 }

@@ -10,22 +10,24 @@ use std::{
     time::{Duration, Instant},
 };
 
-use docket_domain::engine::StateCache;
+use docket_domain::{FEATURES, kernel::StateCache};
 use jiff::Timestamp;
 use sqlx::{Connection, Executor, PgConnection};
 use tokio::sync::watch;
 
 use super::{
-    Entry, Rejection, Results, Shared,
+    Entry,
+    deciding::BatchDecider,
+    entry::Results,
     queue::{Batch, Queue},
-    unit::Unit,
+    shared::Shared,
     writes::Writes,
 };
 use crate::{
-    Database, StoreError,
+    Database, Rejection, StoreError,
     database::within,
     log::{self, Head},
-    now, outbox,
+    outbox,
 };
 
 /// Further behind than this, starting empty is cheaper than finding out what changed.
@@ -40,7 +42,6 @@ const SETTINGS: &str = "SET idle_in_transaction_session_timeout = '15s'; SET ena
     SET enable_hashjoin = off; SET enable_mergejoin = off; SET plan_cache_mode = force_generic_plan";
 
 /// Subjects as they are at `head`, and after `ahead` if there is one.
-#[derive(Default)]
 struct Cache {
     states: StateCache,
     head: Head,
@@ -66,13 +67,14 @@ pub(super) struct Writer {
     /// Unset after an error, when it may hold what was never committed.
     cache: Option<Cache>,
     flushes: watch::Receiver<()>,
+    /// Since when commits have worked without a break.
     serving_since: Timestamp,
 }
 
 impl Writer {
     pub fn new(shared: Arc<Shared>, queue: Queue) -> Self {
         let flushes = shared.caches_flushed.subscribe();
-        Self { shared, queue, connection: None, reader: None, cache: None, flushes, serving_since: now() }
+        Self { shared, queue, connection: None, reader: None, cache: None, flushes, serving_since: Timestamp::MAX }
     }
 
     pub async fn run(mut self) {
@@ -127,9 +129,10 @@ impl Writer {
     async fn commit(&mut self, batch: &Batch, part: std::ops::Range<usize>) -> Result<Results, StoreError> {
         let (started, entries) = (Instant::now(), &batch.entries[part]);
         let mut connection = self.connection().await?;
-        self.serving_since = self.serving_since.min(now());
+        let clock = |entry| (self.shared.environment.clock)(entry, crate::now());
+        self.serving_since = entries.iter().take(1).map(clock).fold(self.serving_since, Timestamp::min);
         let is_flushed = self.flushes.borrow_and_update().has_changed();
-        let mut cache = self.cache.take().filter(|_| !is_flushed).unwrap_or_default();
+        let mut cache = self.cache.take().filter(|_| !is_flushed).unwrap_or_else(Cache::new);
 
         let decide = async {
             connection.execute("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
@@ -142,8 +145,9 @@ impl Writer {
                 self.shared.metrics.batches_decided_ahead.inc();
                 return Ok((ahead.results, ahead.writes, is_alone));
             }
-            let unit = Unit::new(&mut connection, &self.shared, &mut cache.states, head, self.serving_since).await?;
-            let (results, writes) = unit.decide_all(entries, &undelivered).await?;
+            let decider =
+                BatchDecider::new(&mut connection, &self.shared, &mut cache.states, head, self.serving_since).await?;
+            let (results, writes) = decider.decide_all(entries, &undelivered).await?;
             Ok((results, writes, is_alone))
         };
         let (results, writes, is_alone) = within(COMMIT_TIMEOUT, decide).await?;
@@ -176,9 +180,10 @@ impl Writer {
                 None => connect(&self.shared.database).await?,
             };
             let head = earlier.head.clone();
-            let mut unit = Unit::new(&mut reader, &self.shared, &mut cache.states, head, self.serving_since).await?;
-            unit.follow(earlier);
-            let (results, writes) = unit.decide_all(&next.entries, &Entry::outbox_rows(&next.entries)).await?;
+            let mut decider =
+                BatchDecider::new(&mut reader, &self.shared, &mut cache.states, head, self.serving_since).await?;
+            decider.follow(earlier);
+            let (results, writes) = decider.decide_all(&next.entries, &Entry::outbox_rows(&next.entries)).await?;
             self.reader = Some(Idle(reader, Instant::now()));
             Ok(DecidedAhead { batch: next.number, results, writes })
         };
@@ -220,6 +225,10 @@ impl Idle {
 }
 
 impl Cache {
+    fn new() -> Self {
+        Self { states: StateCache::new(&FEATURES.catalog), head: Head::default(), ahead: None }
+    }
+
     /// Under the lock. Returns what was decided ahead if that stands; if not, the cache is at `head` afterwards.
     async fn settle(
         &mut self,
@@ -240,7 +249,7 @@ impl Cache {
                     self.states.forget(&subject);
                 }
             }
-            _ => self.states = StateCache::default(),
+            _ => *self = Self::new(),
         }
         Ok(None)
     }

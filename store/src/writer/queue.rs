@@ -8,7 +8,7 @@ use tokio::sync::{
     oneshot,
 };
 
-use super::{Entry, Results};
+use super::{Entry, entry::Results};
 
 const MAX_BATCH: usize = 256;
 const MAX_BATCH_BYTES: usize = 2 << 20;

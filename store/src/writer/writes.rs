@@ -1,20 +1,22 @@
-//! What some entries have led to, ready to be written with one statement for each table.
+//! What a batch has led to. It is written with one statement for each table, and all in one transaction, so an event is
+//! never stored without its inbox mark, rows, deadlines, tasks and outgoing messages.
 
 use std::sync::Arc;
 
 use docket_domain::{
     Text,
-    engine::{Change, Outgoing},
+    kernel::{IndexChange, Outgoing},
 };
 use sqlx::{Executor, PgConnection};
 
-use super::Shared;
+use super::shared::Shared;
 use crate::{
-    Inbound, Rows, StoreError,
+    Cause, Inbound, Rows, StoreError,
     dead_letters::{self, DeadLetterStatus},
     deadlines, inbox,
     log::{Appended, Head},
     lookups, outbox,
+    tasks::{self, NewTask},
     watermarks::QueueWatermarks,
 };
 
@@ -29,9 +31,10 @@ pub(super) struct Writes {
     pub retried: Vec<(i64, String)>,
     /// Each with the position of its outcome's first event.
     pub outgoing: Vec<(i64, Outgoing)>,
-    pub changes: Vec<Change>,
+    pub changes: Vec<IndexChange>,
     pub rows: Vec<Rows>,
-    pub new_rules: Option<u32>,
+    pub tasks: Vec<NewTask>,
+    pub finished_tasks: Vec<i64>,
     pub duplicates: u64,
 }
 
@@ -47,7 +50,8 @@ impl Writes {
             outgoing: vec![],
             changes: vec![],
             rows: vec![],
-            new_rules: None,
+            tasks: vec![],
+            finished_tasks: vec![],
             duplicates: 0,
         }
     }
@@ -65,11 +69,7 @@ impl Writes {
         for rows in &self.rows {
             rows.write(connection, "").await?;
         }
-        // Like any import, a retried letter of an archive ends by waking every subject.
-        let ends_import = self.inbox.iter().any(|message| message.imported && message.retry.is_some());
-        if let Some(version) = self.new_rules.or(ends_import.then_some(0)) {
-            deadlines::start_rejudging(connection, version).await?;
-        }
+        tasks::write(connection, &self.finished_tasks, &self.tasks).await?;
         connection.execute("COMMIT").await?;
         self.report(shared);
         Ok(())
@@ -78,7 +78,7 @@ impl Writes {
     fn report(&self, shared: &Shared) {
         for (message, reason) in &self.dead_letters {
             tracing::warn!(
-                correlation_id = format!("message:{}", message.id),
+                correlation_id = Cause::Message(message.id).to_string(),
                 queue = &*message.original.queue,
                 reason = &**reason,
                 "dead letter"
@@ -86,7 +86,7 @@ impl Writes {
         }
         for message in &self.inbox {
             tracing::debug!(
-                correlation_id = format!("message:{}", message.id),
+                correlation_id = Cause::Message(message.id).to_string(),
                 queue = &*message.original.queue,
                 "handled"
             );

@@ -6,7 +6,7 @@ mod model;
 use std::{path::Path, process::Command};
 
 use docket::dev::{Options, Servers, Tls};
-use docket_domain::rules::DEFAULT_RULES;
+use docket_domain::DEFAULT_RULES;
 use docket_ingest::Broker;
 use faults::{FAULTS, Stage};
 use model::Model;

@@ -1,5 +1,5 @@
 use async_graphql::{Context, Enum, ID, InputObject, Object, SimpleObject};
-use docket_domain::{Id, backtest};
+use docket_domain::{ExceptionType, backtest};
 use docket_projections::{
     rule_versions,
     runs::{self, Kept, Run},
@@ -159,7 +159,7 @@ impl Findings<'_> {
     }
 }
 
-struct TypeFindings<'a>(&'a Id, &'a backtest::TypeReport);
+struct TypeFindings<'a>(&'a ExceptionType, &'a backtest::TypeReport);
 
 /// The findings for one type of exception.
 #[Object]

@@ -4,7 +4,11 @@ mod backtest;
 
 use async_graphql::{Context, Enum, ID, Json, Object, SimpleObject};
 use backtest::Backtest;
-use docket_domain::{Refusal, rules::Rules};
+use docket_domain::{
+    RULE_READER, Refusal,
+    Scope::{Analyse, Read},
+    rules::RulesRefusal,
+};
 use docket_projections::{
     READ_MODELS, rebuild, reports,
     runs::{self, Kind, Run},
@@ -17,7 +21,6 @@ use super::{
     paging::{Paged, page, page_cost},
     scalars::required_text,
 };
-use crate::auth::Scope::{Analyse, Read};
 
 #[derive(Default)]
 pub(super) struct AnalysisQueries;
@@ -90,13 +93,13 @@ impl AnalysisMutations {
         source: String,
         based_on: Option<u32>,
     ) -> Answered<Backtest> {
-        Rules::parse_draft(&source).map_err(Refusal::from)?;
+        RULE_READER.parse_draft(&source).map_err(Refusal::from)?;
         let current = super::rules::RuleBook::find(context, None).await?.version;
         if let Some(expected) = based_on.filter(|expected| *expected != current) {
-            return Err(Refusal::RulesChanged { expected, current }.into());
+            return Err(Refusal::from(RulesRefusal::RulesChanged { expected, current }).into());
         }
         let (database, name) = (context.services().store.database(), required_text("name", name)?);
-        let id = runs::start_backtest(database, &name, source.into(), context.caller().person.id()).await?;
+        let id = runs::start_backtest(database, &name, source.into(), &context.asker().person).await?;
         started(context, Kind::Backtest, id).await.map(Backtest)
     }
 
@@ -110,7 +113,7 @@ impl AnalysisMutations {
     #[graphql(guard = "Needs([Analyse])", complexity = "50_000 + child_complexity")]
     async fn start_rebuild(&self, context: &Context<'_>, projection: Option<String>) -> Answered<Rebuild> {
         let (database, models) = (context.services().store.database(), rebuild::named(projection.as_deref())?);
-        let id = runs::start_rebuild(database, models, context.caller().person.id()).await?;
+        let id = runs::start_rebuild(database, models, &context.asker().person).await?;
         started(context, Kind::Rebuild, id).await.map(Rebuild::from)
     }
 }

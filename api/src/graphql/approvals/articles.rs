@@ -1,23 +1,22 @@
 use async_graphql::{Context, Enum, ID, InputObject, Json, Object};
 use docket_domain::{
-    Id, Refusal,
-    approvals::{ApprovalInput, ArticleRequest, Submission},
-    engine::{Answer, Input},
-    rules::{Attributes, Value, submitted_attribute},
+    ArticleId, Id,
+    Scope::{Admin, Approve, Dispatch, Read, Submit},
+    approvals::{CancelArticle, FinishStep, NotifyAssignees, ReassignStep, StepId, Submission, SubmitArticle},
+    kernel::Command,
+    rules::{Attributes, Value},
+    work_items::submitted_attribute,
 };
 use docket_projections::approvals;
 use jiff::Timestamp;
 
 use super::types::{Article, ArticleStatus, Step};
-use crate::{
-    auth::Scope::{Admin, Approve, Dispatch, Read, Submit},
-    graphql::{
-        access::{Access, Needs},
-        errors::{Answered, Failure},
-        paging::{Paged, page, page_cost},
-        proposals::limited_to,
-        scalars::{self, optional_id, optional_text},
-    },
+use crate::graphql::{
+    access::{Access, Needs},
+    errors::{Answered, Failure, written},
+    paging::{Paged, page, page_cost},
+    proposals::limited_to,
+    scalars::{self, optional_id, optional_text},
 };
 
 #[derive(Default)]
@@ -28,7 +27,7 @@ impl ArticleQueries {
     /// An article, by its id or an alias. A proposal's is only for its people, its approvers and user officers.
     #[graphql(guard = "Needs([Read])")]
     async fn article(&self, context: &Context<'_>, id: i32, as_of: Option<Timestamp>) -> Answered<Option<Article>> {
-        let Some(article) = Article::find(context, id).await? else { return Ok(None) };
+        let Some(article) = Article::find(context, id.into()).await? else { return Ok(None) };
         if let Some(readers) = article.0.readers()
             && limited_to(context).await?.is_some_and(|person| !readers.contains(&person))
         {
@@ -69,7 +68,7 @@ impl ArticleQueries {
         first: Option<i32>,
         after: Option<String>,
     ) -> Answered<Paged<Step>> {
-        let mine = approvals::ArticleFilter { assignee: Some(context.caller().person.clone()), ..Default::default() };
+        let mine = approvals::ArticleFilter { assignee: Some(context.asker().person.clone()), ..Default::default() };
         page(context, approvals::articles(mine).filter("id = $?", article_id.map(i64::from)), (first, after), |view| {
             Article::from(view).into_current_step()
         })
@@ -97,13 +96,9 @@ impl ArticleMutations {
     /// Decides one step. Sending the same decision again changes nothing.
     #[graphql(guard = "Needs([Approve])")]
     async fn finish_step(&self, context: &Context<'_>, input: FinishStepInput) -> Answered<Article> {
-        let request = ArticleRequest::FinishStep {
-            step: input.step_id,
-            by: context.asker(),
-            decision: input.decision.into(),
-            comment: optional_text(input.comment),
-        };
-        commit(context, ApprovalInput::Article { id: input.article_id, request }).await
+        let step = StepId { article: input.article_id.into(), number: input.step_id };
+        commit(context, FinishStep { step, decision: input.decision.into(), comment: optional_text(input.comment) })
+            .await
     }
 
     /// Asks for approval. If no rule matches, the article is held. Referring to a work item also needs the scope read.
@@ -116,32 +111,27 @@ impl ArticleMutations {
             idempotency_key: input.idempotency_key.map(|key| scalars::id(&key)).transpose()?,
             ..Submission::default()
         };
-        commit(context, ApprovalInput::Submit { by: context.asker(), submission }).await
+        commit(context, SubmitArticle(submission)).await
     }
 
     /// Withdraws an article that you submitted, or with `admin` any.
     #[graphql(guard = "Needs([Submit, Admin])")]
     async fn cancel_article(&self, context: &Context<'_>, id: i32, reason: Option<String>) -> Answered<Article> {
-        let request = ArticleRequest::Cancel { by: context.asker(), reason: optional_text(reason) };
-        commit(context, ApprovalInput::Article { id, request }).await
+        commit(context, CancelArticle { id: id.into(), reason: optional_text(reason) }).await
     }
 
     /// Notifies a pending step's assignees again, as after a mail server has been mended.
     #[graphql(guard = "Needs([Dispatch, Admin])")]
     async fn notify_assignees(&self, context: &Context<'_>, article_id: i32, step_id: i32) -> Answered<bool> {
-        let request = ArticleRequest::Notify { step: step_id };
-        match context.request(Input::Approval(ApprovalInput::Article { id: article_id, request })).await? {
-            Answer::Article(_) => Ok(true),
-            _ => Err(Refusal::ArticleNotFound(article_id).into()),
-        }
+        context.request(NotifyAssignees(StepId { article: article_id.into(), number: step_id })).await.map(|_| true)
     }
 
     /// Gives a step to named people instead of its role.
     #[graphql(guard = "Needs([Admin])")]
     async fn reassign_step(&self, context: &Context<'_>, input: ReassignStepInput) -> Answered<Article> {
         let to = input.to.iter().map(|person| scalars::id(person)).collect::<Answered<_>>()?;
-        let request = ArticleRequest::HandOver { step: input.step_id, to, reason: optional_text(input.reason) };
-        commit(context, ApprovalInput::Article { id: input.article_id, request }).await
+        let step = StepId { article: input.article_id.into(), number: input.step_id };
+        commit(context, ReassignStep { step, to, reason: optional_text(input.reason) }).await
     }
 }
 
@@ -202,9 +192,6 @@ fn attributes(given: serde_json::Value) -> Answered<Attributes> {
         .collect()
 }
 
-async fn commit(context: &Context<'_>, input: ApprovalInput) -> Answered<Article> {
-    let Answer::Article(id) = context.request(Input::Approval(input)).await? else {
-        return Err(Failure::new("FAILED", "the request led to no article"));
-    };
-    Ok(Article::find(context, id).await?.ok_or(Refusal::ArticleNotFound(id))?)
+async fn commit(context: &Context<'_>, command: impl Command<Reply = ArticleId>) -> Answered<Article> {
+    written(Article::find(context, context.request(command).await?).await?)
 }

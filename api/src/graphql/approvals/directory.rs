@@ -2,24 +2,22 @@
 
 use async_graphql::{Context, Enum, ID, InputObject, Object, SimpleObject};
 use docket_domain::{
-    Id, PersonId, Text,
-    approvals::{self, ApprovalInput, Contact, RoleCommand},
-    engine::{Input, Subject},
+    Id, PersonId, RoleId,
+    Scope::{Admin, Approve, Read, Submit},
+    Text, directory,
+    directory::{ChangePerson, ChangeRole, Contact, PersonChange, RoleCommand},
+    kernel::Subject,
 };
 use docket_projections::approvals::{ArticleView, Listed, people, roles};
 use jiff::Timestamp;
-use sha2::{Digest, Sha256};
 
 use super::Article;
-use crate::{
-    auth::Scope::{Admin, Approve, Read, Submit},
-    graphql::{
-        access::{Access, Needs},
-        errors::{Answered, Failure},
-        loaders::past,
-        paging::{Paged, page, page_cost},
-        scalars::{self, optional_id, shown_id, shown_text, time},
-    },
+use crate::graphql::{
+    access::{Access, Needs},
+    errors::{Answered, Failure},
+    loaders::past,
+    paging::{Paged, page, page_cost},
+    scalars::{self, optional_id, shown_id, shown_text, time},
 };
 
 #[derive(Default)]
@@ -30,10 +28,10 @@ impl DirectoryQueries {
     /// A role that has, or once had, members.
     #[graphql(guard = "Needs([Read, Admin])")]
     async fn role(&self, context: &Context<'_>, id: ID, as_of: Option<Timestamp>) -> Answered<Option<Role>> {
-        let id = scalars::id(&id)?;
+        let id: Id = scalars::id(&id)?;
         let Some(as_of) = as_of else { return Ok(roles(Some(id)).all(context.pool()).await?.pop().map(Role::from)) };
-        let then = past(context, Subject::Role(id.clone()), time(as_of)?).await?;
-        Ok(then.only::<approvals::Role>().map(|state| Listed { id, state: state.clone() }.into()))
+        let then = past(context, Subject::of(&RoleId::from(id.clone())), time(as_of)?).await?;
+        Ok(then.only::<directory::Role>().map(|state| Listed { id, state: state.clone() }.into()))
     }
 
     /// Every role that has, or once had, members.
@@ -62,7 +60,7 @@ impl DirectoryQueries {
     /// The caller's own contact details and delegations.
     #[graphql(guard = "Needs([Read, Approve, Submit])")]
     async fn me(&self, context: &Context<'_>) -> Answered<Person> {
-        Person::find(context, context.caller().person.clone()).await
+        Person::find(context, context.asker().person.clone()).await
     }
 
     /// The articles that `removeRoleMember` would change, as they would be afterwards. Nothing is changed.
@@ -74,14 +72,10 @@ impl DirectoryQueries {
         person_id: ID,
         facility_id: Option<ID>,
     ) -> Answered<Vec<Article>> {
-        let removal = role_input(scalars::id(&role)?, RoleCommand::Remove, &person_id, facility_id)?;
-        let preview = context.services().store.preview(&[removal], |outcome| outcome.changed_articles()).await??;
-        Ok(preview
-            .iter()
-            .flatten()
-            .filter_map(|(id, subject_state)| ArticleView::of(*id, subject_state))
-            .map(Article::from)
-            .collect())
+        let removal = role_change(scalars::id(&role)?, RoleCommand::Remove, &person_id, facility_id)?;
+        let preview =
+            context.services().store.preview(&[removal.into()], context.asker(), ArticleView::changed_in).await??;
+        Ok(preview.into_iter().flatten().map(Article::from).collect())
     }
 }
 
@@ -127,7 +121,7 @@ impl DirectoryMutations {
             push_token: input.push_token.map(Text::from),
             channels: input.channels.map(|channels| channels.into_iter().map(Into::into).collect()),
         };
-        change_person(context, input.person_id, |person| ApprovalInput::ChangeContact { person, change }).await
+        change_person(context, input.person_id, PersonChange::Contact(change)).await
     }
 
     /// Lets someone decide your steps for a period, as well as you. With `admin`, anyone's.
@@ -135,35 +129,21 @@ impl DirectoryMutations {
     async fn delegate(&self, context: &Context<'_>, input: DelegateInput) -> Answered<Person> {
         let (to, role) = (scalars::id(&input.to)?, optional_id(input.role)?);
         let (from, until) = (input.from.map(time).transpose()?, time(input.until)?);
-        change_person(context, input.person_id, |person| ApprovalInput::Delegate { person, to, role, from, until })
-            .await
+        change_person(context, input.person_id, PersonChange::Delegate { to, role, from, until }).await
     }
 
     /// Ends one of your delegations now. With `admin`, anyone's.
     #[graphql(guard = "Needs([Approve, Admin])")]
     async fn end_delegation(&self, context: &Context<'_>, id: i32, person_id: Option<ID>) -> Answered<Person> {
-        let person = optional_id(person_id.clone())?.unwrap_or_else(|| context.caller().person.clone());
-        let made = people(Some(person.id().clone()))
-            .all(context.pool())
-            .await?
-            .pop()
-            .map_or(0, |one| one.state.delegations_made);
-        let id = (1..=made).find(|number| delegation_id(person.id(), *number) == id).unwrap_or(id);
-        change_person(context, person_id, |person| ApprovalInput::EndDelegation { person, id }).await
+        change_person(context, person_id, PersonChange::EndDelegation(id)).await
     }
 }
 
-/// Each person numbers their delegations from 1, but clients' caches take equal ids for one object.
-fn delegation_id(person: &Id, number: i32) -> i32 {
-    let hash = Sha256::new_with_prefix(person.as_bytes()).chain_update(number.to_be_bytes()).finalize();
-    i32::from_be_bytes(std::array::from_fn(|index| hash[index])) & i32::MAX
-}
+type RoleChange = fn(directory::Membership) -> RoleCommand;
 
-type RoleChange = fn(approvals::Membership) -> RoleCommand;
-
-fn role_input(role: Id, change: RoleChange, person: &str, facility: Option<ID>) -> Answered<Input> {
-    let command = change(approvals::Membership { person: scalars::id(person)?, facility: optional_id(facility)? });
-    Ok(Input::Approval(ApprovalInput::Role { role, command, announce: true }))
+fn role_change(role: RoleId, change: RoleChange, person: &str, facility: Option<ID>) -> Answered<ChangeRole> {
+    let change = change(directory::Membership { person: scalars::id(person)?, facility: optional_id(facility)? });
+    Ok(ChangeRole { role, change, announce: true })
 }
 
 async fn change_role(
@@ -174,22 +154,14 @@ async fn change_role(
     facility: Option<ID>,
 ) -> Answered<Role> {
     let id: Id = scalars::id(role)?;
-    context.request(role_input(id.clone(), change, person, facility)?).await?;
+    context.request(role_change(id.clone().into(), change, person, facility)?).await?;
     let found = roles(Some(id.clone())).all(context.pool()).await?.pop();
     Ok(found.unwrap_or(Listed { id, state: Default::default() }).into())
 }
 
-async fn change_person(
-    context: &Context<'_>,
-    named: Option<ID>,
-    input: impl FnOnce(PersonId) -> ApprovalInput,
-) -> Answered<Person> {
-    let caller = &context.caller().person;
-    let person = optional_id(named)?.unwrap_or_else(|| caller.clone());
-    if person != *caller && !context.is_admin() {
-        return Err(Failure::new("FORBIDDEN", "acting for someone else needs the scope admin"));
-    }
-    context.request(Input::Approval(input(person.clone()))).await?;
+async fn change_person(context: &Context<'_>, named: Option<ID>, change: PersonChange) -> Answered<Person> {
+    let person = optional_id(named)?.unwrap_or_else(|| context.asker().person.clone());
+    context.request(ChangePerson { person: person.clone(), change }).await?;
     Person::find(context, person).await
 }
 
@@ -212,9 +184,9 @@ struct Membership {
     facility_id: Option<ID>,
 }
 
-impl From<Listed<approvals::Role>> for Role {
-    fn from(Listed { id, state }: Listed<approvals::Role>) -> Self {
-        let shown = |held: &approvals::Membership| Membership {
+impl From<Listed<directory::Role>> for Role {
+    fn from(Listed { id, state }: Listed<directory::Role>) -> Self {
+        let shown = |held: &directory::Membership| Membership {
             person_id: ID::from(&held.person),
             facility_id: shown_id(&held.facility),
         };
@@ -259,16 +231,16 @@ struct Delegation {
 
 impl Person {
     async fn find(context: &Context<'_>, person: PersonId) -> Answered<Self> {
-        let id = Id::from(person);
+        let id = person.id().clone();
         let found = people(Some(id.clone())).all(context.pool()).await?.pop();
         Ok(found.unwrap_or(Listed { id, state: Default::default() }).into())
     }
 }
 
-impl From<Listed<approvals::Person>> for Person {
-    fn from(Listed { id, state }: Listed<approvals::Person>) -> Self {
-        let shown = |given: &approvals::Delegation| Delegation {
-            id: delegation_id(&id, given.id),
+impl From<Listed<directory::Person>> for Person {
+    fn from(Listed { id, state }: Listed<directory::Person>) -> Self {
+        let shown = |given: &directory::Delegation| Delegation {
+            id: directory::delegation_id(&id, given.id),
             to: ID::from(&given.to),
             role: shown_id(&given.role),
             from: given.from,
@@ -293,7 +265,7 @@ impl From<Listed<approvals::Person>> for Person {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Enum)]
-#[graphql(remote = "approvals::Channel")]
+#[graphql(remote = "docket_domain::Channel")]
 enum Channel {
     Email,
     Sms,

@@ -1,25 +1,18 @@
 use std::sync::Arc;
 
 use async_graphql::{Context, Enum, ID, Json, Object, SimpleObject};
-use docket_domain::{
-    approvals,
-    engine::{Lookup, SubjectState},
-    rules::Value,
-};
+use docket_domain::{ArticleId, Scope::Read, approvals, kernel::SubjectState, rules::Value};
 use docket_projections::approvals::ArticleView;
 use docket_store::lookups;
 use jiff::Timestamp;
 
-use crate::{
-    auth::Scope::Read,
-    graphql::{
-        access::{Access, Needs},
-        errors::Answered,
-        loaders::{ArticleWithId, AsOf, load, past},
-        paging::list_cost,
-        scalars::{Decimal, shown_id, shown_json},
-        work_items::WorkItem,
-    },
+use crate::graphql::{
+    access::{Access, Needs},
+    errors::Answered,
+    loaders::{ArticleWithId, AsOf, load, past},
+    paging::list_cost,
+    scalars::{Decimal, shown_id, shown_json},
+    work_items::WorkItem,
 };
 
 #[derive(Clone)]
@@ -32,16 +25,16 @@ impl From<ArticleView> for Article {
 }
 
 impl Article {
-    pub(super) async fn find(context: &Context<'_>, id: i32) -> Answered<Option<Self>> {
+    pub(super) async fn find(context: &Context<'_>, id: ArticleId) -> Answered<Option<Self>> {
         Ok(load(context, ArticleWithId(id)).await?.pop().map(Self::from))
     }
 
-    pub fn past(id: i32, subject_state: &SubjectState, as_of: Timestamp) -> Option<Self> {
+    pub fn past(id: ArticleId, subject_state: &SubjectState, as_of: Timestamp) -> Option<Self> {
         Some(Self(ArticleView::of(id, subject_state)?.into(), Some(as_of)))
     }
 
     pub(super) async fn as_of(&self, context: &Context<'_>, as_of: Timestamp) -> Answered<Option<Self>> {
-        let Some(subject) = lookups::subject_under(context.pool(), Lookup::Article(self.0.id)).await? else {
+        let Some(subject) = lookups::subject_under(context.pool(), approvals::by_id(self.0.id)).await? else {
             return Ok(None);
         };
         Ok(Self::past(self.0.id, &*past(context, subject, as_of).await?, as_of))
@@ -63,12 +56,12 @@ impl Article {
 impl Article {
     /// Docket's own ids start at 1,000,000,000.
     async fn id(&self) -> i32 {
-        self.0.id
+        self.0.id.0
     }
 
     /// The ids that other systems gave the same article.
-    async fn aliases(&self) -> &[i32] {
-        &self.0.state.aliases
+    async fn aliases(&self) -> Vec<i32> {
+        self.0.state.aliases.iter().map(|id| id.0).collect()
     }
 
     /// Where it stands.
@@ -115,7 +108,7 @@ impl Article {
 
     /// The earlier article for the same work, whose request has changed since.
     async fn supersedes(&self) -> Option<i32> {
-        self.0.state.submission.supersedes
+        self.0.state.submission.supersedes.map(|id| id.0)
     }
 
     /// The name of the rule that planned its steps.
@@ -182,7 +175,7 @@ impl Step {
 
     /// The id of its article.
     async fn article_id(&self) -> i32 {
-        self.article.0.id
+        self.article.0.id.0
     }
 
     /// Its article.
@@ -271,7 +264,7 @@ struct Hold {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Enum)]
-#[graphql(remote = "approvals::ArticleStatus")]
+#[graphql(remote = "docket_domain::ArticleStatus")]
 pub(in crate::graphql) enum ArticleStatus {
     Pending,
     Held,

@@ -1,19 +1,16 @@
 use async_graphql::{Context, ID, InputObject, Object};
 use docket_domain::{
-    PersonId, Refusal,
-    engine::{Answer, Input},
-    exceptions::{ExceptionId, ExceptionInput},
+    Refusal,
+    Scope::Dispatch,
+    exceptions::{ChangeException, ExceptionChange, ExceptionId, ExceptionRefusal, RaiseException},
 };
 use jiff::Timestamp;
 
 use super::Exception;
-use crate::{
-    auth::Scope::Dispatch,
-    graphql::{
-        access::{Access, Needs},
-        errors::Answered,
-        scalars::{self, optional_text, required_text, time},
-    },
+use crate::graphql::{
+    access::{Access, Needs},
+    errors::{Answered, written},
+    scalars::{self, optional_text, required_text, time},
 };
 
 #[derive(Default)]
@@ -24,14 +21,14 @@ impl ExceptionMutations {
     /// Raises an exception now. If the work item has an open one of the type, that is returned.
     #[graphql(guard = "Needs([Dispatch])")]
     async fn raise_exception(&self, context: &Context<'_>, input: RaiseExceptionInput) -> Answered<Exception> {
-        let raise = ExceptionInput::Raise {
+        let (subject, comment) = (optional_text(input.subject), optional_text(input.comment));
+        let raise = RaiseException {
             item: scalars::id(&input.work_item_id)?,
             kind: scalars::id(&input.kind)?,
-            subject: optional_text(input.subject),
-            comment: optional_text(input.comment),
-            by: Some(context.caller().person.clone()),
+            subject,
+            comment,
         };
-        commit(context, raise).await
+        changed(context, &context.request(raise).await?).await
     }
 
     /// Tells other dispatchers that you are on it. Someone else's claim is refused unless you take over.
@@ -42,40 +39,40 @@ impl ExceptionMutations {
         id: ID,
         #[graphql(default)] take_over: bool,
     ) -> Answered<Exception> {
-        act(context, &id, |id, by| ExceptionInput::Claim { id, by, take_over }).await
+        act(context, &id, ExceptionChange::Claim { take_over }).await
     }
 
     /// Gives up your claim.
     #[graphql(guard = "Needs([Dispatch])")]
     async fn release_exception(&self, context: &Context<'_>, id: ID) -> Answered<Exception> {
-        act(context, &id, |id, by| ExceptionInput::Release { id, by }).await
+        act(context, &id, ExceptionChange::Release).await
     }
 
     /// Hides it from lists filtered with `snoozed: false` until the given time. Null ends the snooze.
     #[graphql(guard = "Needs([Dispatch])")]
     async fn snooze_exception(&self, context: &Context<'_>, id: ID, until: Option<Timestamp>) -> Answered<Exception> {
         let until = until.map(time).transpose()?;
-        act(context, &id, |id, by| ExceptionInput::Snooze { id, by, until }).await
+        act(context, &id, ExceptionChange::SnoozeUntil(until)).await
     }
 
     /// Adds a note, which also goes to the ticket.
     #[graphql(guard = "Needs([Dispatch])")]
     async fn note_exception(&self, context: &Context<'_>, id: ID, text: String) -> Answered<Exception> {
         let text = required_text("text", text)?;
-        act(context, &id, |id, by| ExceptionInput::Note { id, by, text }).await
+        act(context, &id, ExceptionChange::Note(text)).await
     }
 
     /// Solves it. It is not raised again until its condition has ended and begun again.
     #[graphql(guard = "Needs([Dispatch])")]
     async fn solve_exception(&self, context: &Context<'_>, id: ID, reason: String) -> Answered<Exception> {
         let reason = required_text("reason", reason)?;
-        act(context, &id, |id, by| ExceptionInput::Solve { id, by, reason }).await
+        act(context, &id, ExceptionChange::Solve { reason }).await
     }
 
     /// Opens a solved exception again, with its ticket.
     #[graphql(guard = "Needs([Dispatch])")]
     async fn reopen_exception(&self, context: &Context<'_>, id: ID, reason: Option<String>) -> Answered<Exception> {
-        act(context, &id, |id, by| ExceptionInput::Reopen { id, by, reason: optional_text(reason) }).await
+        act(context, &id, ExceptionChange::Reopen { reason: optional_text(reason) }).await
     }
 }
 
@@ -92,18 +89,12 @@ struct RaiseExceptionInput {
     comment: Option<String>,
 }
 
-async fn act(
-    context: &Context<'_>,
-    id: &str,
-    input: impl FnOnce(ExceptionId, PersonId) -> ExceptionInput,
-) -> Answered<Exception> {
-    commit(context, input(id.parse().map_err(|_| Refusal::ExceptionNotFound)?, context.caller().person.clone())).await
+async fn act(context: &Context<'_>, id: &str, change: ExceptionChange) -> Answered<Exception> {
+    let id: ExceptionId = id.parse().map_err(|_| Refusal::from(ExceptionRefusal::ExceptionNotFound))?;
+    context.request(ChangeException(id.clone(), change)).await?;
+    changed(context, &id).await
 }
 
-async fn commit(context: &Context<'_>, input: ExceptionInput) -> Answered<Exception> {
-    let found = match context.request(Input::Exception(input)).await? {
-        Answer::Exception(id) => Exception::find(context, &id).await?,
-        _ => None,
-    };
-    Ok(found.ok_or(Refusal::ExceptionNotFound)?)
+async fn changed(context: &Context<'_>, id: &ExceptionId) -> Answered<Exception> {
+    written(Exception::find(context, id).await?)
 }

@@ -1,23 +1,17 @@
 use async_graphql::{ComplexObject, Context, Enum, ID, InputObject, Object, SimpleObject, connection::Edge};
-use docket_domain::Id;
-use docket_projections::{exceptions, rebuild};
-use docket_store::{
-    deadlines::{self, Risk},
-    now,
-};
+use docket_domain::{Scope::Read, WorkItemId};
+use docket_projections::{exceptions, exceptions::Risk, rebuild};
+use docket_store::now;
 use futures::future::try_join_all;
 use jiff::{SignedDuration, Timestamp};
 
 use super::types::{Exception, ExceptionStatus};
-use crate::{
-    auth::Scope::Read,
-    graphql::{
-        access::{Access, Needs},
-        errors::{Answered, Failure},
-        paging::{Paged, page, page_cost},
-        scalars::{optional_id, optional_text, time},
-        work_items::{Priority, WorkItem},
-    },
+use crate::graphql::{
+    access::{Access, Needs},
+    errors::{Answered, Failure},
+    paging::{Paged, page, page_cost},
+    scalars::{optional_id, optional_text, time},
+    work_items::{Priority, WorkItem},
 };
 
 #[derive(Default)]
@@ -91,7 +85,7 @@ impl ExceptionQueries {
     ) -> Answered<Paged<AtRisk>> {
         let until =
             time(now().checked_add(SignedDuration::from_mins(within_minutes.into())).unwrap_or(Timestamp::MAX))?;
-        page(context, deadlines::at_risk(until, optional_text(kind)), (first, after), AtRisk::from).await
+        page(context, exceptions::at_risk(until, optional_text(kind)), (first, after), AtRisk::from).await
     }
 }
 
@@ -184,7 +178,7 @@ struct ExceptionCount {
 #[graphql(complex)]
 struct AtRisk {
     #[graphql(skip)]
-    item: Id,
+    item: WorkItemId,
     /// The work item at risk.
     work_item_id: ID,
     /// The rule's name.
@@ -198,7 +192,7 @@ struct AtRisk {
 impl AtRisk {
     /// The work item at risk.
     async fn work_item(&self, context: &Context<'_>) -> Answered<Option<WorkItem>> {
-        WorkItem::find(context, Some(&self.item), None).await
+        WorkItem::find(context, Some(self.item.clone()), None).await
     }
 }
 

@@ -1,20 +1,20 @@
 use async_graphql::{ComplexObject, Context, Enum, ID, SimpleObject};
 use docket_domain::{
-    engine::SubjectState,
+    JobId,
+    Scope::Read,
+    WorkItemId,
     exceptions::{ExceptionId, Ticket},
+    kernel::SubjectState,
 };
 use docket_projections::exceptions::{self, ExceptionView};
 use jiff::Timestamp;
 
-use crate::{
-    auth::Scope::Read,
-    graphql::{
-        access::{Access, Needs},
-        errors::Answered,
-        loaders::{AsOf, past},
-        scalars::shown_id,
-        work_items::{Priority, WorkItem},
-    },
+use crate::graphql::{
+    access::{Access, Needs},
+    errors::Answered,
+    loaders::{AsOf, past},
+    scalars::shown_id,
+    work_items::{Priority, WorkItem},
 };
 
 /// A call to action for a dispatcher.
@@ -95,7 +95,7 @@ impl Exception {
     /// The work item that it is about.
     #[graphql(guard = "Needs([Read])")]
     async fn work_item(&self, context: &Context<'_>) -> Answered<Option<WorkItem>> {
-        WorkItem::find(context, self.key.subject.work_item_id(), self.as_of).await
+        WorkItem::find(context, self.key.subject.id(), self.as_of).await
     }
 }
 
@@ -123,14 +123,14 @@ impl From<ExceptionView> for Exception {
                 position,
                 at,
             }),
-            work_item_id: id.subject.work_item_id().map(ID::from),
-            job_id: id.subject.job_id().map(ID::from),
+            work_item_id: id.subject.id::<WorkItemId>().map(ID::from),
+            job_id: id.subject.id::<JobId>().map(ID::from),
             // So that no mutation takes it for the recorded one of the same number.
             id: if restatement.is_some() { format!("restated:{id}").into() } else { ID::from(&id) },
             key: id,
             kind: raised.kind.to_string(),
             status: if state.is_open() { ExceptionStatus::Open } else { ExceptionStatus::Solved },
-            article_id: raised.article_id,
+            article_id: raised.article_id.map(|id| id.0),
             priority: priority.into(),
             subject: raised.subject.to_string(),
             comment: raised.comment.to_string(),

@@ -4,7 +4,12 @@ mod event;
 mod why;
 
 use async_graphql::{Context, ID, Object, SimpleObject};
-use docket_domain::{Id, engine::Subject, exceptions::why_not};
+use docket_domain::{
+    Scope::{Audit, Read},
+    WorkItemId,
+    exceptions::why_not,
+    kernel::Subject,
+};
 use docket_store::{
     StoreError,
     audit::{self, AuditError},
@@ -21,7 +26,6 @@ use super::{
     paging::{Paged, page_cost, try_page},
     scalars,
 };
-use crate::auth::Scope::{Audit, Read};
 
 #[derive(Default)]
 pub(super) struct HistoryQueries;
@@ -69,10 +73,11 @@ impl HistoryQueries {
         rule: String,
         as_of: Option<Timestamp>,
     ) -> Answered<WhyNot> {
-        let (item, as_of) = (scalars::id::<Id>(&work_item)?, as_of.map(scalars::time).transpose()?);
-        let subject_state = history::state(context.pool(), Subject::WorkItem(item.clone()), as_of).await?;
-        let (book, at) = (history::rules(context.pool(), as_of).await?, as_of.map_or(now(), |then| then.min(now())));
-        Ok(WhyNot::new(why_not(&item, subject_state, &book, &scalars::id(&rule)?, at)?, book.version))
+        let (item, as_of) = (scalars::id::<WorkItemId>(&work_item)?, as_of.map(scalars::time).transpose()?);
+        let subject_state = history::state(context.pool(), Subject::of(&item), as_of).await?;
+        let (rules, at) =
+            (history::compiled_rules(context.pool(), as_of).await?, as_of.map_or(now(), |then| then.min(now())));
+        Ok(WhyNot::new(why_not(&item, subject_state, &rules, &scalars::id(&rule)?, at)?, rules.book.version))
     }
 
     /// The log's last position. Ask for it before a list, and subscribe after it, to miss no change.

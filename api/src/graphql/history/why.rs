@@ -1,7 +1,7 @@
 use async_graphql::{ComplexObject, Context, Enum, SimpleObject};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use docket_domain::exceptions;
-use docket_store::{StoreError, audit};
+use docket_store::{Cause, StoreError, audit};
 use jiff::Timestamp;
 
 use super::Event;
@@ -33,7 +33,8 @@ impl TryFrom<audit::Why> for Why {
     type Error = StoreError;
 
     fn try_from(audit::Why { chain, message }: audit::Why) -> Result<Self, StoreError> {
-        let request = chain.last().map(|root| &root.metadata).filter(|root| root.cause.starts_with("request:"));
+        let request =
+            chain.last().map(|root| &root.metadata).filter(|root| matches!(root.cause(), Some(Cause::Request(_))));
         Ok(Self {
             requested_by: request.map(|root| root.actor.clone()),
             rule_version: chain.first().and_then(|event| event.metadata.rule_version.parse().ok()).unwrap_or(1),

@@ -2,6 +2,7 @@ mod types;
 
 use async_graphql::{Context, ID, InputObject, Json, Object};
 use docket_contracts::nestjs::pattern_name;
+use docket_domain::Scope::{Admin, Read};
 use docket_domain::jobs::Action;
 use docket_projections::jobs;
 use types::{Job, JobQueue, JobStatus};
@@ -12,10 +13,7 @@ use super::{
     paging::{Paged, list_cost, page, page_cost},
     scalars::{self, optional_text},
 };
-use crate::{
-    Selection,
-    auth::Scope::{Admin, Read},
-};
+use crate::Selection;
 
 #[derive(Default)]
 pub(super) struct JobQueries;
@@ -76,7 +74,7 @@ impl JobMutations {
     #[graphql(guard = "Needs([Admin])")]
     async fn enqueue_job(&self, context: &Context<'_>, input: EnqueueJobInput) -> Answered<Job> {
         let (service, data) = (&context.services().job_service, input.data.unwrap_or_default().0.to_string().into());
-        let id = service.enqueue(&input.queue, input.pattern.0, data, input.delayed, &context.caller().person).await?;
+        let id = service.enqueue(&input.queue, input.pattern.0, data, input.delayed, context.asker()).await?;
         Ok(Job(service.find(&id).await?))
     }
 
@@ -111,7 +109,7 @@ impl JobMutations {
         Ok(context
             .services()
             .job_service
-            .intervene_in_all(selection, Action::Replayed, &context.caller().person, &reason)
+            .intervene_in_all(selection, Action::Replayed, context.asker(), &reason)
             .await?)
     }
 
@@ -123,8 +121,8 @@ impl JobMutations {
 }
 
 async fn intervene(context: &Context<'_>, id: &str, action: Action, reason: &str) -> Answered<Job> {
-    let (service, id) = (&context.services().job_service, scalars::id::<docket_domain::Id>(id)?);
-    service.intervene(id.clone(), action, &context.caller().person, reason).await?;
+    let (service, id) = (&context.services().job_service, scalars::id::<docket_domain::JobId>(id)?);
+    service.intervene(id.clone(), action, context.asker(), reason).await?;
     Ok(Job(service.find(&id).await?))
 }
 

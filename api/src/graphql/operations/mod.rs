@@ -4,9 +4,9 @@ mod status;
 
 use async_graphql::{Context, ID, Object, SimpleObject};
 use docket_domain::{
-    Id,
-    engine::{Input, Subject},
-    operations::{self, OperationsInput},
+    Scope::{Admin, Read},
+    diagnostics::{DiagnosticId, FlushCaches, SendDiagnostic},
+    kernel::Subject,
 };
 use docket_store::history;
 use jiff::Timestamp;
@@ -18,7 +18,6 @@ use super::{
     errors::Answered,
     scalars,
 };
-use crate::auth::Scope::{Admin, Read};
 
 #[derive(Default)]
 pub(super) struct OperationQueries;
@@ -49,10 +48,8 @@ impl OperationMutations {
     /// Publishes a message that Docket itself consumes, to prove the way through the broker.
     #[graphql(guard = "Needs([Admin])")]
     async fn send_diagnostic(&self, context: &Context<'_>, message: String) -> Answered<Option<Diagnostic>> {
-        let id: Id = scalars::id(&Uuid::new_v4().to_string())?;
-        context
-            .request(Input::Operations(OperationsInput::SendDiagnostic { id: id.clone(), message: message.into() }))
-            .await?;
+        let id: DiagnosticId = scalars::id(&Uuid::new_v4().to_string())?;
+        context.request(SendDiagnostic { id: id.clone(), message: message.into() }).await?;
         Diagnostic::find(context, id).await
     }
 
@@ -60,7 +57,7 @@ impl OperationMutations {
     #[graphql(guard = "Needs([Admin])")]
     async fn flush_caches(&self, context: &Context<'_>) -> Answered<bool> {
         context.services().store.flush_caches();
-        context.request(Input::Operations(OperationsInput::FlushCaches)).await.map(|_| true)
+        context.request(FlushCaches).await.map(|_| true)
     }
 }
 
@@ -78,9 +75,9 @@ struct Diagnostic {
 }
 
 impl Diagnostic {
-    async fn find(context: &Context<'_>, id: Id) -> Answered<Option<Self>> {
-        let subject_state = history::state(context.pool(), Subject::Diagnostic(id.clone()), None).await?;
-        Ok(subject_state.only::<operations::Diagnostic>().map(|found| Self {
+    async fn find(context: &Context<'_>, id: DiagnosticId) -> Answered<Option<Self>> {
+        let subject_state = history::state(context.pool(), Subject::of(&id), None).await?;
+        Ok(subject_state.only::<docket_domain::diagnostics::Diagnostic>().map(|found| Self {
             id: id.into(),
             message: found.message.to_string(),
             sent_at: found.sent_at,

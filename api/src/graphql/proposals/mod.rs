@@ -2,7 +2,12 @@ mod mutations;
 mod types;
 
 use async_graphql::{Context, InputObject, Object};
-use docket_domain::{Id, PersonId, Refusal, engine::Subject, proposals::OFFICER_ROLE};
+use docket_domain::{
+    Id, PersonId, ProposalPk, Refusal,
+    Scope::{Read, Submit},
+    kernel::Subject,
+    proposals::{CallId, ProposalRefusal},
+};
 use docket_projections::{approvals::roles, proposals};
 use jiff::Timestamp;
 pub(super) use mutations::ProposalMutations;
@@ -15,12 +20,12 @@ use super::{
     paging::{Paged, page, page_cost},
     scalars::{optional_text, time},
 };
-use crate::auth::Scope::{Read, Submit};
 
 /// The person to whose own proposals the caller is limited; nobody for a user officer.
 pub(super) async fn limited_to(context: &Context<'_>) -> Answered<Option<PersonId>> {
-    let (asker, officers) = (context.asker(), roles(Some(Id::fixed(OFFICER_ROLE))).all(context.pool()).await?.pop());
-    Ok((!asker.is_officer(&officers.map(|role| role.state).unwrap_or_default())).then_some(asker.person))
+    let (asker, officers) = (context.asker(), roles(Some(Id::fixed("user-officer"))).all(context.pool()).await?.pop());
+    let is_member = officers.is_some_and(|role| role.state.members_at(None).contains(&asker.person));
+    Ok((!asker.has(docket_domain::Scope::Admin) && !is_member).then(|| asker.person.clone()))
 }
 
 #[derive(Default)]
@@ -31,9 +36,10 @@ impl ProposalQueries {
     /// A proposal, for its own people and for user officers. To others it is null.
     #[graphql(guard = "Needs([Read, Submit])")]
     async fn proposal(&self, context: &Context<'_>, pk: i32, as_of: Option<Timestamp>) -> Answered<Option<Proposal>> {
+        let pk = ProposalPk(pk);
         match (proposals::with_pk(pk, limited_to(context).await?).all(context.pool()).await?.pop(), as_of) {
             (Some(_), Some(as_of)) => {
-                let then = past(context, Subject::Proposal(pk), time(as_of)?).await?;
+                let then = past(context, Subject::of(&pk), time(as_of)?).await?;
                 Ok(then
                     .only::<docket_domain::proposals::Proposal>()
                     .map(|state| Proposal(proposals::ProposalView { pk, state: state.clone() }, Some(as_of))))
@@ -52,7 +58,7 @@ impl ProposalQueries {
         after: Option<String>,
     ) -> Answered<Paged<Proposal>> {
         let ProposalFilter { call_id, status } = filter.unwrap_or_default();
-        let filter = proposals::ProposalFilter { call_id, status: optional_text(status) };
+        let filter = proposals::ProposalFilter { call_id: call_id.map(CallId), status: optional_text(status) };
         page(context, proposals::list(filter, limited_to(context).await?), (first, after), Proposal::from).await
     }
 
@@ -71,10 +77,15 @@ impl ProposalQueries {
         first: Option<i32>,
         after: Option<String>,
     ) -> Answered<Paged<Allocation>> {
-        limited_to(context).await?.map_or(Ok(()), |_| Err(Refusal::NotAUserOfficer))?;
+        limited_to(context).await?.map_or(Ok(()), |_| Err(Refusal::from(ProposalRefusal::NotAUserOfficer)))?;
         let AllocationFilter { call_id, instrument_id, overbooked } = filter.unwrap_or_default();
-        page(context, proposals::allocations(call_id, instrument_id, overbooked), (first, after), Allocation::from)
-            .await
+        page(
+            context,
+            proposals::allocations(call_id.map(CallId), instrument_id, overbooked),
+            (first, after),
+            Allocation::from,
+        )
+        .await
     }
 }
 

@@ -1,20 +1,20 @@
 use async_graphql::{Context, ID, InputObject, Json, Object};
 use docket_domain::{
-    Refusal,
-    engine::{Answer, Input},
-    proposals::{CallDetails, Change, Instrument, Participant, Particulars, ProposalInput, Reply},
+    ProposalPk,
+    Scope::{Admin, Submit},
+    proposals::{
+        CallDetails, CallId, Change, ChangeProposal, CreateCall, CreateProposal, Instrument, Participant, Particulars,
+        Reply, RescheduleCall,
+    },
 };
 use docket_projections::proposals;
 use jiff::Timestamp;
 
 use super::types::{Call, ManagementDecision, Proposal, TimeUnit};
-use crate::{
-    auth::Scope::{Admin, Submit},
-    graphql::{
-        access::{Access, Needs},
-        errors::{Answered, Failure},
-        scalars::{self, optional_text, required_text, time},
-    },
+use crate::graphql::{
+    access::{Access, Needs},
+    errors::{Answered, Failure, written},
+    scalars::{self, optional_text, required_text, time},
 };
 
 #[derive(Default)]
@@ -35,13 +35,14 @@ impl ProposalMutations {
             cycle_ends_at: input.cycle_ends_at.map(time).transpose()?,
             time_unit: input.time_unit.unwrap_or(TimeUnit::Day).into(),
         };
-        on_call(context, ProposalInput::CreateCall { by: context.asker(), details }).await
+        call(context, context.request(CreateCall(details)).await?).await
     }
 
     /// Closes a call earlier or later. For user officers.
     #[graphql(guard = "Needs([Submit, Admin])")]
     async fn reschedule_call(&self, context: &Context<'_>, id: i32, closes_at: Timestamp) -> Answered<Call> {
-        on_call(context, ProposalInput::RescheduleCall { by: context.asker(), id, closes_at: time(closes_at)? }).await
+        context.request(RescheduleCall { id: id.into(), closes_at: time(closes_at)? }).await?;
+        call(context, id.into()).await
     }
 
     /// Begins a draft in an open call.
@@ -49,7 +50,7 @@ impl ProposalMutations {
     async fn create_proposal(&self, context: &Context<'_>, input: CreateProposalInput) -> Answered<Proposal> {
         let mut particulars = particulars(Some(input.title), Some(input.summary), Some(input.members))?;
         particulars.proposer = input.proposer.map(ParticipantInput::checked).transpose()?;
-        on_proposal(context, ProposalInput::Create { by: context.asker(), call: input.call_id, particulars }).await
+        proposal(context, context.request(CreateProposal(input.call_id.into(), *particulars)).await?).await
     }
 
     /// Changes what is given. A submitted proposal is locked unless its status allows editing.
@@ -133,25 +134,17 @@ fn particulars(
     }))
 }
 
-async fn commit(context: &Context<'_>, input: ProposalInput) -> Answered<i32> {
-    match context.request(Input::Proposal(input)).await? {
-        Answer::Key(key) => Ok(key),
-        _ => Err(Failure::new("FAILED", "the request led to no key")),
-    }
+async fn call(context: &Context<'_>, id: CallId) -> Answered<Call> {
+    written(proposals::calls(Some(id)).all(context.pool()).await?.pop().map(Call::from))
 }
 
-async fn on_call(context: &Context<'_>, input: ProposalInput) -> Answered<Call> {
-    let id = commit(context, input).await?;
-    Ok(proposals::calls(Some(id)).all(context.pool()).await?.pop().ok_or(Refusal::CallNotFound(id))?.into())
-}
-
-async fn on_proposal(context: &Context<'_>, input: ProposalInput) -> Answered<Proposal> {
-    let found = proposals::with_pk(commit(context, input).await?, None).all(context.pool()).await?.pop();
-    Ok(found.ok_or(Refusal::ProposalNotFound)?.into())
+async fn proposal(context: &Context<'_>, pk: ProposalPk) -> Answered<Proposal> {
+    written(proposals::with_pk(pk, None).all(context.pool()).await?.pop().map(Proposal::from))
 }
 
 async fn change(context: &Context<'_>, pk: i32, change: Change) -> Answered<Proposal> {
-    on_proposal(context, ProposalInput::Change { by: context.asker(), pk, change }).await
+    context.request(ChangeProposal(pk.into(), change)).await?;
+    proposal(context, pk.into()).await
 }
 
 #[derive(InputObject)]

@@ -1,7 +1,7 @@
 use async_graphql::{Context, Enum, ID, Json, Object, SimpleObject};
 use docket_domain::{
-    FIRST_OWN_ID,
-    engine::{Event, Subject},
+    IdOrigin,
+    kernel::{Event, Subject},
     proposals,
 };
 use docket_projections::proposals::{AllocationView, CallView, ProposalView};
@@ -29,12 +29,12 @@ impl From<ProposalView> for Proposal {
 impl Proposal {
     /// Docket's own keys start at 1,000,000,000.
     async fn pk(&self) -> i32 {
-        self.0.pk
+        self.0.pk.0
     }
 
     /// Whether it belongs to a UserOffice that Docket follows.
     async fn followed(&self) -> bool {
-        self.0.pk < FIRST_OWN_ID
+        self.0.pk.origin() == IdOrigin::AnotherSystem
     }
 
     /// The number that people know it by.
@@ -44,7 +44,7 @@ impl Proposal {
 
     /// Its call.
     async fn call_id(&self) -> Option<i32> {
-        *self.0.state.call_id
+        self.0.state.call_id.map(|id| id.0)
     }
 
     /// As its people wrote it.
@@ -112,19 +112,15 @@ impl Proposal {
 
     /// The approval article that its latest submission opened.
     async fn article_id(&self) -> Option<i32> {
-        self.0.state.approval.map(|(id, _)| id)
+        self.0.state.approval.map(|(id, _)| id.0)
     }
 
     /// What has happened to it, in the order in which it occurred.
     #[graphql(complexity = "500 + list_cost(child_complexity)")]
     async fn history(&self, context: &Context<'_>) -> Answered<Vec<ProposalStep>> {
-        let found = history::of_subjects(context.pool(), &[Subject::Proposal(self.0.pk)], self.1).await?;
+        let found = history::of_subjects(context.pool(), &[Subject::of(&self.0.pk)], self.1).await?;
         let shown = |(_, event): &(_, Event)| {
-            if let Event::Proposal(_, change) = event {
-                Some(ProposalStep { at: change.at, sentence: event.sentence() })
-            } else {
-                None
-            }
+            Some(ProposalStep { at: event.of::<proposals::Proposal>()?.1.at, sentence: event.sentence() })
         };
         let mut steps: Vec<_> = found.iter().flat_map(|history| &history.events).filter_map(shown).collect();
         steps.sort_by_key(|step| step.at);
@@ -258,7 +254,7 @@ impl From<CallView> for Call {
         let (title, description, time_unit) =
             (shown_text(&details.title), shown_text(&details.description), details.time_unit.into());
         Self {
-            id,
+            id: id.0,
             short_code: details.short_code.to_string(),
             title,
             description,
@@ -301,7 +297,8 @@ impl From<AllocationView> for Allocation {
             overbooked_seconds,
             ..
         } = view;
-        let overbooked_proposals = view.overbooked_proposals;
+        let (call_id, overbooked_proposals) =
+            (call_id.map(|id| id.0), view.overbooked_proposals.iter().map(|pk| pk.0).collect());
         Self {
             call_id,
             instrument_id,

@@ -1,0 +1,196 @@
+//! Compares what two rule books would have made of the same history.
+
+use jiff::{Timestamp, ToSpan};
+
+use super::{Simulated, Simulation, report::*};
+use crate::{
+    Refusal, RoleId, WorkItemId,
+    approvals::{ApprovalRules, Article, ArticleEvent, HoldCause, OnEmpty, StepPlan, WORK_ITEM_OBJECT_TYPE},
+    exceptions::{ExceptionRules, RuleFailures, TicketException},
+    kernel::{Event, Subject},
+    rules::{Attributes, RuleError},
+    work_items::WorkItem,
+};
+
+#[derive(Clone)]
+pub struct Backtest {
+    baseline: Simulation,
+    scenario: Simulation,
+}
+
+/// The way that an article takes.
+#[derive(Clone, PartialEq)]
+enum Route {
+    NoApproval,
+    Held,
+    Steps(Vec<StepPlan>),
+}
+
+impl Backtest {
+    pub fn new(in_force: &str, draft: &str, until: Timestamp) -> Result<Self, RuleError> {
+        Ok(Self { baseline: Simulation::new(in_force, until, false)?, scenario: Simulation::new(draft, until, false)? })
+    }
+
+    /// It lists every rule, also those that raise nothing.
+    pub fn empty_report(&self) -> Report {
+        let sections = [&self.baseline, &self.scenario].map(|side| side.rules().section::<ExceptionRules>());
+        let rules = sections.iter().flat_map(|section| &section.all);
+        Report {
+            exceptions: rules.map(|rule| (rule.name.clone(), TypeReport::default())).collect(),
+            ..Report::default()
+        }
+    }
+
+    pub fn draft_roles(&self) -> impl Iterator<Item = &RoleId> {
+        let steps = self.scenario.approvals.0.iter().flat_map(|rule| &rule.steps);
+        steps.flat_map(|step| std::iter::once(&step.role).chain(&step.fallback_role))
+    }
+
+    /// Adds one subject's recorded events to the report.
+    pub fn add<'e>(
+        &mut self,
+        report: &mut Report,
+        subject: &Subject,
+        events: impl Iterator<Item = &'e Event> + Clone,
+    ) -> Result<(), Refusal> {
+        self.add_submitted_articles(report, subject, events.clone());
+        let (Some(item), facts @ [_, ..]) = (&subject.id(), &Simulation::facts_among(events)[..]) else {
+            return Ok(());
+        };
+        let (baseline, scenario) = (self.baseline.run(subject, facts)?, self.scenario.run(subject, facts)?);
+        (report.work_items, report.facts) = (report.work_items + 1, report.facts + facts.len() as u64);
+        self.add_exceptions(report, item, &baseline, &scenario);
+        for rule in scenario.state().only::<RuleFailures>().into_iter().flat_map(|failures| failures.by_rule.keys()) {
+            report.exceptions.entry(rule.clone()).or_default().failures += 1;
+        }
+        let routes = |simulated: &Simulated| simulated.articles().map(|article| Route::of(article)).collect();
+        report.approvals.add(subject, [routes(&baseline), routes(&scenario)]);
+        Ok(())
+    }
+
+    fn add_exceptions(&self, report: &mut Report, item: &WorkItemId, baseline: &Simulated, scenario: &Simulated) {
+        let details = baseline.state().only::<WorkItem>().map(|item| &item.state().details);
+        let rules = self.baseline.rules();
+        let zone = rules.calendar.zone.rules();
+        let mut count = |old: Option<&TicketException>, new: Option<&TicketException>| {
+            let (Some(first), Some(details)) = (old.or(new), details) else { return };
+            let day = zone.to_datetime(first.raised.due_at).date();
+            let case = Case {
+                work_item_id: item.clone(),
+                kind: first.raised.kind.clone(),
+                baseline_due_at: old.map(|one| one.raised.due_at),
+                scenario_due_at: new.map(|one| one.raised.due_at),
+                week: day.saturating_sub(day.weekday().to_monday_zero_offset().days()),
+                priority: details.priority.unwrap_or_default(),
+                facility_id: details.facility_id.clone(),
+                service_provider_id: details.service_provider_id.clone(),
+            };
+            report.count(case, [old, new].map(|side| side.is_some_and(TicketException::is_open)));
+        };
+        let mut unmatched: Vec<&TicketException> = scenario.exceptions().map(|(_, one)| &**one).collect();
+        for (_, old) in baseline.exceptions() {
+            count(
+                Some(old),
+                unmatched.iter().position(|new| is_same_breach(old, new)).map(|index| unmatched.remove(index)),
+            );
+        }
+        unmatched.into_iter().for_each(|new| count(None, Some(new)));
+    }
+
+    /// Articles that someone asked for would exist under any rules, so only their routes can differ.
+    fn add_submitted_articles<'e>(
+        &self,
+        report: &mut Report,
+        subject: &Subject,
+        events: impl Iterator<Item = &'e Event> + Clone,
+    ) {
+        for event in events.clone() {
+            let Some((id, ArticleEvent::Submitted { submission, .. })) = event.of::<Article>() else { continue };
+            if subject.id::<WorkItemId>().is_some() && submission.object_type == WORK_ITEM_OBJECT_TYPE {
+                continue;
+            }
+            let planned_on = events.clone().find_map(|event| match event.of::<Article>()? {
+                (planned, ArticleEvent::Planned(plan)) if planned == id => Some(&plan.attributes),
+                _ => None,
+            });
+            let route = |side: &Simulation| {
+                vec![Route::under(
+                    &side.approvals,
+                    submission.object_type,
+                    planned_on.unwrap_or(&submission.attributes),
+                )]
+            };
+            report.approvals.add(&Subject::of(id), [route(&self.baseline), route(&self.scenario)]);
+        }
+    }
+}
+
+fn is_same_breach(old: &TicketException, new: &TicketException) -> bool {
+    let end = |one: &TicketException| one.solution.as_ref().map_or(Timestamp::MAX, |solution| solution.at);
+    let overlap = old.raised.began_at < end(new) && new.raised.began_at < end(old);
+    old.raised.kind == new.raised.kind && (overlap || old.raised.began_at == new.raised.began_at)
+}
+
+impl Route {
+    fn of(article: &Article) -> Self {
+        match (&article.plan, &article.hold) {
+            (Some(plan), _) => Self::Steps(plan.steps.clone()),
+            (None, Some(hold)) if hold.cause == HoldCause::RulesUndecidable => Self::Held,
+            (None, _) => Self::NoApproval,
+        }
+    }
+
+    fn under(rules: &ApprovalRules, object_type: i32, attributes: &Attributes) -> Self {
+        rules
+            .matching(object_type, attributes)
+            .ok()
+            .flatten()
+            .map_or(Self::Held, |rule| Self::Steps(rule.steps.clone()))
+    }
+
+    fn roles(&self) -> impl Iterator<Item = &RoleId> {
+        let steps = if let Self::Steps(steps) = self { &steps[..] } else { &[] };
+        steps.iter().map(|step| &step.role)
+    }
+
+    fn in_words(&self, with_terms: bool) -> String {
+        let step = |step: &StepPlan| {
+            let timeout = step.timeout.map(|timeout| format!("{} after {timeout}", step.on_timeout));
+            let terms = [
+                timeout,
+                step.fallback_role.as_ref().map(|role| format!("else {role}")),
+                (step.on_empty == OnEmpty::Bypass).then(|| "bypassed if empty".into()),
+            ];
+            let terms = terms.into_iter().flatten().collect::<Vec<_>>().join(", ");
+            if with_terms && !terms.is_empty() { format!("{} ({terms})", step.role) } else { step.role.to_string() }
+        };
+        match self {
+            Self::NoApproval => "no approval".into(),
+            Self::Held => "held".into(),
+            Self::Steps(steps) if steps.is_empty() => "authorized at once".into(),
+            Self::Steps(steps) => steps.iter().map(step).collect::<Vec<_>>().join(", then "),
+        }
+    }
+}
+
+impl Approvals {
+    /// `sides` are the routes of a subject's articles under the baseline and the scenario. The last of each counts.
+    fn add(&mut self, subject: &Subject, sides: [Vec<Route>; 2]) {
+        if sides.iter().all(Vec::is_empty) {
+            return;
+        }
+        for role in sides[0].iter().flat_map(Route::roles) {
+            self.roles.entry(role.clone()).or_default().baseline += 1;
+        }
+        for role in sides[1].iter().flat_map(Route::roles) {
+            self.roles.entry(role.clone()).or_default().scenario += 1;
+        }
+        let words = |with_terms| {
+            sides.each_ref().map(|routes| routes.last().unwrap_or(&Route::NoApproval).in_words(with_terms))
+        };
+        let [baseline, scenario] = Some(words(false)).filter(|[old, new]| old != new).unwrap_or_else(|| words(true));
+        if baseline != scenario {
+            self.rerouted.push(Rerouting { subject: subject.to_string(), baseline, scenario });
+        }
+    }
+}

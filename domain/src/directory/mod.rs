@@ -1,0 +1,25 @@
+//! People and roles, and what they let someone read.
+
+mod commands;
+mod person;
+mod readers;
+mod role;
+mod upgrade;
+
+pub use commands::{ChangePerson, ChangeRole, PersonChange, RoleAnnouncement};
+pub use person::{Contact, Delegation, DirectoryRefusal, Person, PersonCommand, PersonEvent, PersonKey, delegation_id};
+pub use readers::Reader;
+pub(crate) use readers::asker_is_among;
+pub use role::{Membership, Role, RoleCommand, RoleEvent};
+pub(crate) use upgrade::merge_spelling;
+
+use crate::kernel::{Feature, Registry};
+
+pub(crate) struct Directory;
+
+impl Feature for Directory {
+    fn aggregates(registry: &mut impl Registry) {
+        registry.aggregate::<Role>();
+        registry.aggregate::<Person>();
+    }
+}
