@@ -3,15 +3,17 @@
 use std::{env, net::SocketAddr, path::PathBuf};
 
 use docket_api::{HttpSettings, auth::OidcSettings};
+use docket_broker::{Broker, BrokerError, Buses};
 use docket_contracts::{
     Bus, Secret,
     masstransit::{Mapping, MappingError},
     nestjs::JobQueues,
     useroffice::UserOffice,
 };
+use docket_contracts::{QueueSettings, Wiring};
 use docket_delivery::{SmtpSettings, ZendeskSettings};
 use docket_domain::{rules::RuleError, wiring::Sending};
-use docket_ingest::{Broker, BrokerError, Buses, QueueSettings, Wiring};
+
 use docket_projections::ProjectionError;
 use docket_store::StoreError;
 use serde::Deserialize;

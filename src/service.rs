@@ -4,6 +4,7 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::anyhow;
 use docket_api::{JobService, Services, auth::Oidc};
+use docket_broker::Buses;
 use docket_contracts::Bus;
 use docket_delivery::{BusSender, EmailSender, NotConfigured, OutboxSender, Runner, SettingsError, ZendeskSender};
 use docket_domain::{
@@ -15,7 +16,7 @@ use docket_domain::{
     proposals::USER_OFFICE,
     scheduler,
 };
-use docket_ingest::{Buses, Consumer, Intake, listen_for_flushes};
+use docket_ingest::{Consumer, Intake, listen_for_flushes};
 use docket_store::{Database, Environment, Leases, Readiness, Store, health, housekeeping, worker};
 use strum::VariantArray;
 use tokio::{
@@ -46,7 +47,7 @@ pub struct Service {
 pub fn write_path(database: Database, config: &Config) -> (Store, Arc<Intake>, impl Future<Output = ()> + use<>) {
     let (store, writer) = Store::new(
         database,
-        config.wiring().lane_queues(),
+        docket_ingest::lane_queues(&config.wiring()),
         Box::new(docket_projections::Projections::all()),
         Environment::LIVE,
     );
@@ -96,7 +97,7 @@ impl Service {
                 finishing.spawn(runner.run(lease.clone(), shutdown.clone()));
             }
         }
-        for source in intake.wiring.sources() {
+        for source in docket_ingest::sources(&intake.wiring) {
             let broker = buses.get(source.bus).clone();
             finishing.spawn(
                 Consumer::new(intake.clone(), broker, source, &mut leases, readiness.clone()).run(shutdown.clone()),

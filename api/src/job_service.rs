@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use docket_broker::{Broker, BrokerError};
 use docket_contracts::nestjs::{JobQueue, pattern_of};
 use docket_domain::{
     Asker, Id, JobId, Refusal, Text, ValueError,
     jobs::{Action, ChangeJob, Job, JobCommand, JobRefusal, JobStatus, Order, Origin, ReceiveJob},
 };
-use docket_ingest::{Broker, BrokerError, Intake};
+use docket_ingest::Intake;
 use docket_projections::jobs::{self, JobFilter, Tally};
 use docket_store::{Rejection, Store, StoreError};
 use futures::{StreamExt, TryStreamExt};

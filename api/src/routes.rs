@@ -10,9 +10,10 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{get, post},
 };
+use docket_broker::Buses;
 use docket_contracts::Secret;
 use docket_domain::{Asker, wiring::Sending};
-use docket_ingest::{Buses, Intake};
+use docket_ingest::Intake;
 use docket_store::{Readiness, Store};
 use serde::Deserialize;
 use tower_http::{

@@ -12,6 +12,7 @@ use cqrs_es::{
     EventEnvelope, View,
     persist::{GenericQuery, QueryReplay},
 };
+use docket_broker::Broker;
 use docket_contracts::{
     Meaning, Properties,
     masstransit::{Decoder, Mapping},
@@ -20,7 +21,6 @@ use docket_domain::{
     WorkItemId,
     work_items::{DatedFact, Fact, Priority, RecordFact, Status, WorkItem},
 };
-use docket_ingest::Broker;
 use futures::TryStreamExt;
 use lapin::Acker;
 use postgres_es::{PostgresEventRepository, PostgresViewRepository, postgres_cqrs};

@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use docket_contracts::Properties;
+use docket_contracts::Wiring;
 use docket_domain::DEFAULT_RULES;
-use docket_ingest::{Intake, Wiring};
+use docket_ingest::Intake;
 use docket_projections::Projections;
 use docket_store::{Database, Environment, Store, now};
 use serde_json::{Value, json};
@@ -220,7 +221,7 @@ impl<'l> Deployment<'l> {
     pub async fn grow(&self, workload: &Workload) -> anyhow::Result<()> {
         let (store, writer) = Store::new(
             Database::open(vec![self.url.parse()?], false).await?,
-            Wiring::default().lane_queues(),
+            docket_ingest::lane_queues(&Wiring::default()),
             Box::new(Projections::all()),
             Environment::LIVE,
         );

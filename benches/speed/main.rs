@@ -14,7 +14,7 @@ mod workload;
 use anyhow::ensure;
 use clap::{Parser, ValueEnum};
 use docket::dev::Servers;
-use docket_ingest::Broker;
+use docket_broker::Broker;
 use sqlx::{Connection, Executor, PgConnection};
 
 #[global_allocator]

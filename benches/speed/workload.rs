@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use anyhow::ensure;
+use docket_broker::Broker;
 use docket_contracts::Declaration;
-use docket_ingest::Broker;
 use jiff::{SignedDuration, Timestamp};
 use lapin::{BasicProperties, options::QueueDeclareOptions};
 use serde_json::{Value, json};

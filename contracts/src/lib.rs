@@ -11,6 +11,7 @@ mod properties;
 mod secret;
 mod topology;
 pub mod useroffice;
+mod wiring;
 
 pub use decoded::{Decoded, Meaning};
 pub use error::DecodeError;
@@ -19,6 +20,7 @@ pub use payload::MAX_BODY_BYTES;
 pub use properties::Properties;
 pub use secret::{Secret, ServiceUrl};
 pub use topology::{Bus, Declaration, Publication, Route};
+pub use wiring::{QueueSettings, Wiring};
 
 /// On what Docket publishes; it holds the id of the log.
 const OWN_HEADER: &str = "Docket-Log";

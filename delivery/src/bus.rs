@@ -5,6 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use docket_broker::{Broker, BrokerError, Buses, to_amqp};
+use docket_contracts::Wiring;
 use docket_contracts::{
     Bus, Declaration, Publication,
     masstransit::{Encoder, Lineage, Stamp},
@@ -16,7 +18,7 @@ use docket_domain::{
     jobs::JobMessage,
     kernel::Destination,
 };
-use docket_ingest::{Broker, BrokerError, Buses, Wiring, to_amqp};
+
 use docket_store::{Store, StoreError, causes, now, outbox::Delivery};
 use lapin::{Channel, Confirmation, options::BasicPublishOptions, types::ShortString};
 use tokio::sync::{Mutex, watch};

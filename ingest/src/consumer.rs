@@ -18,10 +18,10 @@ use lapin::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Broker, BrokerError, Intake, Source,
+    Intake, Source,
     progress::{Progress, SLOW_PROBE, probe},
-    topology::inspect,
 };
+use docket_broker::{Broker, BrokerError, inspect};
 
 /// Enough for one batch to be decoded while the one before it commits.
 const PREFETCH: u16 = 1024;

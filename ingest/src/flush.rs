@@ -14,7 +14,8 @@ use lapin::{
 };
 use uuid::Uuid;
 
-use crate::{Broker, BrokerError, Intake, consumer::RECONNECT_PAUSE};
+use crate::{Intake, consumer::RECONNECT_PAUSE};
+use docket_broker::{Broker, BrokerError};
 
 const REFUSED_PAUSE: Duration = Duration::from_secs(3600);
 

@@ -12,7 +12,9 @@ use jiff::{SignedDuration, Timestamp};
 use lapin::message::Delivery;
 use uuid::Uuid;
 
-use crate::{Wiring, properties::from_amqp, sources::Dialect};
+use crate::sources::Dialect;
+use docket_broker::from_amqp;
+use docket_contracts::Wiring;
 
 /// Stands for a queue's name where a message came as Zendesk's webhook.
 pub const ZENDESK_WEBHOOK: &str = "zendesk-webhook";
@@ -32,7 +34,7 @@ pub struct Intake {
 impl Intake {
     pub fn new(store: Store, wiring: Wiring) -> Self {
         let mut dialects: HashMap<_, _> =
-            wiring.sources().into_iter().map(|source| (source.queue, source.dialect)).collect();
+            crate::sources(&wiring).into_iter().map(|source| (source.queue, source.dialect)).collect();
         dialects.insert(ZENDESK_WEBHOOK.into(), Dialect::ZendeskWebhook);
         for queue in wiring.jobs.iter() {
             let dialect = Dialect::NestJs(queue.name.clone(), Origin::DeadLetterQueue);

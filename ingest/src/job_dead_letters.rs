@@ -9,7 +9,8 @@ use docket_domain::{
 use docket_store::now;
 use lapin::{options::BasicAckOptions, types::ShortString};
 
-use crate::{Broker, BrokerError, Intake, topology::inspect};
+use crate::Intake;
+use docket_broker::{Broker, BrokerError, inspect};
 
 const CHUNK: usize = 128;
 const CHUNK_BYTES: usize = 4 << 20;

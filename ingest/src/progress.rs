@@ -7,7 +7,7 @@ use docket_store::now;
 use jiff::Timestamp;
 use lapin::{Channel, message::Delivery};
 
-use crate::{BrokerError, topology::inspect};
+use docket_broker::{BrokerError, inspect};
 
 const PROBE_MILLISECONDS: i64 = 250;
 /// For queues that no deadline waits on, and for standing by.

@@ -12,8 +12,9 @@ use std::{
 
 use anyhow::{Context, anyhow};
 use docket_api::auth::tokens;
+use docket_broker::{Broker, Buses};
 use docket_domain::Scope;
-use docket_ingest::{Broker, Buses};
+
 pub use postgres::Postgres;
 pub use process::{Tethered, free_ports};
 pub use rabbitmq::RabbitMq;

@@ -4,7 +4,7 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use docket_ingest::Broker;
+use docket_broker::Broker;
 use tokio::net::TcpStream;
 use uuid::Uuid;
 

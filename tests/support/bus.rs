@@ -55,7 +55,7 @@ impl Message {
         let path = format!("{}/tests/samples/{name}.json", env!("CARGO_MANIFEST_DIR"));
         let sample: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
         let (text, body) = (|value: &Value| value.as_str().unwrap().to_owned(), sample["body"].as_str().unwrap());
-        let properties = docket_ingest::to_amqp(&serde_json::from_value(sample["properties"].clone()).unwrap());
+        let properties = docket_broker::to_amqp(&serde_json::from_value(sample["properties"].clone()).unwrap());
         Self {
             exchange: text(&sample["exchange"]),
             routing_key: text(&sample["routing_key"]),

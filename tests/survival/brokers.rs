@@ -1,8 +1,8 @@
 //! RabbitMQ as companies run it: with priorities, limits, narrow users, alarms and other programs.
 
 use docket::dev::{Options, RabbitMq};
+use docket_broker::Broker;
 use docket_contracts::{Declaration, masstransit::FLUSH_QUEUE_PREFIX};
-use docket_ingest::Broker;
 use jiff::{SignedDuration, Timestamp};
 use lapin::{
     ExchangeKind,

@@ -168,7 +168,7 @@ async fn an_input_that_the_database_refuses_is_isolated_from_its_batch() {
 async fn a_database_that_takes_no_writes_uses_up_no_delivery_limit() {
     let mut site = Site::new().await;
     let arguments = [("x-queue-type", "quorum".into()), ("x-delivery-limit", 1.into())];
-    let broker: docket_ingest::Broker = site.bus.url.parse().unwrap();
+    let broker: docket_broker::Broker = site.bus.url.parse().unwrap();
     broker.declare(&[docket_contracts::Declaration::durable_queue(EXCEPTIONS_QUEUE, arguments)]).await.unwrap();
     let proxy = Proxy::to(&site.bus.url).await;
     site.environment.push(("AMQP_URL", proxy.url.clone()));

@@ -4,7 +4,7 @@ use std::{
 };
 
 use docket::dev::{Postgres, Servers};
-use docket_ingest::Broker;
+use docket_broker::Broker;
 use nix::sys::signal::Signal;
 use sqlx::{Connection, Executor, PgConnection};
 

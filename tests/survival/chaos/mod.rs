@@ -6,8 +6,8 @@ mod model;
 use std::{path::Path, process::Command};
 
 use docket::dev::{Options, Servers, Tls};
+use docket_broker::Broker;
 use docket_domain::DEFAULT_RULES;
-use docket_ingest::Broker;
 use faults::{FAULTS, Stage};
 use model::Model;
 use rand::{Rng, SeedableRng, rngs::StdRng, seq::IndexedRandom};

@@ -6,8 +6,8 @@ use std::{
     time::Duration,
 };
 
+use docket_broker::Broker;
 use docket_contracts::Declaration;
-use docket_ingest::Broker;
 use lapin::{
     Confirmation,
     options::{BasicGetOptions, BasicPublishOptions},

@@ -11,6 +11,10 @@ use lapin::{
 use crate::{Broker, BrokerError, properties::to_table};
 
 impl Broker {
+    pub async fn depth(&self, queue: &str) -> Result<u32, BrokerError> {
+        Ok(inspect(&self.channel().await?, queue).await?.message_count())
+    }
+
     /// Returns an open channel.
     pub async fn declare(&self, declarations: &[Declaration]) -> Result<Channel, BrokerError> {
         let (channel, refusal) = self.declare_as_permitted(declarations).await?;
@@ -23,7 +27,7 @@ impl Broker {
     }
 
     /// Passes over what the user has no right to declare, and also returns the first such refusal.
-    pub(crate) async fn declare_as_permitted(
+    pub async fn declare_as_permitted(
         &self,
         declarations: &[Declaration],
     ) -> Result<(Channel, Option<BrokerError>), BrokerError> {
@@ -70,7 +74,7 @@ async fn declare(channel: &Channel, declaration: &Declaration, passive: bool) ->
     Ok(())
 }
 
-pub(crate) async fn inspect(channel: &Channel, queue: &str) -> Result<lapin::Queue, BrokerError> {
+pub async fn inspect(channel: &Channel, queue: &str) -> Result<lapin::Queue, BrokerError> {
     let passive = QueueDeclareOptions { passive: true, ..Default::default() };
     Ok(channel.queue_declare(ShortString::try_new(queue)?, passive, FieldTable::default()).await?)
 }

@@ -38,7 +38,7 @@ pub enum BrokerError {
 }
 
 impl BrokerError {
-    pub(crate) fn soft(&self) -> Option<&AMQPSoftError> {
+    pub fn soft(&self) -> Option<&AMQPSoftError> {
         let (Self::Amqp(error) | Self::Connect { cause: error, .. }) = self else { return None };
         let ErrorKind::ProtocolError(error) = error.kind() else { return None };
         if let AMQPErrorKind::Soft(soft) = error.kind() { Some(soft) } else { None }
@@ -153,7 +153,7 @@ impl Broker {
     }
 
     /// Limits how much is read ahead on a channel of this broker's.
-    pub(crate) async fn limit(&self, channel: &Channel) -> Option<Share> {
+    pub async fn limit(&self, channel: &Channel) -> Option<Share> {
         let link = self.link.lock().await;
         link.open
             .as_ref()

@@ -21,7 +21,7 @@ pub(crate) struct Arrival {
 }
 
 /// One channel's part. Dropping it lifts the limit.
-pub(crate) struct Share(Backpressure, u16);
+pub struct Share(Backpressure, u16);
 
 impl Backpressure {
     pub fn share(&self, channel: u16) -> Share {

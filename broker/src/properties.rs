@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 /// Well inside what JSON parsers accept; no real header comes near it.
 const MAX_DEPTH: usize = 32;
 
-pub(crate) fn from_amqp(amqp: &BasicProperties) -> Properties {
+pub fn from_amqp(amqp: &BasicProperties) -> Properties {
     let text = |value: &Option<ShortString>| value.as_ref().map(ToString::to_string);
     let other = [
         ("content_encoding", json!(text(amqp.content_encoding()))),
