@@ -5,11 +5,11 @@ use std::sync::Arc;
 use docket_broker::{Broker, BrokerError};
 use docket_contracts::nestjs::{JobQueue, pattern_of};
 use docket_domain::{
-    Asker, Id, JobId, Refusal, Text, ValueError,
-    jobs::{Action, ChangeJob, Job, JobCommand, JobRefusal, JobStatus, Order, Origin, ReceiveJob},
+    Asker, Id, JobId, Refusal, Scope, Text, ValueError,
+    jobs::{Action, ChangeJob, JobCommand, JobRefusal, JobStatus, Order, Origin, ReceiveJob},
 };
 use docket_ingest::Intake;
-use docket_projections::jobs::{self, JobFilter, Tally};
+use docket_projections::jobs::{self, JobFilter, JobView, Tally};
 use docket_store::{Rejection, Store, StoreError};
 use futures::{StreamExt, TryStreamExt};
 use serde_json::Value;
@@ -70,8 +70,8 @@ impl JobService {
         self.intake.wiring.jobs.get(name).ok_or_else(missing)
     }
 
-    pub async fn find(&self, id: &JobId) -> Result<Arc<Job>, JobError> {
-        let found = jobs::with_ids(std::slice::from_ref(id)).all(self.store.pool()).await?.pop();
+    pub async fn find(&self, id: &JobId, by: &Asker) -> Result<JobView, JobError> {
+        let found = jobs::with_ids(std::slice::from_ref(id)).all(&self.store.session(by)).await?.pop();
         Ok(found.ok_or_else(|| Refusal::from(JobRefusal::JobNotFound(id.clone())))?)
     }
 
@@ -98,10 +98,10 @@ impl JobService {
     }
 
     /// Nothing would run a job that is replayed on a queue without a handler.
-    async fn check(&self, id: &JobId, action: Action) -> Result<(), JobError> {
-        let job = self.find(id).await?;
+    async fn check(&self, id: &JobId, action: Action, by: &Asker) -> Result<(), JobError> {
+        let job = self.find(id, by).await?;
         if action == Action::Replayed {
-            self.queue(&job.order.queue)?;
+            self.queue(&job.queue)?;
         }
         Ok(())
     }
@@ -110,7 +110,7 @@ impl JobService {
         if reason.trim().is_empty() {
             return Err(Refusal::invalid("reason cannot be empty").into());
         }
-        self.check(&id, action).await?;
+        self.check(&id, action, by).await?;
         let command = JobCommand::Intervene { action, by: by.person.clone().into(), reason: reason.into() };
         Ok(self.store.request(ChangeJob(id, command), by).await?)
     }
@@ -126,16 +126,16 @@ impl JobService {
         let ids = match selection {
             Selection::Ids(ids) => {
                 for id in &ids {
-                    self.check(id, action).await?;
+                    self.check(id, action, by).await?;
                 }
                 ids
             }
             Selection::Failed { queue, pattern } => {
-                if self.queues().await?.iter().all(|known| known.name != queue) {
+                if self.queues(by).await?.iter().all(|known| known.name != queue) {
                     self.queue(&queue)?;
                 }
                 let filter = JobFilter { queue: Some(queue), pattern, status: Some(JobStatus::Failed) };
-                jobs::ids(filter).all(self.store.pool()).await?
+                jobs::ids(filter).all(&self.store.session(by)).await?
             }
         };
         let one = async |id| match self.intervene(id, action, by, reason).await {
@@ -151,7 +151,8 @@ impl JobService {
         Ok(counts.iter().sum())
     }
 
-    pub async fn take_in(&self, queue: &str) -> Result<usize, JobError> {
+    pub async fn take_in(&self, queue: &str, by: &Asker) -> Result<usize, JobError> {
+        by.require_any(&[Scope::Admin])?;
         let mut queues = self.intake.wiring.jobs.iter();
         let by_either_name = queues
             .find(|known| known.dead_letter_queue.as_deref() == Some(queue))
@@ -169,8 +170,8 @@ impl JobService {
     }
 
     /// The configured queues, and those that once had jobs.
-    pub async fn queues(&self) -> Result<Vec<QueueSummary>, StoreError> {
-        let (configured, tallies) = (&self.intake.wiring.jobs, jobs::tallies(self.store.pool()).await?);
+    pub async fn queues(&self, by: &Asker) -> Result<Vec<QueueSummary>, StoreError> {
+        let (configured, tallies) = (&self.intake.wiring.jobs, jobs::tallies(&self.store.session(by)).await?);
         let names = configured.iter().map(|queue| &queue.name).chain(tallies.iter().map(|tally| &tally.queue));
         let summary = |name: &Id| QueueSummary {
             name: name.clone(),

@@ -7,10 +7,12 @@ mod http;
 mod job_service;
 mod routes;
 mod server;
+mod services;
 mod webhook;
 mod websocket;
 
 pub use graphql::schema_text;
 pub use job_service::{JobError, JobService, QueueSummary, Selection};
-pub use routes::{HttpSettings, Services, router};
+pub use routes::router;
 pub use server::serve;
+pub use services::{HttpSettings, Services};

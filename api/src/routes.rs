@@ -10,75 +10,20 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{get, post},
 };
-use docket_broker::Buses;
-use docket_contracts::Secret;
-use docket_domain::{Asker, wiring::Sending};
-use docket_ingest::Intake;
-use docket_store::{Readiness, Store};
-use serde::Deserialize;
+use docket_domain::Asker;
 use tower_http::{
     cors::{AllowOrigin, CorsLayer},
     request_id::{MakeRequestUuid, PropagateRequestIdLayer, SetRequestIdLayer},
     trace::TraceLayer,
 };
-use url::Url;
 
 use crate::{
-    JobService,
-    auth::{self, AuthError, Oidc},
     console,
     graphql::Api,
-    http, webhook,
+    http,
+    services::{Origin, Services},
+    webhook,
 };
-
-/// The configuration's `[http]`.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct HttpSettings {
-    /// Where people reach the console.
-    pub public_url: Option<Url>,
-    /// Of the web apps that may call `/graphql`.
-    allowed_origins: Vec<Origin>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
-struct Origin(String);
-
-impl TryFrom<String> for Origin {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, &'static str> {
-        let origin = Url::parse(&text)
-            .ok()
-            .filter(|url| url.path() == "/")
-            .map(|url| url.origin())
-            .filter(url::Origin::is_tuple);
-        origin
-            .map(|origin| origin.ascii_serialization())
-            .or((text == "*").then_some(text))
-            .map(Self)
-            .ok_or("an origin is like https://app.example.com, or *")
-    }
-}
-
-pub struct Services {
-    pub store: Store,
-    pub intake: Arc<Intake>,
-    pub buses: Buses,
-    pub job_service: JobService,
-    pub readiness: Readiness,
-    pub oidc: Option<Oidc>,
-    pub webhook_secret: Option<Secret>,
-    pub http: HttpSettings,
-    pub sending: Sending,
-}
-
-impl Services {
-    pub(crate) async fn authenticate(&self, token: Option<&str>) -> Result<Asker, AuthError> {
-        auth::authenticate(token.ok_or(AuthError::Missing)?, &self.store, self.oidc.as_ref()).await
-    }
-}
 
 impl FromRef<Api> for Arc<Services> {
     fn from_ref(api: &Api) -> Self {
@@ -121,7 +66,7 @@ async fn readiness(State(services): State<Arc<Services>>) -> (StatusCode, String
 }
 
 async fn metrics(State(services): State<Arc<Services>>) -> Response {
-    let status = docket_projections::rule_failures::status(services.store.pool()).await;
+    let status = docket_projections::rule_failures::status(&services.store.session(Asker::docket())).await;
     let registry = services.store.metrics().registry(status.as_ref().ok(), &services.readiness);
     let mut text = String::new();
     match prometheus_client::encoding::text::encode(&mut text, &registry) {

@@ -6,8 +6,8 @@
 
 use std::collections::HashMap;
 
-use docket_domain::kernel::Subject;
-use docket_store::{Entry, Inbound, Original, Rejection, StoreError, dead_letters};
+use docket_domain::{Asker, kernel::Subject};
+use docket_store::{Entry, Inbound, Original, Rejection, Session, StoreError, dead_letters};
 use uuid::Uuid;
 
 use crate::Intake;
@@ -25,21 +25,23 @@ struct Letter {
 
 impl Intake {
     /// Gives the result for each of the letters that exists.
-    pub async fn retry(&self, ids: &[i64], by: &str) -> Result<Vec<(i64, Result<(), Rejection>)>, StoreError> {
-        let sizes = dead_letters::sizes(self.store.pool(), ids).await?;
+    pub async fn retry(&self, ids: &[i64], by: &Asker) -> Result<Vec<(i64, Result<(), Rejection>)>, StoreError> {
+        let session = &self.store.session(by);
+        let sizes = dead_letters::sizes(session, ids).await?;
         let letters = sizes.into_iter().map(|(id, bytes)| vec![Letter { id, bytes }]);
         let mut results = vec![];
-        for batch in batches(self.by_subject(batches(letters)).await?) {
+        for batch in batches(self.by_subject(session, batches(letters)).await?) {
             let (mut handed_over, mut entries) = (vec![], vec![]);
-            for (id, message) in self.decoded(&batch).await? {
+            for (id, message) in self.decoded(session, &batch).await? {
                 let Some(message) = message else {
-                    dead_letters::discard(self.store.pool(), id, by).await?;
+                    dead_letters::discard(session, id).await?;
                     results.push((id, Ok(())));
                     continue;
                 };
                 handed_over.push(id);
-                entries
-                    .push(Entry::Message(Inbound { watermark: None, retry: Some((id, by.into())), ..message }.into()));
+                entries.push(Entry::Message(
+                    Inbound { watermark: None, retry: Some((id, by.person.to_string())), ..message }.into(),
+                ));
             }
             let committed = self.store.enqueue(entries).await.ok_or(StoreError::Timeout)?;
             results.extend(std::iter::zip(handed_over, committed.into_iter().map(|result| result.map(drop))));
@@ -49,10 +51,10 @@ impl Intake {
     }
 
     /// Each subject stands where its oldest letter stood.
-    async fn by_subject(&self, batches: Vec<Vec<i64>>) -> Result<Vec<Vec<Letter>>, StoreError> {
+    async fn by_subject(&self, session: &Session, batches: Vec<Vec<i64>>) -> Result<Vec<Vec<Letter>>, StoreError> {
         let (mut groups, mut places) = (Vec::<Vec<Letter>>::new(), HashMap::<Subject, usize>::new());
         for batch in batches {
-            for (id, message) in self.decoded(&batch).await? {
+            for (id, message) in self.decoded(session, &batch).await? {
                 let bytes = message.as_ref().map_or(0, |message| message.original.body.len() as i64);
                 let subject = message.and_then(|message| message.content.ok()?.subject());
                 let place = subject.map_or(groups.len(), |subject| *places.entry(subject).or_insert(groups.len()));
@@ -64,9 +66,8 @@ impl Intake {
     }
 
     /// In the order of `ids`. Docket's own announcements have no message.
-    async fn decoded(&self, ids: &[i64]) -> Result<Vec<(i64, Option<Inbound>)>, StoreError> {
-        let mut originals: HashMap<i64, Original> =
-            dead_letters::originals(self.store.pool(), ids).await?.into_iter().collect();
+    async fn decoded(&self, session: &Session, ids: &[i64]) -> Result<Vec<(i64, Option<Inbound>)>, StoreError> {
+        let mut originals: HashMap<i64, Original> = dead_letters::originals(session, ids).await?.into_iter().collect();
         let decode = |(id, original): (i64, Original)| {
             let properties = serde_json::from_str(&original.properties)?;
             // The same on every retry, so that two operators cannot make it take effect twice.

@@ -3,19 +3,19 @@
 use std::collections::BTreeSet;
 
 use docket_domain::{
-    RULE_READER, Refusal, RoleId, Text,
+    Asker, RULE_READER, Refusal, RoleId, Text,
     backtest::{Backtest, Report},
     rules::RuleError,
 };
 use docket_store::{
-    Database,
+    Database, Session,
     history::{self, Basis, History, Meter},
 };
 use futures::TryStreamExt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::ProjectionError;
+use crate::{ProjectionError, directory};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -42,13 +42,9 @@ pub async fn run(database: &Database, draft: &Text, meter: &Meter) -> Result<Fin
     };
     let (changes, backtest) = prepared().map_err(|error: RuleError| Refusal::from(error))?;
     let (report, mut empty_roles) = (backtest.empty_report(), backtest.draft_roles().cloned().collect::<BTreeSet<_>>());
-    for role in crate::approvals::roles(None)
-        .all(database.pool())
-        .await?
-        .iter()
-        .filter(|role| !role.state.memberships.is_empty())
-    {
-        empty_roles.remove(&role.id.clone().into());
+    let roles = directory::roles(None).all(&Session::new(database, Asker::docket())).await?;
+    for role in roles.iter().filter(|role| !role.memberships.is_empty()) {
+        empty_roles.remove(&role.id);
     }
     let work = move |histories: Vec<History>| {
         let (mut backtest, mut report) = (backtest.clone(), Report::default());

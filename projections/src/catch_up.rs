@@ -1,7 +1,7 @@
 //! Sends the tickets and notices that open work missed while delivery was off.
 
 use docket_domain::{
-    Asker, Text,
+    Asker, Scope, Text,
     approvals::{Notification, StepId},
     exceptions::{TicketAction, TicketOrder},
     kernel::{Outcome, Outgoing},
@@ -30,8 +30,9 @@ pub async fn catch_up(
     dry_run: bool,
     asker: &Asker,
 ) -> Result<Result<Vec<Missed>, Rejection>, StoreError> {
-    let names: Vec<String> =
-        sqlx::query_scalar(include_str!("sql/may_have_missed.sql")).fetch_all(store.pool()).await?;
+    let names: Vec<String> = sqlx::query_scalar(include_str!("sql/may_have_missed.sql"))
+        .fetch_all(store.session(asker).pool_for(&[Scope::Admin])?)
+        .await?;
     let (mut missed, id) = (vec![], Uuid::new_v4());
     for names in names.chunks(BATCH) {
         let command = |name: &String| Ok(CatchUp(name.parse()?, sending).into());

@@ -1,16 +1,71 @@
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
 use docket_domain::{
-    Id, PersonId, ProposalPk, Text,
-    proposals::{Allocation, Call, CallDetails, CallId, DELETED, Proposal},
+    ArticleId, Id, ProposalPk, Refusal, Scope, Text,
+    directory::Reader,
+    proposals::{
+        Allocation, Call, CallDetails, CallId, DELETED, Instrument, ManagementDecision, Participant, Proposal,
+        ProposalRefusal, Reply, Slot,
+    },
 };
-use docket_store::{Listing, Progress, Rows, StoreError};
+use docket_store::{Listing, Progress, Rows, Session, StoreError};
 use serde::{Deserialize, Serialize};
+
+use crate::{
+    ReadModel,
+    directory::{IS_READER, asker_is_among, names},
+};
+
+pub(crate) const READ_MODEL: ReadModel = ReadModel {
+    name: "proposals",
+    version: 3,
+    tables: &["calls", "proposals"],
+    definition: include_str!("sql/proposals.sql"),
+    project: Some(rows),
+};
+
+const SCOPES: &[Scope] = &[Scope::Read, Scope::Submit];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ProposalView {
     pub pk: ProposalPk,
-    pub state: Arc<Proposal>,
+    pub short_code: Option<Id>,
+    pub call_id: Option<CallId>,
+    pub title: Option<Text>,
+    pub r#abstract: Option<Text>,
+    pub status: Id,
+    pub submitted: bool,
+    pub proposer: Option<Participant>,
+    pub members: Vec<Participant>,
+    pub answers: Vec<Reply>,
+    pub instruments: Vec<Instrument>,
+    pub decision: Option<ManagementDecision>,
+    pub decision_comment: Option<Text>,
+    pub article_id: Option<ArticleId>,
+    pub slots: Vec<Slot>,
+}
+
+impl ProposalView {
+    pub fn of(pk: ProposalPk, proposal: &Proposal) -> Self {
+        let (decision, comment) = (*proposal.decision).clone().unzip();
+        Self {
+            pk,
+            short_code: (*proposal.short_code).clone(),
+            call_id: *proposal.call_id,
+            title: (*proposal.title).clone(),
+            r#abstract: (*proposal.r#abstract).clone(),
+            status: proposal.status(),
+            submitted: *proposal.submitted,
+            proposer: (*proposal.proposer).clone(),
+            members: proposal.members.to_vec(),
+            answers: proposal.answers.values().filter_map(|reply| (**reply).clone()).collect(),
+            instruments: proposal.instruments.to_vec(),
+            decision,
+            decision_comment: comment.flatten(),
+            article_id: proposal.approval.map(|(id, _)| id),
+            slots: proposal.slots().cloned().collect(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,35 +82,32 @@ struct CallRow {
 }
 
 #[derive(Serialize)]
-struct Row<'a> {
+struct Row {
     id: ProposalPk,
     position: i64,
     call_id: Option<CallId>,
     status: Id,
-    people: Vec<&'a PersonId>,
+    readers: BTreeSet<String>,
     allocations: Vec<Allocation>,
     document: ProposalView,
 }
 
-pub(crate) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
+fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
     let calls = progress.changed::<Call>().into_iter().filter_map(|call| {
         let document = CallView { id: *call.key, details: call.state.details.clone()? };
         Some(CallRow { id: *call.key, position: call.position, document })
     });
-    let calls = Rows::of("calls", &["document"], calls.collect())?;
+    let calls = Rows::of("calls", calls.collect())?;
     let proposals = progress.changed::<Proposal>().into_iter().map(|proposal| Row {
         id: *proposal.key,
         position: proposal.position,
         call_id: *proposal.state.call_id,
         status: proposal.state.status(),
-        people: proposal.state.people().collect(),
+        readers: names(proposal.state.readers()),
         allocations: proposal.state.allocations(),
-        document: ProposalView { pk: *proposal.key, state: proposal.state.clone() },
+        document: ProposalView::of(*proposal.key, proposal.state),
     });
-    Ok(vec![
-        calls,
-        Rows::of("proposals", &["call_id", "status", "people", "allocations", "document"], proposals.collect())?,
-    ])
+    Ok(vec![calls, Rows::of("proposals", proposals.collect())?])
 }
 
 #[derive(Debug, Default)]
@@ -65,24 +117,23 @@ pub struct ProposalFilter {
     pub status: Option<Text>,
 }
 
-/// `person` limits it to that person's own.
-fn visible_to(person: Option<PersonId>) -> Listing<ProposalView> {
-    Listing::new("proposals", "document", "position").filter("people @> ARRAY[$?]", person)
+fn all() -> Listing<ProposalView> {
+    Listing::new(SCOPES, "proposals", "document", "position").only_for_readers(IS_READER)
 }
 
-pub fn list(filter: ProposalFilter, person: Option<PersonId>) -> Listing<ProposalView> {
-    visible_to(person)
+pub fn list(filter: ProposalFilter) -> Listing<ProposalView> {
+    all()
         .filter("call_id = $?", filter.call_id.map(|id| i64::from(id.0)))
         .filter("status <> $?", filter.status.is_none().then(|| Text::from(DELETED)))
         .filter("upper(status) = upper($?)", filter.status)
 }
 
-pub fn with_pk(pk: ProposalPk, person: Option<PersonId>) -> Listing<ProposalView> {
-    visible_to(person).filter("id = $?", Some(i64::from(pk.0)))
+pub fn with_pk(pk: ProposalPk) -> Listing<ProposalView> {
+    all().filter("id = $?", Some(i64::from(pk.0)))
 }
 
 pub fn calls(id: Option<CallId>) -> Listing<CallView> {
-    Listing::new("calls", "document", "position").filter("id = $?", id.map(|id| i64::from(id.0)))
+    Listing::new(SCOPES, "calls", "document", "position").filter("id = $?", id.map(|id| i64::from(id.0)))
 }
 
 #[derive(Debug, Deserialize)]
@@ -96,10 +147,24 @@ pub struct AllocationView {
     pub overbooked_proposals: Vec<ProposalPk>,
 }
 
-pub fn allocations(call: Option<CallId>, instrument: Option<i32>, overbooked: Option<bool>) -> Listing<AllocationView> {
-    Listing::new("allocations", "to_json(allocations)", "coalesce(instrument_id::bigint, 2147483648)")
-        .sorted_by("coalesce(call_id::bigint, 2147483648)", false)
-        .filter("call_id = $?", call.map(|id| i64::from(id.0)))
-        .filter("instrument_id = $?", instrument.map(i64::from))
-        .filter("(overbooked_seconds > 0) = $?", overbooked)
+/// Only for user officers, because it sums up everyone's proposals.
+pub async fn allocations(
+    session: &Session,
+    call: Option<CallId>,
+    instrument: Option<i32>,
+    overbooked: Option<bool>,
+) -> Result<Listing<AllocationView>, StoreError> {
+    if !asker_is_among(session, &Reader::user_officers()).await? {
+        return Err(Refusal::from(ProposalRefusal::NotAUserOfficer).into());
+    }
+    Ok(Listing::new(
+        &[Scope::Read],
+        "allocations",
+        "to_json(allocations)",
+        "coalesce(instrument_id::bigint, 2147483648)",
+    )
+    .sorted_by("coalesce(call_id::bigint, 2147483648)", false)
+    .filter("call_id = $?", call.map(|id| i64::from(id.0)))
+    .filter("instrument_id = $?", instrument.map(i64::from))
+    .filter("(overbooked_seconds > 0) = $?", overbooked))
 }

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use docket_domain::{Refusal, Text};
+use docket_domain::{Asker, Refusal, Scope, Text};
 use docket_store::{
-    Database, LOCK_KEY, Listing, Progress, Projection, Rows, StoreError,
+    Database, LOCK_KEY, Listing, Progress, Projection, Rows, Session, StoreError,
     history::{self, Basis, History, Meter},
     indexes, log,
 };
@@ -40,7 +40,12 @@ pub struct Built {
 }
 
 pub fn built() -> Listing<Built> {
-    Listing::new("derived", "to_json(derived)", "hashtext(name)::bigint")
+    Listing::new(&[Scope::Analyse, Scope::Read], "derived", "to_json(derived)", "hashtext(name)::bigint")
+}
+
+/// Of all read models, with commas.
+pub fn names() -> String {
+    Vec::from_iter(READ_MODELS.iter().map(|model| model.name)).join(", ")
 }
 
 /// All of them if none is named.
@@ -49,8 +54,7 @@ pub fn named(name: Option<&str>) -> Result<Vec<&'static ReadModel>, Refusal> {
         |model: &&ReadModel| name.is_none_or(|name| model.name.eq_ignore_ascii_case(&name.replace('-', "_")));
     match READ_MODELS.iter().filter(is_named).collect::<Vec<_>>() {
         none if none.is_empty() => {
-            let (name, known) =
-                (Text::excerpt(name.unwrap_or_default()), READ_MODELS.each_ref().map(|model| model.name).join(", "));
+            let (name, known) = (Text::excerpt(name.unwrap_or_default()), names());
             Err(Refusal::invalid(format!("there is no projection {name:?}; there are {known}")))
         }
         models => Ok(models),
@@ -70,7 +74,7 @@ impl ReadModel {
 /// Makes whatever is missing, or was made by another version of the code.
 pub async fn bring_up_to_date(database: &Database, meter: &Meter) -> Result<(), ProjectionError> {
     let stale = async || {
-        let built = built().all(database.pool()).await?;
+        let built = built().all(&Session::new(database, Asker::docket())).await?;
         let is_stale = |name, version: &str| built.iter().all(|one| (&*one.name, &*one.version) != (name, version));
         let models: Vec<_> = READ_MODELS.iter().filter(|model| is_stale(model.name, &model.fingerprint())).collect();
         let tables = !models.is_empty() || is_stale("views", &fingerprint(1, VIEWS));

@@ -1,8 +1,9 @@
 //! Reports, which are SQL views over the read models.
 
-use docket_store::StoreError;
+use docket_domain::Scope;
+use docket_store::{Session, StoreError};
 use serde_json::{Map, Value};
-use sqlx::{PgPool, types::Json};
+use sqlx::types::Json;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray, strum::VariantNames)]
 #[strum(serialize_all = "snake_case")]
@@ -21,8 +22,8 @@ pub struct Table {
 }
 
 impl ReportName {
-    pub async fn read(self, pool: &PgPool) -> Result<Table, StoreError> {
-        let view = <&str>::from(self);
+    pub async fn read(self, session: &Session) -> Result<Table, StoreError> {
+        let (view, pool) = (<&str>::from(self), session.pool_for(&[Scope::Read, Scope::Analyse])?);
         let columns =
             "SELECT attname::text FROM pg_attribute WHERE attrelid = $1::regclass AND attnum > 0 ORDER BY attnum";
         let columns: Vec<String> = sqlx::query_scalar(columns).bind(view).fetch_all(pool).await?;

@@ -1,7 +1,5 @@
 //! History as today's rules would have judged it.
 
-use std::sync::Arc;
-
 use docket_domain::{
     Refusal,
     backtest::Simulation,
@@ -13,11 +11,19 @@ use docket_store::{
 };
 
 use crate::{
-    ProjectionError,
-    exceptions::{CHANGING, Restatement, Row},
+    ProjectionError, ReadModel,
+    exceptions::{Restatement, Row},
 };
 
-pub(crate) const TABLE: &str = "restated_exceptions";
+const TABLE: &str = "restated_exceptions";
+
+pub(crate) const READ_MODEL: ReadModel = ReadModel {
+    name: "restated",
+    version: 3,
+    tables: &[TABLE],
+    definition: include_str!("sql/restated.sql"),
+    project: None,
+};
 
 pub(crate) struct Restated {
     simulation: Simulation,
@@ -50,13 +56,13 @@ impl Restated {
                 row
             })
         });
-        Ok(Rows::of(TABLE, &CHANGING, rows.collect())?)
+        Ok(Rows::of(TABLE, rows.collect())?)
     }
 }
 
-fn as_if_on_time(simulated: &TicketException) -> Arc<TicketException> {
+fn as_if_on_time(simulated: &TicketException) -> TicketException {
     let mut exception = simulated.clone();
     (exception.ticket, exception.raised.recorded_at, exception.raised.previous) =
         (Ticket::Unwanted, simulated.raised.began_at, None);
-    exception.into()
+    exception
 }

@@ -1,17 +1,27 @@
 //! The work items for which an exception rule could not be evaluated.
 
 use docket_domain::{
-    ExceptionType, Text, WorkItemId,
+    ExceptionType, Scope, Text, WorkItemId,
     exceptions::{ExceptionRules, RuleFailures},
 };
 use docket_store::{
-    Progress, Rows, StoreError, history,
+    Progress, Rows, Session, StoreError,
     status::{self, Status},
 };
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
 use serde::Serialize;
-use sqlx::{PgPool, types::Json};
+use sqlx::types::Json;
+
+use crate::ReadModel;
+
+pub(crate) const READ_MODEL: ReadModel = ReadModel {
+    name: "rule_failures",
+    version: 1,
+    tables: &["rule_failures"],
+    definition: include_str!("sql/rule_failures.sql"),
+    project: Some(rows),
+};
 
 #[derive(Serialize)]
 struct Row<'a> {
@@ -22,7 +32,7 @@ struct Row<'a> {
     cause: &'a Text,
 }
 
-pub(crate) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
+fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
     let rows = progress.changed::<RuleFailures>().into_iter().flat_map(|item| {
         item.state.by_rule.values().map(move |failure| Row {
             id: format!("{}\t{}", item.key, failure.rule),
@@ -32,15 +42,15 @@ pub(crate) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
             cause: &failure.cause,
         })
     });
-    Ok(vec![Rows::of("rule_failures", &["rule_changed_at", "cause"], rows.collect())?])
+    Ok(vec![Rows::of("rule_failures", rows.collect())?])
 }
 
 /// The store's status, with the rules that fail in their present form.
-pub async fn status(pool: &PgPool) -> Result<Status, StoreError> {
-    let mut status = status::read(pool).await?;
+pub async fn status(session: &Session) -> Result<Status, StoreError> {
+    let (mut status, pool) = (status::read(session).await?, session.pool_for(&[Scope::Admin])?);
     // Reading the rules costs more than all the rest.
     if sqlx::query_scalar("SELECT EXISTS (SELECT FROM rule_failures)").fetch_one(pool).await? {
-        let rules = history::compiled_rules(pool, None).await?;
+        let rules = session.rules(None).await?;
         let (book, section) = (&rules.book, rules.section::<ExceptionRules>());
         let active = section.all.iter().filter(|rule| rule.active);
         let (names, changes): (Vec<_>, Vec<_>) =

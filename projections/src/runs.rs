@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use docket_domain::{
-    PersonId, Text,
+    Scope, Text,
     backtest::{Difference, Dimension, Effect, Rerouting},
 };
-use docket_store::{Database, Listing, StoreError, history::Meter};
+use docket_store::{Listing, Session, StoreError, history::Meter};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sqlx::PgPool;
@@ -14,6 +14,7 @@ use tokio::sync::Semaphore;
 
 use crate::{ProjectionError, ReadModel, backtest, backtest::Findings, rebuild};
 
+const ANALYSTS: &[Scope] = &[Scope::Analyse];
 const HEARTBEAT: Duration = Duration::from_millis(500);
 const ROWS_AT_ONCE: usize = 5000;
 /// A backtest uses every core, so those of one instance take turns.
@@ -58,7 +59,7 @@ pub fn list(kind: Kind, id: Option<i64>) -> Listing<Run> {
     let runs = "(SELECT *, CASE WHEN error IS NOT NULL THEN 'Failed' WHEN ended_at IS NOT NULL THEN 'Finished'
                                 WHEN alive_at < now() - interval '30s' THEN 'Interrupted' ELSE 'Running' END AS status
                  FROM runs) AS run";
-    Listing::new(runs, "to_json(run)", "id")
+    Listing::new(ANALYSTS, runs, "to_json(run)", "id")
         .reversed()
         .filter("kind = $?", Some(Text::from(kind.to_string())))
         .filter("id = $?", id)
@@ -76,7 +77,7 @@ pub fn differences(
         Dimension::Facility => "coalesce(document ->> 'facilityId', '') = $?",
         Dimension::Provider => "coalesce(document ->> 'serviceProviderId', '') = $?",
     };
-    Listing::new("run_rows", "document", "number")
+    Listing::new(ANALYSTS, "run_rows", "document", "number")
         .filter("run = $? AND list = 'differences'", Some(run))
         .filter("document ->> 'type' = $?", kind)
         .filter("document ->> 'effect' = $?", effect.map(|effect| Text::from(effect.to_string())))
@@ -84,19 +85,20 @@ pub fn differences(
 }
 
 pub fn rerouted(run: i64) -> Listing<Rerouting> {
-    Listing::new("run_rows", "document", "number").filter("run = $? AND list = 'rerouted'", Some(run))
+    Listing::new(ANALYSTS, "run_rows", "document", "number").filter("run = $? AND list = 'rerouted'", Some(run))
 }
 
-pub async fn delete_backtest(pool: &PgPool, id: i64) -> Result<bool, StoreError> {
+pub async fn delete_backtest(session: &Session, id: i64) -> Result<bool, StoreError> {
     Ok(sqlx::query("DELETE FROM runs WHERE id = $1 AND kind = 'Backtest'")
         .bind(id)
-        .execute(pool)
+        .execute(session.pool_for(ANALYSTS)?)
         .await?
         .rows_affected()
         > 0)
 }
 
-pub async fn start_backtest(database: &Database, name: &str, source: Text, by: &PersonId) -> Result<i64, StoreError> {
+pub async fn start_backtest(session: &Session, name: &str, source: Text) -> Result<i64, StoreError> {
+    let (database, by) = (session.database_for(ANALYSTS)?, &session.asker().person);
     let (id, meter, own) =
         (begin(database.pool(), Kind::Backtest, name, by).await?, Meter::default(), database.clone());
     watch(database.pool().clone(), id, meter.clone(), async move {
@@ -109,11 +111,8 @@ pub async fn start_backtest(database: &Database, name: &str, source: Text, by: &
     Ok(id)
 }
 
-pub async fn start_rebuild(
-    database: &Database,
-    models: Vec<&'static ReadModel>,
-    by: &PersonId,
-) -> Result<i64, StoreError> {
+pub async fn start_rebuild(session: &Session, models: Vec<&'static ReadModel>) -> Result<i64, StoreError> {
+    let (database, by) = (session.database_for(ANALYSTS)?, &session.asker().person);
     let name = models.iter().map(|model| model.name).collect::<Vec<_>>().join(", ");
     let (id, meter, own) =
         (begin(database.pool(), Kind::Rebuild, &name, by).await?, Meter::default(), database.clone());

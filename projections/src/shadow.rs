@@ -1,13 +1,11 @@
 //! The tables that a rebuild fills. They stand beside the live ones, so that Docket needs no right beyond its own schema.
 
-use sqlx::{Connection, Executor, PgConnection, postgres::PgDatabaseError};
+use sqlx::{Connection, Executor, PgConnection};
 
-use crate::{READ_MODELS, ReadModel};
+use crate::{READ_MODELS, ReadModel, error::RETIRED};
 
 /// Put before the names of the new tables and their indexes.
 pub(crate) const NEXT: &str = "docket_next_";
-const DEPENDENT_OBJECTS: &str = "2BP01";
-const RETIRED: &str = "docket_retired_";
 pub(crate) const VIEWS: &str = include_str!("sql/views.sql");
 const RENAME_INDEXES: &str = "SELECT format('ALTER INDEX %s RENAME TO %I', indexrelid::regclass, $1 || substr(relname, length($2) + 1))
     FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid WHERE indrelid = $1::text::regclass AND starts_with(relname, $2)";
@@ -23,7 +21,7 @@ fn tables<'m>(models: impl IntoIterator<Item = &'m ReadModel>) -> Vec<&'static s
 /// Also drops any that a killed rebuild left.
 pub(crate) async fn create(connection: &mut PgConnection, models: &[&ReadModel]) -> sqlx::Result<()> {
     let mut definitions: String = models.iter().map(|model| model.definition).collect();
-    for table in tables(&READ_MODELS) {
+    for table in tables(READ_MODELS) {
         let prefix = if tables(models.iter().copied()).contains(&table) { NEXT } else { "" };
         let named = definitions.replace(&format!("{{{table}}}"), &format!("{prefix}{table}"));
         definitions = format!("DROP TABLE IF EXISTS {NEXT}{table}; {named}");
@@ -65,13 +63,4 @@ async fn for_each_table(connection: &mut PgConnection, models: &[&ReadModel], qu
         statements.extend(query.fetch_all(&mut *connection).await?);
     }
     Ok(statements.join(";"))
-}
-
-/// PostgreSQL names the objects that are in the way only in an error's detail.
-pub(crate) fn explain(error: &sqlx::Error) -> String {
-    let known = error.as_database_error().and_then(|error| error.try_downcast_ref::<PgDatabaseError>());
-    match known.filter(|error| error.code() == DEPENDENT_OBJECTS).and_then(PgDatabaseError::detail) {
-        Some(objects) => format!("{}; drop that first, or build it on Docket's views", objects.replace(RETIRED, "")),
-        None => error.to_string(),
-    }
 }

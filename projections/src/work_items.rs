@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use docket_domain::{
-    ArticleStatus, WorkItemId,
+    ArticleStatus, Scope, WorkItemId,
     approvals::{Article, approval_status},
     kernel::SubjectState,
     work_items::{Details, Status, WorkItem},
@@ -9,6 +9,16 @@ use docket_domain::{
 use docket_store::{Listing, Parameter, Progress, Rows, StoreError};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+use crate::ReadModel;
+
+pub(crate) const READ_MODEL: ReadModel = ReadModel {
+    name: "work_items",
+    version: 2,
+    tables: &["work_items"],
+    definition: include_str!("sql/work_items.sql"),
+    project: Some(rows),
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WorkItemView {
@@ -42,7 +52,7 @@ impl WorkItemView {
     }
 }
 
-pub(crate) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
+fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
     let articles =
         progress.changed::<Article>().into_iter().map(|one| (one.subject, (one.subject_state, one.position)));
     let items = progress.changed::<WorkItem>().into_iter().map(|one| (one.subject, (one.subject_state, one.position)));
@@ -57,11 +67,11 @@ pub(crate) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
             Some((id, position, view, texts))
         },
     );
-    Ok(vec![Rows::documents("work_items", &["document", "provider", "status"], rows)?])
+    Ok(vec![Rows::documents("work_items", ["provider", "status"], rows)?])
 }
 
 pub fn list() -> Listing<WorkItemView> {
-    Listing::new("work_items", "document", "position").only_growing()
+    Listing::new(&[Scope::Read], "work_items", "document", "position").only_growing()
 }
 
 pub fn with_ids(ids: &[WorkItemId]) -> Listing<WorkItemView> {

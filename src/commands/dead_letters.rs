@@ -1,5 +1,6 @@
 use std::io::Write;
 
+use super::session;
 use anyhow::{Context, ensure};
 use clap::{Args, Subcommand};
 use docket_store::{
@@ -38,7 +39,9 @@ pub struct Choice {
 impl Choice {
     async fn letters(self, store: &Store) -> anyhow::Result<Vec<DeadLetter>> {
         if self.all {
-            return Ok(dead_letters::list(Some(DeadLetterStatus::Waiting), None).all(store.pool()).await?);
+            return Ok(dead_letters::list(Some(DeadLetterStatus::Waiting), None)
+                .all(&session(store.database()))
+                .await?);
         }
         let mut letters = vec![];
         for id in self.ids {
@@ -49,7 +52,7 @@ impl Choice {
 }
 
 async fn find(store: &Store, id: i64) -> anyhow::Result<DeadLetter> {
-    dead_letters::find(store.pool(), id).await?.with_context(|| format!("there is no dead letter {id}"))
+    dead_letters::find(&session(store.database()), id).await?.with_context(|| format!("there is no dead letter {id}"))
 }
 
 impl Command {
@@ -57,8 +60,9 @@ impl Command {
         let ((store, intake), mut out, by) = (open_write_path().await?, std::io::stdout(), operator());
         match self {
             Self::List { all } => {
-                let letters =
-                    dead_letters::list((!all).then_some(DeadLetterStatus::Waiting), None).all(store.pool()).await?;
+                let letters = dead_letters::list((!all).then_some(DeadLetterStatus::Waiting), None)
+                    .all(&session(store.database()))
+                    .await?;
                 let row = |letter: DeadLetter| {
                     [
                         letter.id.to_string(),
@@ -72,7 +76,7 @@ impl Command {
             }
             Self::Show { id } => {
                 let letter = find(&store, id).await?;
-                for (_, original) in dead_letters::originals(store.pool(), &[id]).await? {
+                for (_, original) in dead_letters::originals(&session(store.database()), &[id]).await? {
                     let facts = [
                         ("queue", &*letter.queue),
                         ("exchange", &original.exchange),
@@ -87,7 +91,7 @@ impl Command {
             Self::Retry(choice) => {
                 let ids: Vec<_> = choice.letters(&store).await?.iter().map(|letter| letter.id).collect();
                 let mut failures = 0;
-                for (id, result) in intake.retry(&ids, &by.person).await? {
+                for (id, result) in intake.retry(&ids, &by).await? {
                     failures += usize::from(result.is_err());
                     writeln!(
                         out,
@@ -101,7 +105,7 @@ impl Command {
             Self::Discard(choice) => {
                 for DeadLetter { id, status, .. } in choice.letters(&store).await? {
                     ensure!(status != DeadLetterStatus::Retried, "dead letter {id} has already been handled");
-                    dead_letters::discard(store.pool(), id, &by.person).await?;
+                    dead_letters::discard(&session(store.database()), id).await?;
                     writeln!(out, "{id}: discarded")?;
                 }
             }

@@ -1,3 +1,4 @@
+use super::session;
 use anyhow::ensure;
 use clap::Subcommand;
 use docket_projections::catch_up::{self, Missed};
@@ -46,11 +47,11 @@ pub enum Command {
 impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
         let database = database::open_existing().await?;
-        let pool = database.pool();
+        let session = &session(&database);
         match self {
             Self::List { unrouted, limit } => {
                 let page = if unrouted { unrouted::list() } else { outbox::list(None) }
-                    .page(pool, None, limit as usize)
+                    .page(session, None, limit as usize)
                     .await?;
                 let rows = page.rows.into_iter().map(|(_, one)| {
                     let next = one.next_attempt_at.map_or("never".into(), |time| format!("{time:.0}"));
@@ -65,20 +66,20 @@ impl Command {
                 });
                 print_table(["ID", "CREATED", "DESTINATION", "ABOUT", "NEXT ATTEMPT", "ERROR"], rows)?;
             }
-            Self::Retry { all: true, .. } => println!("{} will be tried again", outbox::retry_all(pool).await?),
+            Self::Retry { all: true, .. } => println!("{} will be tried again", outbox::retry_all(session).await?),
             Self::Retry { ids, .. } => {
                 for id in ids {
-                    ensure!(outbox::retry(pool, id).await?, "no delivery {id} is waiting");
+                    ensure!(outbox::retry(session, id).await?, "no delivery {id} is waiting");
                 }
             }
             Self::Discard { ids } => {
                 for id in ids {
-                    ensure!(outbox::discard(pool, id, &operator().person).await?, "no delivery {id} is parked");
+                    ensure!(outbox::discard(session, id).await?, "no delivery {id} is parked");
                 }
             }
             Self::CatchUp { dry_run } => catch_up(dry_run).await?,
             Self::Resend { ids, all } => {
-                let count = unrouted::resend(pool, (!all).then(|| ids.clone())).await?;
+                let count = unrouted::resend(session, (!all).then(|| ids.clone())).await?;
                 println!("{count} will be sent again");
                 ensure!(all || count == ids.len() as u64, "the others are not among the unrouted deliveries");
             }

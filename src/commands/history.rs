@@ -7,13 +7,16 @@ use clap::{Args, Subcommand};
 use docket_domain::{ExceptionType, WorkItemId, exceptions::why_not, kernel::Subject};
 use docket_store::{
     audit::{self, EventFilter, LoggedEvent, TimelineEntry},
-    history, now,
+    now,
 };
 use futures::TryStreamExt;
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use serde_json::{Value, json};
 
-use super::output::{Format, Table, print_rows, printable};
+use super::{
+    output::{Format, Table, print_rows, printable},
+    session,
+};
 use crate::database;
 
 #[derive(Subcommand)]
@@ -111,7 +114,7 @@ fn width(format: Format) -> usize {
 impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
         let (database, mut out) = (database::open_existing().await?, std::io::stdout());
-        let pool = database.pool();
+        let session = &session(&database);
         match self {
             Self::Events { filter, format } => {
                 let events = audit::events(EventFilter {
@@ -125,7 +128,7 @@ impl Command {
                     ..EventFilter::default()
                 });
                 let (mut events, mut table) =
-                    (std::pin::pin!(events.stream(pool)), Table::new(format, &COLUMNS[..width(format)])?);
+                    (std::pin::pin!(events.stream(session)), Table::new(format, &COLUMNS[..width(format)])?);
                 while let Some(event) = events.try_next().await? {
                     table.row(cells(&event)?[..width(format)].into())?;
                 }
@@ -143,7 +146,7 @@ impl Command {
                     Ok(cells.into())
                 };
                 let rows = audit::timeline(work_item.clone())
-                    .all(pool)
+                    .all(session)
                     .await?
                     .into_iter()
                     .map(row)
@@ -152,7 +155,7 @@ impl Command {
                 print_rows(format, &COLUMNS[..width(format)], rows)?;
             }
             Self::Why { position } => {
-                let why = audit::why(pool, position)
+                let why = audit::why(session, position)
                     .await?
                     .with_context(|| format!("there is no event at position {position}"))?;
                 let rows =
@@ -171,9 +174,9 @@ impl Command {
                 }
             }
             Self::WhyNot { work_item, rule, as_of } => {
-                let state = history::state(pool, Subject::of(&work_item), as_of).await?;
+                let state = session.state(Subject::of(&work_item), as_of).await?;
                 let at = as_of.map_or(now(), |then| then.min(now()));
-                let found = why_not(&work_item, state, &history::compiled_rules(pool, as_of).await?, &rule, at)?;
+                let found = why_not(&work_item, state, &session.rules(as_of).await?, &rule, at)?;
                 writeln!(out, "{}", printable(&found.sentence))?;
                 for (name, value) in found.fields {
                     writeln!(out, "  item.{name}: {}", printable(value.as_deref().unwrap_or("none")))?;

@@ -9,7 +9,7 @@ use docket_contracts::{
 };
 use docket_domain::{
     Id, JobId, Vocabulary,
-    jobs::{Action, Job, JobStatus, Outcome},
+    jobs::{Action, JobStatus, Outcome},
 };
 use docket_projections::jobs::{self, JobFilter};
 use serde_json::value::RawValue;
@@ -98,13 +98,21 @@ impl Command {
             Self::List { queue, pattern, status, limit } => {
                 let newest = jobs::list(JobFilter { queue, pattern, status }).reversed();
                 let rows =
-                    newest.page(service.store.pool(), None, limit as usize).await?.rows.into_iter().map(|(_, job)| {
-                        let (order, error) = (&job.order, job.error().unwrap_or_default());
-                        [&*order.id, &order.queue, &order.pattern, job.status.into(), error].map(String::from)
-                    });
+                    newest.page(&service.store.session(&operator()), None, limit as usize).await?.rows.into_iter().map(
+                        |(_, job)| {
+                            [
+                                &*job.id,
+                                &job.queue,
+                                &job.pattern,
+                                job.status.into(),
+                                job.error.as_deref().unwrap_or_default(),
+                            ]
+                            .map(String::from)
+                        },
+                    );
                 print_table(["ID", "QUEUE", "PATTERN", "STATUS", "ERROR"], rows)?;
             }
-            Self::Show { id } => print_job(&*service.find(&id).await?)?,
+            Self::Show { id } => print_job(&service.find(&id, &operator()).await?)?,
             Self::Enqueue { queue, pattern, data, delayed } => {
                 let pattern = typed_pattern(&pattern);
                 let data: &RawValue = serde_json::from_str(&data).ok().context("the data is not JSON")?;
@@ -112,7 +120,7 @@ impl Command {
             }
             Self::Replay(choice) => choice.apply(&service, Action::Replayed).await?,
             Self::Discard(choice) => choice.apply(&service, Action::Discarded).await?,
-            Self::TakeIn { queue } => writeln!(out, "{} taken in", service.take_in(&queue).await?)?,
+            Self::TakeIn { queue } => writeln!(out, "{} taken in", service.take_in(&queue, &operator()).await?)?,
         }
         Ok(())
     }
@@ -120,7 +128,7 @@ impl Command {
 
 async fn print_queues(service: &JobService) -> anyhow::Result<()> {
     let mut rows = vec![];
-    for queue in service.queues().await? {
+    for queue in service.queues(&operator()).await? {
         let patterns: Vec<_> =
             queue.patterns.iter().map(|tally| format!("{} ({})", tally.pattern, tally.total)).collect();
         rows.push([
@@ -135,14 +143,13 @@ async fn print_queues(service: &JobService) -> anyhow::Result<()> {
     Ok(print_table(["QUEUE", "OWNER", "DEPTH", "FAILURES", "DEAD LETTERS", "PATTERNS"], rows)?)
 }
 
-fn print_job(job: &Job) -> std::io::Result<()> {
-    let order = &job.order;
+fn print_job(job: &jobs::JobView) -> std::io::Result<()> {
     for (name, value) in
-        [("queue", &*order.queue), ("pattern", &order.pattern), ("status", job.status.into()), ("data", &order.data)]
+        [("queue", &*job.queue), ("pattern", &job.pattern), ("status", job.status.into()), ("data", &job.data)]
     {
         writeln!(std::io::stdout(), "{name}: {}", printable(value))?;
     }
-    if order.possible_repeat {
+    if job.possible_repeat {
         writeln!(std::io::stdout(), "possible repeat: an earlier job may be the same message")?;
     }
     let attempts = job.attempts.iter().map(|attempt| {

@@ -26,7 +26,7 @@ use anyhow::anyhow;
 use clap::{CommandFactory, Parser, Subcommand};
 use docket_domain::{Asker, PersonId};
 use docket_ingest::Intake;
-use docket_store::Store;
+use docket_store::{Database, Session, Store};
 use output::{print_table, printable, with_progress};
 
 use crate::{
@@ -150,6 +150,10 @@ async fn open_write_path() -> anyhow::Result<(Store, Arc<Intake>)> {
     let (store, intake, writer) = write_path(database::open().await?, &config);
     tokio::spawn(writer);
     Ok((store, intake))
+}
+
+fn session(database: &Database) -> Session {
+    Session::new(database, &operator())
 }
 
 /// Who the log names for what a command does.

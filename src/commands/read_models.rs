@@ -1,3 +1,4 @@
+use super::session;
 use clap::Args;
 use docket_domain::Vocabulary;
 use docket_projections::{rebuild, reports::ReportName};
@@ -7,8 +8,10 @@ use crate::database;
 
 #[derive(Args)]
 pub struct Rebuild {
-    /// work_items, exceptions, rule_failures, articles, directory, proposals, jobs or restated [default: all of these].
-    /// Or indexes: the deadlines and lookups, during which nothing can be written
+    #[arg(help = format!(
+        "{} [default: all of these]. Or indexes: the deadlines and lookups, during which nothing can be written",
+        rebuild::names()
+    ))]
     projection: Option<String>,
 }
 
@@ -40,7 +43,7 @@ pub struct Report {
 
 impl Report {
     pub async fn run(self) -> anyhow::Result<()> {
-        let table = self.name.read(database::open().await?.pool()).await?;
+        let table = self.name.read(&session(&database::open().await?)).await?;
         Ok(print_rows(self.format, &table.columns, table.rows.into_iter().map(Into::into))?)
     }
 }

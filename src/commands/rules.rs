@@ -12,9 +12,9 @@ use docket_domain::{
     rules::{Publish, Rules},
 };
 use docket_projections::{backtest, rule_versions};
-use docket_store::{Store, chain::digest_of, history};
+use docket_store::{Store, chain::digest_of};
 
-use super::{open_write_path, operator, print_table, with_progress};
+use super::{open_write_path, operator, print_table, session, with_progress};
 use crate::database;
 
 /// The first line of what `show` prints. It is not part of the book.
@@ -101,13 +101,13 @@ impl Command {
             Self::Show { version } => {
                 let database = database::open().await?;
                 let (version, source) = match version {
-                    Some(version) => (version, rule_versions::find(database.pool(), version).await?.source),
-                    None => history::rules(database.pool(), None).await.map(|book| (book.version, book.source))?,
+                    Some(version) => (version, rule_versions::find(&session(&database), version).await?.source),
+                    None => session(&database).rule_book().await.map(|book| (book.version, book.source))?,
                 };
                 write!(out, "{}{version}{}\n{source}", BASE.0, BASE.1)?;
             }
             Self::List => {
-                let versions = rule_versions::after(0).all(database::open().await?.pool()).await?.into_iter();
+                let versions = rule_versions::after(0).all(&session(&database::open().await?)).await?.into_iter();
                 let rows = versions.map(|one| {
                     [
                         one.version.to_string(),
@@ -121,13 +121,15 @@ impl Command {
             Self::Diff { from_or_to, to } => {
                 let database = database::open().await?;
                 let named = async |name: Option<String>| match name.as_deref().map(|name| (name, name.parse())) {
-                    None => history::rules(database.pool(), None)
+                    None => session(&database)
+                        .rule_book()
                         .await
                         .map(|book| (format!("version {}", book.version), book.source))
                         .map_err(Into::into),
-                    Some((_, Ok(version))) => {
-                        Ok((format!("version {version}"), rule_versions::find(database.pool(), version).await?.source))
-                    }
+                    Some((_, Ok(version))) => Ok((
+                        format!("version {version}"),
+                        rule_versions::find(&session(&database), version).await?.source,
+                    )),
                     Some((file, Err(_))) => Draft::read(file.as_ref()).map(|draft| (file.into(), draft.source)),
                 };
                 let (from, to) = if to.is_some() { (Some(from_or_to), to) } else { (None, Some(from_or_to)) };
@@ -160,7 +162,7 @@ impl Command {
             }
             Self::Revert { version, mut options } => {
                 let (store, _) = open_write_path().await?;
-                let source = rule_versions::find(store.pool(), version).await?.source;
+                let source = rule_versions::find(&session(store.database()), version).await?.source;
                 options.reason.get_or_insert(format!("Back to version {version}"));
                 options.publish(&store, Publish { source, ..Publish::default() }).await?;
             }
@@ -171,14 +173,15 @@ impl Command {
 
 /// The version in force, unless the draft's author may not have seen it.
 async fn known_version(store: &Store, draft: &Draft, working_copy: &Option<Text>) -> anyhow::Result<u32> {
-    let in_force = history::rules(store.pool(), None).await?;
+    let in_force = session(store.database()).rule_book().await?;
     if let Some(base) = draft.base.filter(|base| *base > in_force.version) {
         bail!(
             "this file is based on version {base} of another log; see docket rules diff FILE, and to publish it here add --replaces {}",
             in_force.version
         );
     }
-    let later = rule_versions::after(draft.base.unwrap_or(in_force.version - 1)).all(store.pool()).await?;
+    let later =
+        rule_versions::after(draft.base.unwrap_or(in_force.version - 1)).all(&session(store.database())).await?;
     let is_known = |one: &&rule_versions::RuleVersion| match draft.base {
         Some(_) => working_copy.is_some() && one.working_copy == *working_copy,
         None => [&*operator().person, "docket"].contains(&&*one.by),
@@ -197,7 +200,7 @@ async fn known_version(store: &Store, draft: &Draft, working_copy: &Option<Text>
 
 impl Options {
     async fn publish(self, store: &Store, publish: Publish) -> anyhow::Result<()> {
-        let (old, mut out) = (history::rules(store.pool(), None).await?, std::io::stdout());
+        let (old, mut out) = (session(store.database()).rule_book().await?, std::io::stdout());
         if publish.source == old.source {
             return Ok(writeln!(out, "version {} is already this", old.version)?);
         }

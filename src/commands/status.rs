@@ -1,5 +1,6 @@
 use std::io::Write;
 
+use super::session;
 use docket_projections::rule_failures;
 use docket_store::status::seconds_since;
 use jiff::{SignedDuration, Timestamp};
@@ -11,7 +12,7 @@ pub async fn run(json: bool) -> anyhow::Result<()> {
     let database = database::open_existing().await?;
     anyhow::ensure!(database.is_migrated(), "the log is of an earlier version of Docket; docket serve upgrades it");
     let (mut status, mut out, config) =
-        (rule_failures::status(database.pool()).await?, std::io::stdout(), config::Config::load()?);
+        (rule_failures::status(&session(&database)).await?, std::io::stdout(), config::Config::load()?);
     if let Ok(buses) = config.buses() {
         docket_ingest::add_depths(&mut status, &config.wiring(), &buses).await;
     }

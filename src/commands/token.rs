@@ -1,8 +1,9 @@
+use super::session;
 use anyhow::ensure;
 use clap::Subcommand;
-use docket_api::auth::tokens;
 use docket_domain::{PersonId, Scope, Vocabulary, calendar::Allowance};
 use docket_store::now;
+use docket_store::tokens;
 
 use super::print_table;
 use crate::database;
@@ -36,7 +37,7 @@ impl Command {
         match self {
             Self::Create { person, scopes, expires_in } => {
                 let expires_at = expires_in.map(|life| now().checked_add(life.length)).transpose()?;
-                println!("{}", tokens::create(database.pool(), &person, &scopes, expires_at).await?);
+                println!("{}", tokens::create(&session(&database), &person, &scopes, expires_at).await?);
             }
             Self::List => {
                 let row = |token: tokens::TokenRecord| {
@@ -57,11 +58,11 @@ impl Command {
                 };
                 print_table(
                     ["ID", "PERSON", "SCOPES", "CREATED", "STATE"],
-                    tokens::list(database.pool()).await?.into_iter().map(row),
+                    tokens::list(&session(&database)).await?.into_iter().map(row),
                 )?;
             }
             Self::Revoke { token } => {
-                ensure!(tokens::revoke(database.pool(), token.trim()).await?, "there is no such token")
+                ensure!(tokens::revoke(&session(&database), token.trim()).await?, "there is no such token")
             }
         }
         Ok(())

@@ -11,10 +11,9 @@ use std::{
 };
 
 use anyhow::{Context, anyhow};
-use docket_api::auth::tokens;
 use docket_broker::{Broker, Buses};
-use docket_domain::Scope;
-
+use docket_domain::{Asker, Scope};
+use docket_store::tokens;
 pub use postgres::Postgres;
 pub use process::{Tethered, free_ports};
 pub use rabbitmq::RabbitMq;
@@ -111,7 +110,8 @@ pub(crate) async fn run() -> anyhow::Result<()> {
         .await
         .map_err(|_| anyhow!(service.readiness.problems().join("; ")))?;
 
-    let token = tokens::create(service.store.pool(), &demo::VISITOR.parse()?, Scope::VARIANTS, None).await?;
+    let token =
+        tokens::create(&service.store.session(Asker::docket()), &demo::VISITOR.parse()?, Scope::VARIANTS, None).await?;
     let (url, config_path) = (format!("http://{}", service.address), config_path.display());
     println!(
         r#"

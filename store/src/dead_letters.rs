@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
-use docket_domain::Text;
+use docket_domain::{
+    Scope::{Admin, Audit},
+    Text,
+};
 use jiff::Timestamp;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
-use sqlx::{PgConnection, PgExecutor, PgPool};
+use sqlx::{PgConnection, PgExecutor};
 
 use crate::{
-    Inbound, Listing, Original, StoreError,
+    Inbound, Listing, Original, Session, StoreError,
     inbox::{self, bind_originals},
 };
 
@@ -33,38 +36,40 @@ pub struct DeadLetter {
 
 pub fn list(status: Option<DeadLetterStatus>, queue: Option<Text>) -> Listing<DeadLetter> {
     let summaries = "(SELECT id, status, queue, reason, received_at, closed_at, closed_by FROM dead_letters) AS letter";
-    Listing::new(summaries, "to_json(letter)", "id")
+    Listing::new(&[Audit, Admin], summaries, "to_json(letter)", "id")
         .filter("status = $?", status.map(|status| Text::from(status.to_string())))
         .filter("queue = $?", queue)
 }
 
-pub async fn find(pool: &PgPool, id: i64) -> Result<Option<DeadLetter>, StoreError> {
-    Ok(list(None, None).filter("id = $?", Some(id)).all(pool).await?.pop())
+pub async fn find(session: &Session, id: i64) -> Result<Option<DeadLetter>, StoreError> {
+    Ok(list(None, None).filter("id = $?", Some(id)).all(session).await?.pop())
 }
 
 /// Oldest first.
-pub async fn waiting(pool: &PgPool) -> Result<Vec<i64>, StoreError> {
-    Ok(sqlx::query_scalar("SELECT id FROM dead_letters WHERE status = 'Waiting' ORDER BY id").fetch_all(pool).await?)
+pub async fn waiting(session: &Session) -> Result<Vec<i64>, StoreError> {
+    Ok(sqlx::query_scalar("SELECT id FROM dead_letters WHERE status = 'Waiting' ORDER BY id")
+        .fetch_all(session.pool_for(&[Admin])?)
+        .await?)
 }
 
 /// Their ids with their bodies' lengths, oldest first.
-pub async fn sizes(pool: &PgPool, ids: &[i64]) -> Result<Vec<(i64, i64)>, StoreError> {
+pub async fn sizes(session: &Session, ids: &[i64]) -> Result<Vec<(i64, i64)>, StoreError> {
     let query = "SELECT id, octet_length(body)::bigint FROM dead_letters WHERE id = ANY($1) ORDER BY id";
-    Ok(sqlx::query_as(query).bind(ids).fetch_all(pool).await?)
+    Ok(sqlx::query_as(query).bind(ids).fetch_all(session.pool_for(&[Admin])?).await?)
 }
 
-pub async fn originals(pool: &PgPool, ids: &[i64]) -> Result<Vec<(i64, Original)>, StoreError> {
-    inbox::read(pool, "dead_letters", ids, usize::MAX).await
+pub async fn originals(session: &Session, ids: &[i64]) -> Result<Vec<(i64, Original)>, StoreError> {
+    inbox::read(session.pool_for(&[Admin])?, "dead_letters", ids, usize::MAX).await
 }
 
 /// The same where a client chooses them. It fails rather than read very much.
-pub async fn originals_if_modest(pool: &PgPool, ids: &[i64]) -> Result<Vec<(i64, Original)>, StoreError> {
-    inbox::read(pool, "dead_letters", ids, crate::bounded::MAX_READ_BYTES).await
+pub async fn originals_if_modest(session: &Session, ids: &[i64]) -> Result<Vec<(i64, Original)>, StoreError> {
+    inbox::read(session.pool_for(&[Audit])?, "dead_letters", ids, crate::bounded::MAX_READ_BYTES).await
 }
 
 /// Takes a letter off the list. Its bytes are kept, and it can still be retried.
-pub async fn discard(pool: &PgPool, id: i64, by: &str) -> Result<(), StoreError> {
-    close(pool, DeadLetterStatus::Discarded, &[(id, by.into())]).await
+pub async fn discard(session: &Session, id: i64) -> Result<(), StoreError> {
+    close(session.pool_for(&[Admin])?, DeadLetterStatus::Discarded, &[(id, session.asker().person.to_string())]).await
 }
 
 /// Each letter comes with who closes it.

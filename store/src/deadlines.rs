@@ -79,8 +79,10 @@ pub(crate) async fn postpone(pool: &PgPool, subject: &Subject) -> Result<(), Sto
     Ok(query.bind(subject.to_string()).execute(pool).await.map(drop)?)
 }
 
-/// Soonest first.
-pub async fn of_subjects(pool: &PgPool, subjects: &[Subject]) -> Result<Vec<(Subject, StoredDeadline)>, StoreError> {
+pub(crate) async fn of_subjects(
+    pool: &PgPool,
+    subjects: &[Subject],
+) -> Result<Vec<(Subject, StoredDeadline)>, StoreError> {
     let names: Vec<_> = subjects.iter().map(Subject::to_string).collect();
     let query = sqlx::query_as("SELECT subject, entries FROM deadlines WHERE subject = ANY($1)").bind(names);
     let mut found = vec![];

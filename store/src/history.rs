@@ -16,11 +16,7 @@ use jiff_sqlx::ToSqlx;
 use sqlx::{PgExecutor, Row, postgres::PgRow};
 use tokio::{sync::mpsc, task::JoinHandle};
 
-use crate::{
-    Database, StoreError,
-    bounded::{MAX_READ_BYTES, size_of_row},
-    now,
-};
+use crate::{Database, StoreError, bounded::size_of_row, now};
 
 const CHUNK: usize = 4000;
 const CHUNK_BYTES: usize = 4 << 20;
@@ -81,15 +77,6 @@ pub async fn of_subjects(
     as_of: Option<Timestamp>,
 ) -> Result<Vec<History>, StoreError> {
     of_subjects_within(executor, subjects, as_of, usize::MAX).await
-}
-
-/// The same, but it fails rather than read very much. One subject alone is always read.
-pub async fn of_subjects_if_modest(
-    executor: impl PgExecutor<'_>,
-    subjects: &[Subject],
-    as_of: Option<Timestamp>,
-) -> Result<Vec<History>, StoreError> {
-    of_subjects_within(executor, subjects, as_of, MAX_READ_BYTES).await
 }
 
 pub(crate) async fn of_subjects_within(

@@ -26,10 +26,6 @@ pub(crate) async fn read(
     Ok(found.into_values().collect())
 }
 
-pub async fn subject_under(pool: &sqlx::PgPool, lookup: Lookup) -> Result<Option<Subject>, StoreError> {
-    Ok(read(&mut *pool.acquire().await?, vec![lookup]).await?.pop().and_then(|(_, mut subjects)| subjects.pop()))
-}
-
 pub(crate) async fn write(connection: &mut PgConnection, changes: &[IndexChange]) -> Result<(), StoreError> {
     let rows = |lookups: fn(&IndexChange) -> &[Lookup]| -> (Vec<_>, Vec<_>) {
         let of = |change| lookups(change).iter().map(move |lookup| (lookup.to_string(), change.subject.to_string()));

@@ -1,7 +1,7 @@
 //! Effects that are committed and not yet delivered.
 
 use docket_domain::{
-    Text,
+    Scope, Text,
     kernel::{AnyEffect, Destination, Outgoing, Routing},
 };
 use jiff::Timestamp;
@@ -10,7 +10,7 @@ use serde::Deserialize;
 use sqlx::{PgConnection, PgExecutor, PgPool, Row, types::Json};
 use uuid::Uuid;
 
-use crate::{Listing, StoreError, bounded, now};
+use crate::{Listing, Session, StoreError, bounded, now};
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Delivery {
@@ -111,26 +111,29 @@ pub async fn postpone(pool: &PgPool, number: i64, error: Text, next: Option<Time
 }
 
 /// Ends a row's parking or back-off. Returns false if it is no longer there.
-pub async fn retry(pool: &PgPool, number: i64) -> Result<bool, StoreError> {
+pub async fn retry(session: &Session, number: i64) -> Result<bool, StoreError> {
     let query = sqlx::query("UPDATE outbox SET next_attempt_at = $2 WHERE number = $1");
-    Ok(query.bind(number).bind(now().to_sqlx()).execute(pool).await?.rows_affected() > 0)
+    Ok(query.bind(number).bind(now().to_sqlx()).execute(session.pool_for(&[Scope::Admin])?).await?.rows_affected() > 0)
 }
 
 /// The same for all that have failed. Returns how many.
-pub async fn retry_all(pool: &PgPool) -> Result<u64, StoreError> {
+pub async fn retry_all(session: &Session) -> Result<u64, StoreError> {
     let query = sqlx::query("UPDATE outbox SET next_attempt_at = $1 WHERE attempts > 0");
-    Ok(query.bind(now().to_sqlx()).execute(pool).await?.rows_affected())
+    Ok(query.bind(now().to_sqlx()).execute(session.pool_for(&[Scope::Admin])?).await?.rows_affected())
 }
 
 /// Deletes a parked row. Returns false if there is no such row.
-pub async fn discard(pool: &PgPool, number: i64, by: &str) -> Result<bool, StoreError> {
+pub async fn discard(session: &Session, number: i64) -> Result<bool, StoreError> {
     let query = sqlx::query_scalar("DELETE FROM outbox WHERE number = $1 AND next_attempt_at IS NULL RETURNING thread");
-    let ordering_key: Option<String> = query.bind(number).fetch_optional(pool).await?;
+    let ordering_key: Option<String> = query.bind(number).fetch_optional(session.pool_for(&[Scope::Admin])?).await?;
     Ok(ordering_key
-        .inspect(|ordering_key| tracing::warn!(thread = ordering_key, by, "a parked delivery was discarded"))
+        .inspect(|ordering_key| {
+            tracing::warn!(thread = ordering_key, by = &*session.asker().person, "a parked delivery was discarded")
+        })
         .is_some())
 }
 
 pub fn list(parked: Option<bool>) -> Listing<Delivery> {
-    Listing::new("outbox", "to_json(outbox)", "number").filter("(next_attempt_at IS NULL) = $?", parked)
+    Listing::new(&[Scope::Admin], "outbox", "to_json(outbox)", "number")
+        .filter("(next_attempt_at IS NULL) = $?", parked)
 }

@@ -24,7 +24,7 @@ pub struct Changed<'a, A: Decider> {
 }
 
 impl<'a> Progress<'a> {
-    /// From nothing to the present state. `dossiers` are the histories, folded.
+    /// From nothing to the present state. `subject_states` are the histories, folded.
     pub fn whole(histories: &'a [History], subject_states: &'a [SubjectState]) -> Self {
         let each = |(history, subject_state): (&'a History, _)| {
             history.events.iter().map(move |(position, event)| (*position, event, &history.subject, subject_state))
@@ -56,7 +56,8 @@ impl<'a> Progress<'a> {
 pub struct Rows {
     pub table: &'static str,
     pub count: usize,
-    changing: &'static [&'static str],
+    /// All columns but `id` and `position`, which keep their first values.
+    changing: Vec<String>,
     values: Values,
 }
 
@@ -67,20 +68,18 @@ enum Values {
 }
 
 impl Rows {
-    /// Their fields are named like the table's columns. A row that exists gets new values only in the `changing` ones.
-    pub fn of(
-        table: &'static str,
-        changing: &'static [&'static str],
-        rows: Vec<impl Serialize>,
-    ) -> Result<Self, StoreError> {
+    /// Their fields are named like the table's columns.
+    pub fn of(table: &'static str, rows: Vec<impl Serialize>) -> Result<Self, StoreError> {
+        let first = serde_json::to_value(rows.first())?;
+        let columns = first.as_object().into_iter().flat_map(|row| row.keys());
+        let changing = columns.filter(|column| !["id", "position"].contains(&column.as_str())).cloned().collect();
         Ok(Self { table, count: rows.len(), changing, values: Values::Json(serde_json::to_string(&rows)?) })
     }
 
-    /// For a table that has a text `id`, a `position`, a `document` and then only text. `changing` names all from
-    /// `document` on.
+    /// For a table that has a text `id`, a `position`, a `document` and then only the `text_columns`.
     pub fn documents<const TEXTS: usize>(
         table: &'static str,
-        changing: &'static [&'static str],
+        text_columns: [&str; TEXTS],
         rows: impl Iterator<Item = (impl ToString, i64, impl Serialize, [Option<String>; TEXTS])>,
     ) -> Result<Self, StoreError> {
         let (mut ids, mut positions, mut documents, mut columns) = (vec![], vec![], vec![], vec![vec![]; TEXTS]);
@@ -90,6 +89,7 @@ impl Rows {
             documents.push(serde_json::to_string(&document)?);
             std::iter::zip(&mut columns, texts).for_each(|(column, text)| column.push(text));
         }
+        let changing = ["document"].into_iter().chain(text_columns).map(Into::into).collect();
         Ok(Self { table, count: ids.len(), changing, values: Values::Documents(ids, positions, documents, columns) })
     }
 

@@ -1,11 +1,11 @@
 //! How a deployment is doing, as its database shows it.
 
-use docket_domain::FEATURES;
+use docket_domain::{FEATURES, Scope};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use sqlx::{PgPool, types::Json};
+use sqlx::types::Json;
 
-use crate::{StoreError, leases::INSTANCES, now};
+use crate::{Session, StoreError, leases::INSTANCES, now};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Status {
@@ -51,11 +51,11 @@ pub struct DestinationStatus {
     pub oldest: Option<Timestamp>,
 }
 
-pub async fn read(pool: &PgPool) -> Result<Status, StoreError> {
+pub async fn read(session: &Session) -> Result<Status, StoreError> {
     let query = format!(include_str!("sql/status.sql"), instances = INSTANCES);
     let Json(status) = sqlx::query_scalar(&query)
         .bind(Vec::from_iter(FEATURES.catalog.lanes().iter().map(|lane| lane.0)))
-        .fetch_one(pool)
+        .fetch_one(session.pool_for(&[Scope::Admin])?)
         .await?;
     Ok(status)
 }

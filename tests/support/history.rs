@@ -71,9 +71,8 @@ impl Site {
 
     pub async fn read_models(&self) -> Vec<Vec<String>> {
         let mut all = vec![];
-        for table in
-            ["work_items", "exceptions", "rule_failures", "articles", "roles", "people", "calls", "proposals", "jobs"]
-        {
+        let kept_current = docket_projections::READ_MODELS.iter().filter(|model| model.name != "restated");
+        for table in kept_current.flat_map(|model| model.tables) {
             all.push(self.rows(&format!("TABLE {table}")).await);
         }
         all

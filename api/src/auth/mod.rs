@@ -1,10 +1,9 @@
 //! Who is calling, and what they may do.
 
 mod oidc;
-pub mod tokens;
 
 use docket_domain::Asker;
-use docket_store::Store;
+use docket_store::{Store, tokens};
 pub use oidc::{Oidc, OidcSettings};
 
 #[derive(Debug, thiserror::Error)]
@@ -27,6 +26,10 @@ pub(crate) fn bearer(header: &str) -> Option<&str> {
 pub(crate) async fn authenticate(token: &str, store: &Store, oidc: Option<&Oidc>) -> Result<Asker, AuthError> {
     match oidc {
         Some(oidc) if !token.starts_with(tokens::PREFIX) => oidc.verify(token, store.flush_signal()).await,
-        _ => tokens::verify(store.pool(), token).await,
+        _ => {
+            let found = tokens::bearer_of(store.pool(), token).await;
+            let found = found.inspect_err(|error| tracing::warn!("cannot check a token: {error}"));
+            found.map_err(|_| AuthError::Unavailable)?.ok_or(AuthError::Unknown)
+        }
     }
 }

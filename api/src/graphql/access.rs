@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use async_graphql::{Context, Guard};
 use docket_domain::{Asker, Scope, kernel::Command};
-use sqlx::PgPool;
+use docket_store::{Listing, Session};
+use serde::de::DeserializeOwned;
 
 use super::{
     budget::Budget,
@@ -22,12 +23,24 @@ impl<const N: usize> Guard for Needs<N> {
 }
 
 pub(super) trait Access {
-    fn asker(&self) -> &Asker;
+    fn session(&self) -> &Session;
     fn services(&self) -> &Services;
     fn budget(&self) -> &Budget;
 
-    fn pool(&self) -> &PgPool {
-        self.services().store.pool()
+    fn asker(&self) -> &Asker {
+        self.session().asker()
+    }
+
+    /// The one row of a listing, if the asker may see it.
+    async fn find<T: DeserializeOwned + Send + Unpin + 'static>(&self, listing: Listing<T>) -> Answered<Option<T>> {
+        Ok(listing.all(self.session()).await?.pop())
+    }
+
+    /// The row that the asker's command has just changed. Whoever was allowed to change it is shown the result, even
+    /// someone who has thereby left its readers. It is missing only if someone has damaged the read model.
+    async fn written<T: DeserializeOwned + Send + Unpin + 'static>(&self, listing: Listing<T>) -> Answered<T> {
+        let row = listing.all(&self.services().store.session(Asker::docket())).await?.pop();
+        row.ok_or_else(|| Failure::new("FAILED", "the change is recorded, but its read model lacks it; rebuild that"))
     }
 
     /// Commits the command in the asker's name.
@@ -37,7 +50,7 @@ pub(super) trait Access {
 }
 
 impl Access for Context<'_> {
-    fn asker(&self) -> &Asker {
+    fn session(&self) -> &Session {
         self.data_unchecked()
     }
 

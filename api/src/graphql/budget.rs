@@ -14,7 +14,7 @@ use async_graphql::{
 };
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
-use super::refusal;
+use super::errors::{TOO_LARGE, refusal};
 
 pub(super) const TIMEOUT: Duration = Duration::from_secs(30);
 /// All amounts are roughly bytes of memory.
@@ -114,7 +114,7 @@ impl Extension for Metering {
             biased;
             () = budget.supervise() => refusal("ANSWER_TOO_LARGE", TOO_LARGE.into()),
             response = next.run(context, operation) => response,
-            () = tokio::time::sleep(TIMEOUT) => refusal("TIMEOUT", super::Timeout.to_string()),
+            () = tokio::time::sleep(TIMEOUT) => refusal("TIMEOUT", Timeout.to_string()),
         }
     }
 
@@ -139,8 +139,6 @@ impl Extension for Metering {
     }
 }
 
-pub(super) const TOO_LARGE: &str = "the answer would be too large; ask for smaller pages or fewer nested lists. A mutation in the request may have been recorded";
-
 pub(super) fn size_inside(value: &Value) -> usize {
     match value {
         Value::String(text) => text.len(),
@@ -149,3 +147,7 @@ pub(super) fn size_inside(value: &Value) -> usize {
         _ => 0,
     }
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error("the request took more than {TIMEOUT:?}")]
+pub(crate) struct Timeout;

@@ -8,11 +8,15 @@ use jiff::Timestamp;
 use super::{
     access::{Access, Needs},
     errors::{Answered, Failure},
-    loaders::{OriginalOf, load},
+    loaders::{load, related},
     paging::{Paged, page, page_cost},
     scalars::optional_text,
 };
 use docket_domain::Scope::{Admin, Audit};
+
+related!(OriginalOf(i64) -> Arc<Original> = |session, ids| {
+    dead_letters::originals_if_modest(session, &ids).await?.into_iter().map(|(id, original)| (id, original.into(), 0))
+});
 
 #[derive(Default)]
 pub(super) struct DeadLetterQueries;
@@ -36,7 +40,7 @@ impl DeadLetterQueries {
     /// One of them.
     #[graphql(guard = "Needs([Audit])")]
     async fn dead_letter(&self, context: &Context<'_>, id: ID) -> Answered<Option<DeadLetter>> {
-        Ok(dead_letters::find(context.pool(), id.parse().unwrap_or_default()).await?.map(DeadLetter::from))
+        Ok(dead_letters::find(context.session(), id.parse().unwrap_or_default()).await?.map(DeadLetter::from))
     }
 }
 
@@ -49,7 +53,7 @@ impl DeadLetterMutations {
     #[graphql(guard = "Needs([Admin])")]
     async fn retry_dead_letter(&self, context: &Context<'_>, id: ID) -> Answered<DeadLetter> {
         let id = id.parse().unwrap_or_default();
-        context.services().intake.retry(&[id], &context.asker().person).await?;
+        context.services().intake.retry(&[id], context.asker()).await?;
         DeadLetter::find(context, id).await
     }
 
@@ -59,9 +63,9 @@ impl DeadLetterMutations {
     async fn retry_dead_letters(&self, context: &Context<'_>, ids: Option<Vec<ID>>) -> Answered<usize> {
         let ids = match ids {
             Some(ids) => ids.iter().filter_map(|id| id.parse().ok()).collect(),
-            None => dead_letters::waiting(context.pool()).await?,
+            None => dead_letters::waiting(context.session()).await?,
         };
-        let results = context.services().intake.retry(&ids, &context.asker().person).await?;
+        let results = context.services().intake.retry(&ids, context.asker()).await?;
         Ok(results.iter().filter(|(_, result)| result.is_ok()).count())
     }
 
@@ -69,7 +73,7 @@ impl DeadLetterMutations {
     #[graphql(guard = "Needs([Admin])")]
     async fn discard_dead_letter(&self, context: &Context<'_>, id: ID) -> Answered<DeadLetter> {
         let id = id.parse().unwrap_or_default();
-        dead_letters::discard(context.pool(), id, &context.asker().person).await?;
+        dead_letters::discard(context.session(), id).await?;
         DeadLetter::find(context, id).await
     }
 }
@@ -119,7 +123,7 @@ impl DeadLetter {
 
 impl DeadLetter {
     async fn find(context: &Context<'_>, id: i64) -> Answered<Self> {
-        let found = dead_letters::find(context.pool(), id).await?;
+        let found = dead_letters::find(context.session(), id).await?;
         found.map(Self::from).ok_or_else(|| Failure::new("DEAD_LETTER_NOT_FOUND", "there is no such dead letter"))
     }
 

@@ -48,19 +48,19 @@ impl DeliveryMutations {
     /// Tries a parked or failing delivery again now. False if it is no longer waiting.
     #[graphql(guard = "Needs([Admin])")]
     async fn retry_delivery(&self, context: &Context<'_>, id: ID) -> Answered<bool> {
-        Ok(outbox::retry(context.pool(), id.parse().unwrap_or_default()).await?)
+        Ok(outbox::retry(context.session(), id.parse().unwrap_or_default()).await?)
     }
 
     /// Gives up on a parked delivery, so that those behind it can go. False if it is not parked.
     #[graphql(guard = "Needs([Admin])")]
     async fn discard_delivery(&self, context: &Context<'_>, id: ID) -> Answered<bool> {
-        Ok(outbox::discard(context.pool(), id.parse().unwrap_or_default(), &context.asker().person).await?)
+        Ok(outbox::discard(context.session(), id.parse().unwrap_or_default()).await?)
     }
 
     /// Sends unrouted deliveries again with the message ids that they had; all, if none is named. Returns how many.
     #[graphql(guard = "Needs([Admin])")]
     async fn resend_unrouted(&self, context: &Context<'_>, ids: Option<Vec<ID>>) -> Answered<u64> {
-        Ok(unrouted::resend(context.pool(), ids.map(|ids| ids.iter().filter_map(|id| id.parse().ok()).collect()))
+        Ok(unrouted::resend(context.session(), ids.map(|ids| ids.iter().filter_map(|id| id.parse().ok()).collect()))
             .await?)
     }
 

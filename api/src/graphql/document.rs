@@ -8,8 +8,10 @@ use async_graphql::{
 
 use super::{
     budget::{PER_VALUE, size_inside},
-    coded,
+    errors::coded,
 };
+
+pub(crate) const MAX_REQUEST_BYTES: usize = 1024 * 1024;
 
 const MAX_SELECTIONS: usize = 10_000;
 /// Each is a query of its own.

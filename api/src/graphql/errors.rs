@@ -1,11 +1,13 @@
 use std::sync::Arc;
 
-use async_graphql::ErrorExtensions;
+use async_graphql::{ErrorExtensions, Response, ServerError};
 use docket_domain::{Refusal, ValueError, rules::RuleError};
 use docket_projections::ProjectionError;
 use docket_store::{Rejection, StoreError};
 
 use crate::JobError;
+
+pub(super) const TOO_LARGE: &str = "the answer would be too large; ask for smaller pages or fewer nested lists. A mutation in the request may have been recorded";
 
 /// An error with a stable `extensions.code`. It has no `Display`, so that `?` cannot lose the code.
 #[derive(Clone)]
@@ -61,10 +63,11 @@ impl From<Rejection> for Failure {
 
 impl From<Arc<StoreError>> for Failure {
     fn from(error: Arc<StoreError>) -> Self {
-        if matches!(*error, StoreError::TooLarge) {
-            return Self::new("ANSWER_TOO_LARGE", super::budget::TOO_LARGE);
+        match &*error {
+            StoreError::TooLarge => return Self::new("ANSWER_TOO_LARGE", TOO_LARGE),
+            StoreError::Refused(refusal) => return refusal.clone().into(),
+            _ => tracing::error!("a query failed: {error}"),
         }
-        tracing::error!("a query failed: {error}");
         match *error {
             StoreError::Database(_) | StoreError::Timeout => Self::new("UNAVAILABLE", "the database did not answer"),
             _ => Self::new("FAILED", "stored data cannot be read; see Docket's log"),
@@ -98,7 +101,12 @@ impl From<ProjectionError> for Failure {
     }
 }
 
-/// For the row that a mutation has just committed. It is missing only if someone has damaged the read model.
-pub(super) fn written<T>(row: Option<T>) -> Answered<T> {
-    row.ok_or_else(|| Failure::new("FAILED", "the change is recorded, but its read model lacks it; rebuild that"))
+pub(super) fn coded(code: &'static str, message: String) -> ServerError {
+    let mut error = ServerError::new(message, None);
+    error.extensions.get_or_insert_default().set("code", code);
+    error
+}
+
+pub(crate) fn refusal(code: &'static str, message: String) -> Response {
+    Response::from_errors(vec![coded(code, message)])
 }

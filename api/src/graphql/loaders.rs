@@ -6,18 +6,9 @@ use async_graphql::{
     Context,
     dataloader::{DataLoader, Loader},
 };
-use docket_domain::{
-    ArticleId, WorkItemId,
-    kernel::{Subject, SubjectState},
-};
-use docket_projections::{
-    approvals::{self, ArticleView},
-    exceptions::{self, ExceptionView},
-    work_items::{self, WorkItemView},
-};
-use docket_store::{Original, StoreError, dead_letters, deadlines, deadlines::StoredDeadline, history};
+use docket_domain::kernel::{Subject, SubjectState};
+use docket_store::{Session, StoreError};
 use jiff::Timestamp;
-use sqlx::PgPool;
 
 use super::{
     access::Access,
@@ -28,7 +19,7 @@ use super::{
 /// For all the times of one request together.
 const MAX_PAST_BYTES: usize = 16 << 20;
 
-pub(super) struct Related(pub PgPool);
+pub(super) struct Related(pub Session);
 
 /// All that is related to `key`.
 pub(super) async fn load<K, V>(context: &Context<'_>, key: K) -> Answered<Vec<V>>
@@ -45,55 +36,41 @@ where
 }
 
 /// With their size. They are shared until they are paid for, because any number of fields may ask for the same.
-type Found<V> = (Arc<Vec<V>>, usize);
+pub(super) type Found<V> = (Arc<Vec<V>>, usize);
 
 /// Declares a key, and how to fetch each `(id, value, size)` for many of them.
 macro_rules! related {
-    ($key:ident($id:ty) -> $value:ty = |$pool:ident, $ids:ident| $rows:expr) => {
+    ($key:ident($id:ty) -> $value:ty = |$session:ident, $ids:ident| $rows:expr) => {
         #[derive(Clone, PartialEq, Eq, Hash)]
-        pub(super) struct $key(pub $id);
+        struct $key($id);
 
-        impl Loader<$key> for Related {
-            type Value = Found<$value>;
-            type Error = Arc<StoreError>;
+        impl async_graphql::dataloader::Loader<$key> for $crate::graphql::loaders::Related {
+            type Value = $crate::graphql::loaders::Found<$value>;
+            type Error = std::sync::Arc<docket_store::StoreError>;
 
-            async fn load(&self, keys: &[$key]) -> Result<HashMap<$key, Self::Value>, Arc<StoreError>> {
-                let ($pool, $ids) = (&self.0, keys.iter().map(|key| key.0.to_owned()).collect::<Vec<_>>());
-                let mut found: HashMap<_, Self::Value> = HashMap::new();
-                for (id, value, size) in $rows {
-                    let (values, bytes) = found.entry($key(id)).or_default();
-                    Arc::make_mut(values).push(value);
-                    *bytes += size;
-                }
-                Ok(found)
+            async fn load(&self, keys: &[$key]) -> Result<std::collections::HashMap<$key, Self::Value>, Self::Error> {
+                let ($session, $ids) = (&self.0, keys.iter().map(|key| key.0.to_owned()).collect::<Vec<_>>());
+                Ok($crate::graphql::loaders::by_key($rows, $key))
             }
         }
     };
 }
+pub(super) use related;
 
-related!(WorkItemWithId(WorkItemId) -> WorkItemView = |pool, ids| {
-    work_items::with_ids(&ids).all_if_modest(pool).await?.map(|(item, size)| (item.id.clone(), item, size))
-});
-related!(ExceptionsOf(WorkItemId) -> ExceptionView = |pool, ids| {
-    let found = exceptions::of_work_items(&ids).all_if_modest(pool).await?;
-    found.filter_map(|(exception, size)| Some((exception.id.subject.id::<WorkItemId>()?, exception, size)))
-});
-related!(ArticlesOf(WorkItemId) -> ArticleView = |pool, ids| {
-    let found = approvals::articles_of_work_items(&ids).all_if_modest(pool).await?;
-    found.filter_map(|(article, size)| Some((article.work_item_id()?, article, size)))
-});
-related!(ArticleWithId(ArticleId) -> ArticleView = |pool, ids| {
-    approvals::articles_with_ids(ids).all_if_modest(pool).await?.flat_map(|(article, size)| {
-        [&[article.id], &article.state.aliases[..]].concat().into_iter().map(move |id| (id, article.clone(), size))
-    })
-});
-related!(DeadlinesOf(Subject) -> StoredDeadline = |pool, ids| {
-    deadlines::of_subjects(pool, &ids).await?.into_iter().map(|(id, deadline)| (id, deadline, 0))
-});
-related!(OriginalOf(i64) -> Arc<Original> = |pool, ids| {
-    dead_letters::originals_if_modest(pool, &ids).await?.into_iter().map(|(id, original)| (id, original.into(), 0))
-});
-related!(StateAsOf((Timestamp, Subject)) -> Arc<SubjectState> = |pool, keys| states_as_of(pool, keys).await?);
+pub(super) fn by_key<I, K: Hash + Eq, V: Clone>(
+    rows: impl IntoIterator<Item = (I, V, usize)>,
+    key: fn(I) -> K,
+) -> HashMap<K, Found<V>> {
+    let mut found: HashMap<K, Found<V>> = HashMap::new();
+    for (id, value, size) in rows {
+        let (values, bytes) = found.entry(key(id)).or_default();
+        Arc::make_mut(values).push(value);
+        *bytes += size;
+    }
+    found
+}
+
+related!(StateAsOf((Timestamp, Subject)) -> Arc<SubjectState> = |session, keys| states_as_of(session, keys).await?);
 
 /// The time as of which something was asked for. What it refers to is then shown as of the same time.
 pub(super) type AsOf = Option<Timestamp>;
@@ -103,7 +80,7 @@ pub(super) async fn past(context: &Context<'_>, subject: Subject, as_of: Timesta
 }
 
 async fn states_as_of(
-    pool: &PgPool,
+    session: &Session,
     mut keys: Vec<(Timestamp, Subject)>,
 ) -> Result<Vec<((Timestamp, Subject), Arc<SubjectState>, usize)>, StoreError> {
     keys.sort();
@@ -114,7 +91,7 @@ async fn states_as_of(
         }
         let (as_of, subjects) =
             (of_one_time[0].0, Vec::from_iter(of_one_time.iter().map(|(_, subject)| subject.clone())));
-        for history in history::of_subjects_if_modest(pool, &subjects, Some(as_of)).await? {
+        for history in session.histories(&subjects, Some(as_of)).await? {
             bytes += history.excess_bytes + history.events.len() * PER_ROW;
             found.push(((as_of, history.subject.clone()), history.fold().into(), history.excess_bytes));
         }

@@ -59,11 +59,11 @@ pub(super) async fn try_page<Row: DeserializeOwned + Send + Unpin + 'static, Nod
         return Err(Failure::new("PAGE_SIZE", format!("first must be from 0 to {MAX_PAGE}")));
     }
     let after = after.map(|after| after.parse()).transpose().map_err(|_| Failure::invalid("after is not a cursor"))?;
-    let page = listing.page(context.pool(), after, size as usize).await?;
+    let page = listing.page(context.session(), after, size as usize).await?;
     context.budget().spend(page.sizes.iter().sum()).await;
     let total_count = match after.is_none() && !page.has_more {
         true => page.rows.len() as i64,
-        false if context.look_ahead().field("totalCount").exists() => listing.count(context.pool()).await?,
+        false if context.look_ahead().field("totalCount").exists() => listing.count(context.session()).await?,
         false => 0,
     };
     let mut connection = Connection::with_additional_fields(after.is_some(), page.has_more, Total { total_count });

@@ -5,7 +5,6 @@ use docket_domain::{
     rules::Publish,
 };
 use docket_projections::rule_versions::{self, RuleVersion};
-use docket_store::history;
 use jiff::Timestamp;
 
 use super::{
@@ -40,7 +39,7 @@ impl RuleQueries {
     /// Checks a draft, and says how it differs from the rules in force. `startBacktest` says what that would lead to.
     #[graphql(guard = "Needs([Analyse, Admin])", complexity = 50_000)]
     async fn preview_rules(&self, context: &Context<'_>, source: String) -> Answered<RulePreview> {
-        let old = history::rules(context.pool(), None).await?;
+        let old = context.session().rule_book().await?;
         let (changes, mistake) = match RULE_READER.parse_draft(&source) {
             Ok(draft) => (draft.changes_from(&RULE_READER.parse(&old.source).map_err(Refusal::from)?), None),
             Err(error) => (vec![], Some(RuleMistake { line: error.line, cause: error.cause })),
@@ -74,7 +73,7 @@ impl RuleMutations {
     #[graphql(guard = "Needs([Admin])", complexity = "50_000 + child_complexity")]
     async fn revert_rules(&self, context: &Context<'_>, to: u32, replaces: u32, reason: String) -> Answered<RuleBook> {
         let (reason, source) =
-            (Some(required_text("reason", reason)?), rule_versions::find(context.pool(), to).await?.source);
+            (Some(required_text("reason", reason)?), rule_versions::find(context.session(), to).await?.source);
         context.request(Publish { source, reason, replaces: Some(replaces), ..Publish::default() }).await?;
         RuleBook::find(context, None).await
     }
@@ -109,7 +108,7 @@ impl RuleBook {
 
 impl RuleBook {
     pub async fn find(context: &Context<'_>, version: Option<u32>) -> Answered<Self> {
-        let in_force = history::rules(context.pool(), None).await?;
+        let in_force = context.session().rule_book().await?;
         let version = version.unwrap_or(in_force.version);
         if version == 1 && in_force.published_at == Timestamp::default() {
             return Ok(Self {
@@ -120,7 +119,7 @@ impl RuleBook {
                 published_by: None,
             });
         }
-        Ok(rule_versions::find(context.pool(), version).await?.into())
+        Ok(rule_versions::find(context.session(), version).await?.into())
     }
 }
 

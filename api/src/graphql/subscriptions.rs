@@ -7,14 +7,19 @@ use std::{
 };
 
 use async_graphql::{ComplexObject, Context, ID, SimpleObject, Subscription};
-use docket_domain::{PersonId, exceptions::ExceptionId};
-use docket_projections::approvals::{self, ArticleFilter};
+use docket_domain::{
+    Scope::{Approve, Audit, Read},
+    exceptions::ExceptionId,
+};
+use docket_projections::{
+    approvals::{self, ArticleFilter},
+    exceptions,
+};
 use docket_store::{
-    Listing, StoreError,
+    Listing, Session, StoreError,
     audit::{self, LoggedEvent},
 };
 use futures::{Stream, StreamExt, TryStreamExt, future::ready, stream};
-use sqlx::PgPool;
 use tokio::sync::Mutex;
 
 use super::{
@@ -26,7 +31,6 @@ use super::{
     paging::page_cost,
     scalars::optional_id,
 };
-use docket_domain::Scope::{Approve, Audit, Read};
 
 const POLL: Duration = Duration::from_millis(100);
 const PAGE: usize = 200;
@@ -62,11 +66,6 @@ impl Subscription {
         work_item_id: Option<ID>,
         after: Option<i64>,
     ) -> Result<impl Stream<Item = Result<ExceptionChange, Failure>> + use<>, Failure> {
-        let filter = audit::EventFilter {
-            work_item_id: optional_id(work_item_id)?,
-            aggregate_type: Some("TicketException".into()),
-            ..Default::default()
-        };
         let change = |event: LoggedEvent| {
             Ok::<_, StoreError>(ExceptionChange {
                 position: event.position,
@@ -75,7 +74,7 @@ impl Subscription {
             })
         };
         Ok(self
-            .feed(context, audit::events(filter), after)
+            .feed(context, exceptions::changes(optional_id(work_item_id)?), after)
             .await?
             .pages()
             .map_ok(move |page| stream::iter(page).map(change))
@@ -89,20 +88,20 @@ impl Subscription {
         &self,
         context: &Context<'_>,
     ) -> Result<impl Stream<Item = Result<PendingSteps, Failure>> + use<>, Failure> {
-        let (feed, person) =
-            (self.feed(context, audit::approval_events(), None).await?, context.asker().person.clone());
-        let (pool, mut last) = (feed.pool.clone(), None);
+        let feed = self.feed(context, approvals::changes(), None).await?;
+        let (session, mut last) = (feed.session.clone(), None);
         let occasions = stream::iter([Ok(vec![])]).chain(feed.pages());
-        let lists = occasions.and_then(move |_| pending_steps(pool.clone(), person.clone()));
+        let lists = occasions.and_then(move |_| pending_steps(session.clone()));
         let news = lists
             .try_filter(move |(fingerprint, _)| ready(last.replace(fingerprint.clone()).as_ref() != Some(fingerprint)));
         Ok(news.map_ok(|(_, list)| list).err_into())
     }
 }
 
-async fn pending_steps(pool: PgPool, person: PersonId) -> Result<(String, PendingSteps), StoreError> {
-    let listing = approvals::articles(ArticleFilter { assignee: Some(person), ..Default::default() });
-    let (articles, total_count) = (listing.page(&pool, None, MAX_STEPS).await?.rows, listing.count(&pool).await?);
+async fn pending_steps(session: Session) -> Result<(String, PendingSteps), StoreError> {
+    let listing =
+        approvals::articles(ArticleFilter { assignee: Some(session.asker().person.clone()), ..Default::default() });
+    let (articles, total_count) = (listing.page(&session, None, MAX_STEPS).await?.rows, listing.count(&session).await?);
     let fingerprint =
         serde_json::to_string(&(total_count, Vec::from_iter(articles.iter().map(|(_, article)| article))))?;
     let nodes = articles.into_iter().map(|(_, article)| Article::from(article).into_current_step()).collect();
@@ -111,10 +110,10 @@ async fn pending_steps(pool: PgPool, person: PersonId) -> Result<(String, Pendin
 
 impl Subscription {
     async fn feed(&self, context: &Context<'_>, events: Listing<LoggedEvent>, after: Option<i64>) -> Answered<Feed> {
-        let head = audit::checkpoint(context.pool()).await?.position;
+        let head = context.session().position().await?;
         match after.unwrap_or(head) {
             read if (0..=head).contains(&read) => {
-                Ok(Feed { pool: context.pool().clone(), head: self.head.clone(), events, read })
+                Ok(Feed { session: context.session().clone(), head: self.head.clone(), events, read })
             }
             _ => Err(Failure::invalid(&format!("after must be from 0 to {head}, where the log ends"))),
         }
@@ -122,7 +121,7 @@ impl Subscription {
 }
 
 struct Feed {
-    pool: PgPool,
+    session: Session,
     head: Arc<Mutex<Option<(Instant, i64)>>>,
     events: Listing<LoggedEvent>,
     read: i64,
@@ -141,9 +140,8 @@ impl Feed {
                 tokio::time::sleep(POLL).await;
                 continue;
             }
-            let events =
-                self.events.clone().filter("position > $?", Some(self.read)).filter("position <= $?", Some(until));
-            let page = events.page(&self.pool, None, PAGE).await?;
+            let events = self.events.clone().between(self.read, until);
+            let page = events.page(&self.session, None, PAGE).await?;
             self.read = page.rows.last().filter(|_| page.has_more).map_or(until, |(_, last)| last.position);
             if !page.rows.is_empty() {
                 return Ok(page.rows.into_iter().map(|(_, event)| event).collect());
@@ -155,7 +153,7 @@ impl Feed {
         let mut head = self.head.lock().await;
         match *head {
             Some((read_at, position)) if read_at.elapsed() < POLL => Ok(position),
-            _ => Ok(head.insert((Instant::now(), audit::checkpoint(&self.pool).await?.position)).1),
+            _ => Ok(head.insert((Instant::now(), self.session.position().await?)).1),
         }
     }
 }

@@ -1,25 +1,19 @@
-use async_graphql::{ComplexObject, Context, Enum, ID, Object, SimpleObject};
-use docket_domain::{
-    FEATURES,
-    Scope::Read,
-    WorkItemId, approvals,
-    approvals::STEP_TIMEOUT,
-    exceptions::{BREACH, TicketException},
-    kernel::Subject,
-};
+use async_graphql::{Context, Enum, ID, Object, SimpleObject};
+use docket_domain::{Scope::Read, WorkItemId, kernel::Subject};
 use docket_projections::work_items::{self, WorkItemView};
-use docket_store::{deadlines::StoredDeadline, history};
 use jiff::Timestamp;
 
 use super::{
-    access::{Access, Needs},
-    approvals::{Article, ArticleStatus},
+    access::Needs,
     errors::Answered,
-    exceptions::Exception,
-    loaders::{ArticlesOf, AsOf, DeadlinesOf, ExceptionsOf, WorkItemWithId, load, past},
-    paging::{Paged, list_cost, page, page_cost},
+    loaders::{AsOf, load, past, related},
+    paging::{Paged, page, page_cost},
     scalars::{self, Decimal, shown_id, shown_text},
 };
+
+related!(WorkItemWithId(WorkItemId) -> WorkItemView = |session, ids| {
+    work_items::with_ids(&ids).all_if_modest(session).await?.map(|(item, size)| (item.id.clone(), item, size))
+});
 
 #[derive(Default)]
 pub(super) struct WorkItemQueries;
@@ -56,9 +50,9 @@ impl WorkItemQueries {
 #[graphql(complex)]
 pub(super) struct WorkItem {
     #[graphql(skip)]
-    key: WorkItemId,
+    pub key: WorkItemId,
     #[graphql(skip)]
-    as_of: AsOf,
+    pub as_of: AsOf,
     /// The authorization number.
     id: ID,
     /// Null while only facts that overtook the creation are known.
@@ -101,60 +95,8 @@ pub(super) struct WorkItem {
     approval_status: Option<ArticleStatus>,
 }
 
-#[ComplexObject]
 impl WorkItem {
-    /// Open and solved, oldest first.
-    #[graphql(complexity = "list_cost(child_complexity)")]
-    async fn exceptions(&self, context: &Context<'_>) -> Answered<Vec<Exception>> {
-        if let Some(as_of) = self.as_of {
-            let then = past(context, self.subject(), as_of).await?;
-            return Ok(then.all::<TicketException>().filter_map(|(id, _)| Exception::past(id, &then, as_of)).collect());
-        }
-        Ok(load(context, ExceptionsOf(self.key.clone())).await?.into_iter().map(Exception::from).collect())
-    }
-
-    /// Its approvals, oldest first.
-    #[graphql(complexity = "list_cost(child_complexity)")]
-    async fn articles(&self, context: &Context<'_>) -> Answered<Vec<Article>> {
-        if let Some(as_of) = self.as_of {
-            let then = past(context, self.subject(), as_of).await?;
-            return Ok(then
-                .all::<approvals::Article>()
-                .filter_map(|(id, _)| Article::past(*id, &then, as_of))
-                .collect());
-        }
-        Ok(load(context, ArticlesOf(self.key.clone())).await?.into_iter().map(Article::from).collect())
-    }
-
-    /// The exceptions and step timeouts that are coming, soonest first.
-    #[graphql(complexity = "list_cost(child_complexity)")]
-    async fn deadlines(&self, context: &Context<'_>) -> Answered<Vec<Deadline>> {
-        let shown = |deadline: StoredDeadline| {
-            let kinds = [(BREACH.name, DeadlineKind::Exception), (STEP_TIMEOUT.name, DeadlineKind::StepTimeout)];
-            let (_, kind) = kinds.into_iter().find(|(name, _)| *name == deadline.kind)?;
-            Some(Deadline { kind, name: deadline.name.to_string(), due_at: deadline.due_at })
-        };
-        let mut deadlines = match self.as_of {
-            None => load(context, DeadlinesOf(self.subject())).await?,
-            Some(as_of) => {
-                let (rules, then) = (
-                    history::compiled_rules(context.pool(), self.as_of).await?,
-                    past(context, self.subject(), as_of).await?,
-                );
-                FEATURES
-                    .deadlines_of(&self.subject(), (*then).clone(), &rules.into())?
-                    .into_iter()
-                    .map(Into::into)
-                    .collect()
-            }
-        };
-        deadlines.sort_by_key(|deadline| deadline.due_at);
-        Ok(deadlines.into_iter().filter_map(shown).collect())
-    }
-}
-
-impl WorkItem {
-    fn subject(&self) -> Subject {
+    pub fn subject(&self) -> Subject {
         Subject::of(&self.key)
     }
 
@@ -198,24 +140,6 @@ impl From<WorkItemView> for WorkItem {
     }
 }
 
-/// Something that will happen unless it is answered first.
-#[derive(SimpleObject)]
-struct Deadline {
-    /// What will happen.
-    kind: DeadlineKind,
-    /// The exception's type, or the step as "articleId/stepId".
-    #[graphql(name = "type")]
-    name: String,
-    /// When.
-    due_at: Timestamp,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Enum)]
-enum DeadlineKind {
-    Exception,
-    StepTimeout,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, Enum)]
 #[graphql(remote = "docket_domain::work_items::Priority")]
 pub(super) enum Priority {
@@ -253,4 +177,15 @@ enum WorkItemStatus {
     Completed,
     Cancelled,
     Reopened,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "docket_domain::ArticleStatus")]
+pub(super) enum ArticleStatus {
+    Pending,
+    Held,
+    Authorized,
+    Denied,
+    Expired,
+    Cancelled,
 }

@@ -160,13 +160,13 @@ impl Article {
     }
 
     pub fn amount(&self) -> Option<Money> {
-        self.attributes().get("amount").and_then(Value::number)
+        amount_in(self.attributes())
     }
 
     fn revise(&self, attributes: Attributes) -> Vec<ArticleEvent> {
         let but_amount =
             |all: &Attributes| Vec::from_iter(all.clone().into_iter().filter(|(name, _)| name != "amount"));
-        match attributes.get("amount").and_then(Value::number) {
+        match amount_in(&attributes) {
             _ if attributes == *self.attributes() => vec![],
             Some(amount) if but_amount(&attributes) == but_amount(self.attributes()) => {
                 vec![ArticleEvent::AmountLowered { amount }]
@@ -188,6 +188,10 @@ impl Article {
         let requester = self.text_attribute("requestedBy").and_then(|text| text.parse().ok());
         self.submission.submitter.clone().into_iter().chain(requester).chain(self.submission.parties.clone())
     }
+}
+
+pub fn amount_in(attributes: &Attributes) -> Option<Money> {
+    attributes.get("amount").and_then(Value::number)
 }
 
 cqrs_aggregate!(Article as "Article": ArticleCommand => ArticleEvent);

@@ -5,12 +5,15 @@ use std::{fmt, str::FromStr};
 
 use smol_str::SmolStr;
 
+use serde::{Deserialize, Serialize};
+
 use crate::values::{AsId, Id, Text, ValueError};
 
 const RULES: &str = "rules";
 
 /// What an event is about, such as `workitem:67890`. All aggregates of a subject are loaded and cached together.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
 pub struct Subject {
     kind: SmolStr,
     /// Unset only for the rule book.
@@ -45,6 +48,20 @@ impl fmt::Display for Subject {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.kind)?;
         self.id.iter().try_for_each(|id| write!(formatter, ":{id}"))
+    }
+}
+
+impl From<Subject> for String {
+    fn from(subject: Subject) -> Self {
+        subject.to_string()
+    }
+}
+
+impl TryFrom<String> for Subject {
+    type Error = ValueError;
+
+    fn try_from(text: String) -> Result<Self, ValueError> {
+        text.parse()
     }
 }
 

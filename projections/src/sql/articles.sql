@@ -1,19 +1,54 @@
 CREATE TABLE {articles} (
-    id           integer PRIMARY KEY,
-    position     bigint NOT NULL UNIQUE,
-    work_item_id text COLLATE "C",
-    status       text NOT NULL,
-    submitter    text,
-    aliases      integer[] NOT NULL,
-    refs         text[] NOT NULL,
+    id             integer PRIMARY KEY,
+    position       bigint NOT NULL UNIQUE,
+    subject        text NOT NULL,
+    work_item_id   text COLLATE "C",
+    status         text NOT NULL,
+    object_type    integer NOT NULL,
+    submitter      text,
+    submitted_at   timestamptz,
+    aliases        integer[] NOT NULL,
+    refs           text[] NOT NULL,
+    supersedes     integer,
+    attributes     json NOT NULL,
+    rule           text,
+    rule_version   integer,
+    hold_cause     text,
+    hold_detail    text,
+    imported       boolean NOT NULL,
+    finished_at    timestamptz,
+    finish_reason  text,
     -- Who may decide its pending step.
-    assignees    text[] NOT NULL,
-    -- Null unless it is about a proposal.
-    readers      text[],
-    document     json NOT NULL
+    assignees      text[] NOT NULL,
+    readers        text[] NOT NULL
 );
 CREATE INDEX {articles}_by_work_item ON {articles} (work_item_id);
 CREATE INDEX {articles}_by_status ON {articles} (status, position);
 CREATE INDEX {articles}_by_alias ON {articles} USING gin (aliases) WITH (fastupdate = off);
 CREATE INDEX {articles}_by_reference ON {articles} USING gin (refs) WITH (fastupdate = off);
 CREATE INDEX {articles}_by_assignee ON {articles} USING gin (assignees) WITH (fastupdate = off);
+
+CREATE TABLE {steps} (
+    id                 text COLLATE "C" PRIMARY KEY,
+    article_id         integer NOT NULL,
+    number             integer NOT NULL,
+    planned_role       text NOT NULL,
+    -- The one that has it: the planned one, or the fallback.
+    role               text NOT NULL,
+    status             text NOT NULL,
+    assignees          text[] NOT NULL,
+    notified           text[] NOT NULL,
+    activated_at       timestamptz,
+    due_at             timestamptz,
+    on_timeout         text,
+    escalated          boolean NOT NULL,
+    -- From when to when the planned role had it, if it was escalated.
+    first_activated_at timestamptz,
+    escalated_at       timestamptz,
+    timed_out          boolean NOT NULL,
+    decided_by         text,
+    on_behalf_of       text,
+    comment            text,
+    finished_at        timestamptz
+);
+CREATE INDEX {steps}_by_article ON {steps} (article_id);

@@ -9,9 +9,9 @@ CREATE TABLE {proposals} (
     position    bigint NOT NULL UNIQUE,
     call_id     integer,
     status      text NOT NULL,
-    people      text[] NOT NULL,
+    readers     text[] NOT NULL,
     allocations json NOT NULL,
     document    json NOT NULL
 );
 CREATE INDEX {proposals}_by_call ON {proposals} (call_id);
-CREATE INDEX {proposals}_by_person ON {proposals} USING gin (people) WITH (fastupdate = off);
+CREATE INDEX {proposals}_by_reader ON {proposals} USING gin (readers) WITH (fastupdate = off);

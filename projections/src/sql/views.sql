@@ -49,17 +49,14 @@ WHERE provider IS NOT NULL
 ORDER BY exceptions_per_100_items DESC NULLS LAST, provider;
 
 CREATE OR REPLACE VIEW approval_cycle_time AS
-SELECT document -> 'state' -> 'plan' ->> 'rule' AS rule, count(*) AS finished,
+SELECT rule, count(*) AS finished,
        count(*) FILTER (WHERE status = 'Authorized') AS authorized,
        count(*) FILTER (WHERE status = 'Denied') AS denied,
        count(*) FILTER (WHERE status = 'Expired') AS expired,
        round(percentile_cont(0.5) WITHIN GROUP (ORDER BY minutes)) AS median_minutes,
        round(percentile_cont(0.9) WITHIN GROUP (ORDER BY minutes)) AS p90_minutes
-FROM articles, LATERAL (
-    SELECT extract(epoch FROM (document -> 'state' -> 'ending' ->> 'at')::timestamptz
-                            - (document -> 'state' ->> 'submitted_at')::timestamptz) / 60 AS minutes
-) AS took
-WHERE status IN ('Authorized', 'Denied', 'Expired') AND document -> 'state' ->> 'imported' IS NULL
+FROM articles, LATERAL (SELECT extract(epoch FROM finished_at - submitted_at) / 60 AS minutes) AS took
+WHERE status IN ('Authorized', 'Denied', 'Expired') AND NOT imported
 GROUP BY 1
 ORDER BY median_minutes DESC, 1;
 
@@ -70,15 +67,11 @@ SELECT role,
        count(*) FILTER (WHERE timed_out) AS timed_out,
        round(percentile_cont(0.5) WITHIN GROUP (ORDER BY minutes)) AS median_minutes,
        round(percentile_cont(0.9) WITHIN GROUP (ORDER BY minutes)) AS p90_minutes
-FROM articles,
-     json_array_elements(document -> 'steps') AS step,
-     LATERAL (
-         SELECT step -> 'staff' ->> 'role', (step ->> 'timed_out')::boolean, step ->> 'activated_at', step ->> 'finished_at'
-         WHERE step ->> 'status' IN ('Authorized', 'Denied', 'Expired')
-         UNION ALL
-         SELECT step -> 'plan' ->> 'role', true, step -> 'first_period' ->> 0, step -> 'first_period' ->> 1
-         WHERE step ->> 'first_period' IS NOT NULL
-     ) AS turn (role, timed_out, began, ended),
-     LATERAL (SELECT extract(epoch FROM ended::timestamptz - began::timestamptz) / 60 AS minutes) AS took
+FROM (
+    SELECT role, timed_out, finished_at - activated_at FROM steps WHERE status IN ('Authorized', 'Denied', 'Expired')
+    UNION ALL
+    SELECT planned_role, true, escalated_at - first_activated_at FROM steps WHERE escalated_at IS NOT NULL
+) AS periods (role, timed_out, length),
+     LATERAL (SELECT extract(epoch FROM length) / 60 AS minutes) AS took
 GROUP BY 1
 ORDER BY median_minutes DESC, 1;

@@ -55,28 +55,28 @@ pub(super) async fn look_at_their_lists(store: &Store, script: &mut Script, now:
         return Ok(());
     }
     let pending = ArticleFilter { status: Some(ArticleStatus::Pending), ..ArticleFilter::default() };
-    for article in approvals::articles(pending).all(store.pool()).await? {
-        for (step, state) in (1..).zip(&article.steps).filter(|(_, step)| step.status == StepStatus::Pending) {
-            let (assignees, diligence) = (Vec::from_iter(state.assignees()), if step == 1 { 0.6 } else { 0.25 });
+    for article in approvals::articles(pending).all(&store.session(Asker::docket())).await? {
+        for step in article.steps.iter().filter(|step| step.status == StepStatus::Pending) {
+            let (assignees, diligence) = (Vec::from_iter(&step.assignees), if step.number == 1 { 0.6 } else { 0.25 });
             if script.chance(diligence) {
                 let (by, at) = (script.pick(&assignees).clone(), now + script.about(120));
                 let (decision, comment) = match script.chance(0.9) {
                     true => (Decision::Authorize, None),
                     false => (Decision::Deny, Some("Please get a second quote first.".into())),
                 };
-                let step = StepId { article: article.id, number: step };
+                let step = StepId { article: step.article_id, number: step.number };
                 script.request(at, &Asker::new(by, []), FinishStep { step, decision, comment });
             }
         }
     }
     let open = ExceptionFilter { open: Some(true), ..ExceptionFilter::default() };
-    for exception in exceptions::list(open, Default::default()).all(store.pool()).await? {
-        let (id, at, age) = (exception.id, now + script.about(45), now.duration_since(exception.state.raised.due_at));
-        let by = exception.state.claimed_by.clone().unwrap_or_else(|| PersonId::fixed(script.pick(&DISPATCHERS)));
+    for exception in exceptions::list(open, Default::default()).all(&store.session(Asker::docket())).await? {
+        let (id, at, age) = (exception.id, now + script.about(45), now.duration_since(exception.due_at));
+        let by = exception.claimed_by.clone().unwrap_or_else(|| PersonId::fixed(script.pick(&DISPATCHERS)));
         let mut act = |change| script.request(at, &Asker::new(by.clone(), []), ChangeException(id.clone(), change));
         if age > SignedDuration::from_hours(60) {
             act(ExceptionChange::Solve { reason: "Settled by phone.".into() });
-        } else if exception.state.claimed_by.is_none() {
+        } else if exception.claimed_by.is_none() {
             act(ExceptionChange::Claim { take_over: false });
             act(ExceptionChange::Note(NOTES[age.as_secs() as usize % NOTES.len()].into()));
         }

@@ -38,7 +38,7 @@ pub(super) fn write(script: &mut Script) {
 /// Begins a proposal now and then, and takes some of the others a step further.
 pub(super) async fn move_on(store: &Store, script: &mut Script, now: Timestamp) -> anyhow::Result<()> {
     if script.chance(0.1)
-        && let Some(call) = proposals::calls(None).all(store.pool()).await?.pop()
+        && let Some(call) = proposals::calls(None).all(&store.session(Asker::docket())).await?.pop()
     {
         let (group, title) =
             (script.pick(&["a", "b", "c", "d", "e"]), format!("{} {}", script.pick(&METHODS), script.pick(&SAMPLES)));
@@ -58,7 +58,7 @@ pub(super) async fn move_on(store: &Store, script: &mut Script, now: Timestamp) 
         script.request(now, &Asker::new(id, []), CreateProposal(call.id, particulars));
     }
     if script.chance(0.25) {
-        for proposal in proposals::list(Default::default(), None).all(store.pool()).await? {
+        for proposal in proposals::list(Default::default()).all(&store.session(Asker::docket())).await? {
             if script.chance(0.35) {
                 let at = now + script.about(150);
                 next_step(script, &proposal, at);
@@ -68,12 +68,14 @@ pub(super) async fn move_on(store: &Store, script: &mut Script, now: Timestamp) 
     Ok(())
 }
 
-fn next_step(script: &mut Script, ProposalView { pk, state }: &ProposalView, at: Timestamp) {
+fn next_step(script: &mut Script, proposal: &ProposalView, at: Timestamp) {
+    let pk = proposal.pk;
     let change = |script: &mut Script, person: &PersonId, change| {
-        script.request(at, &Asker::new(person.clone(), []), ChangeProposal(*pk, change))
+        script.request(at, &Asker::new(person.clone(), []), ChangeProposal(pk, change))
     };
-    let (proposer, officer) = (state.people().next().cloned().unwrap_or_default(), PersonId::fixed(OFFICER));
-    match (&*state.status(), &state.instruments[..]) {
+    let (proposer, officer) =
+        (proposal.proposer.as_ref().map(|one| one.id.clone()).unwrap_or_default(), PersonId::fixed(OFFICER));
+    match (&*proposal.status, &proposal.instruments[..]) {
         ("DRAFT", _) => {
             let (question, answer) = ("Is the sample hazardous?".into(), script.chance(0.3).to_string().into());
             let answers =
@@ -99,7 +101,7 @@ fn next_step(script: &mut Script, ProposalView { pk, state }: &ProposalView, at:
                 }),
             );
         }
-        ("SCHEDULING", [instrument]) if state.slots().next().is_none() => {
+        ("SCHEDULING", [instrument]) if proposal.slots.is_empty() => {
             let (starts, extra) = (at + DAY * 21, if script.chance(0.2) { DAY } else { SignedDuration::ZERO });
             let ends = starts + SignedDuration::from_secs(instrument.allocated_seconds.into()) + extra;
             let [starts, ends] = [starts, ends].map(|time| time.strftime("%Y-%m-%d 08:00:00").to_string());

@@ -1,5 +1,7 @@
 use docket_domain::{
-    FEATURES, PersonId, Text, WorkItemId,
+    FEATURES, PersonId,
+    Scope::{self, Audit},
+    Text, WorkItemId,
     kernel::{Event, Subject},
 };
 use jiff::Timestamp;
@@ -8,7 +10,7 @@ use serde_json::value::RawValue;
 
 use crate::{Listing, StoreError, deadlines::StoredDeadline, log::Metadata};
 
-pub(crate) const EVENTS: &str = "(SELECT *, encode(hash, 'hex') AS hash_hex FROM events) AS event";
+const EVENTS: &str = "(SELECT *, encode(hash, 'hex') AS hash_hex FROM events) AS event";
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct LoggedEvent {
@@ -55,6 +57,11 @@ fn name_of(item: WorkItemId) -> Text {
 }
 
 pub fn events(filter: EventFilter) -> Listing<LoggedEvent> {
+    events_for(&[Audit], filter)
+}
+
+/// For a read model that lets its own readers follow its changes.
+pub fn events_for(scopes: &'static [Scope], filter: EventFilter) -> Listing<LoggedEvent> {
     // These change no result, but let the partial indexes serve.
     let no_fact = filter.event_type.iter().chain(&filter.aggregate_type).any(|name| !name.starts_with("WorkItem"));
     let no_bus = filter.actor.as_deref().is_some_and(|actor| !actor.starts_with("bus:"));
@@ -63,8 +70,8 @@ pub fn events(filter: EventFilter) -> Listing<LoggedEvent> {
         Some(subject) if subject.strip_prefix("person:").is_some_and(ignores_case) => (Some(subject), None),
         other => (None, other),
     };
-    Listing::new(EVENTS, "to_json(event)", "position")
-        .only_growing()
+    Listing::new(scopes, EVENTS, "to_json(event)", "position")
+        .whole_log()
         .filter("aggregate_type <> 'WorkItem'", no_fact.then_some(true))
         .filter(r#"metadata::text NOT LIKE '%"actor":"bus:%'"#, no_bus.then_some(true))
         .filter("position = $?", filter.position)
@@ -83,8 +90,10 @@ pub fn events(filter: EventFilter) -> Listing<LoggedEvent> {
         .filter("position < (SELECT first_recorded($?))", filter.recorded_before)
 }
 
-pub fn approval_events() -> Listing<LoggedEvent> {
-    events(EventFilter::default()).filter("aggregate_type IN ('Article', 'Step')", Some(true))
+impl Listing<LoggedEvent> {
+    pub fn between(self, after: i64, until: i64) -> Self {
+        self.filter("position > $?", Some(after)).filter("position <= $?", Some(until))
+    }
 }
 
 /// Something that has happened, or will unless it is answered first.
@@ -102,7 +111,7 @@ pub fn timeline(item: WorkItemId) -> Listing<TimelineEntry> {
                     UNION ALL
                     SELECT subject, (entry ->> 'dueAt')::timestamptz, abs(hashtextextended(entry::text, 0) / 2), json_build_object('deadline', entry)
                     FROM deadlines, json_array_elements(entries) AS entry) AS entry";
-    Listing::new(entries, "document", "key")
+    Listing::new(&[Audit], entries, "document", "key")
         .sorted_by("(extract(epoch FROM at) * 1000000)::bigint", false)
         .filter("subject = $?", Some(name_of(item)))
 }

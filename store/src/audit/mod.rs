@@ -7,8 +7,7 @@ mod restore;
 mod verify;
 mod why;
 
-pub(crate) use events::EVENTS;
-pub use events::{EventFilter, LoggedEvent, TimelineEntry, approval_events, events, timeline};
+pub use events::{EventFilter, LoggedEvent, TimelineEntry, events, events_for, timeline};
 pub use export::export;
 pub use replay::{Replay, replay};
 pub use restore::restore;

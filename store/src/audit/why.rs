@@ -1,13 +1,12 @@
 //! Follows an event's causes back to a message or a person's request.
 
 use docket_domain::{
-    Text, WorkItemId,
+    Scope, Text, WorkItemId,
     exceptions::{ExceptionEvent, TicketException},
 };
-use sqlx::PgPool;
 
 use super::{EventFilter, LoggedEvent, events};
-use crate::{Cause, Listing, Original, Parameter, StoreError, chain::digest_of, inbox};
+use crate::{Cause, Listing, Original, Parameter, Session, StoreError, chain::digest_of, inbox};
 
 /// The events that set a deadline, or that a later judging goes back to.
 const GROUNDS: [&str; 6] =
@@ -22,19 +21,20 @@ pub struct Why {
     pub message: Option<(Original, bool)>,
 }
 
-pub async fn why(pool: &PgPool, position: i64) -> Result<Option<Why>, StoreError> {
+pub async fn why(session: &Session, position: i64) -> Result<Option<Why>, StoreError> {
     let (mut chain, mut next) = (vec![], Some(at(position)));
     while let Some(candidates) = next.filter(|_| chain.len() < MAX_CHAIN) {
-        let Some((_, event)) = candidates.reversed().page(pool, None, 1).await?.rows.pop() else { break };
+        let Some((_, event)) = candidates.reversed().page(session, None, 1).await?.rows.pop() else { break };
         next = cause_of(&event)?.map(|candidates| candidates.filter("position < $?", Some(event.position)));
         chain.push(event);
     }
     let Some(LoggedEvent { metadata, .. }) = chain.last() else { return Ok(None) };
     let ids = if let Some(Cause::Message(id)) = metadata.cause() { vec![id] } else { vec![] };
-    let message = inbox::read(pool, "inbox", &ids, usize::MAX).await?.pop().map(|(_, original)| {
-        let unaltered = metadata.digest == Some(digest_of(&original.body));
-        (original, unaltered)
-    });
+    let message =
+        inbox::read(session.pool_for(&[Scope::Audit])?, "inbox", &ids, usize::MAX).await?.pop().map(|(_, original)| {
+            let unaltered = metadata.digest == Some(digest_of(&original.body));
+            (original, unaltered)
+        });
     Ok(Some(Why { chain, message }))
 }
 

@@ -6,8 +6,8 @@ use std::{
 use serde::de::DeserializeOwned;
 use sqlx::PgPool;
 
-use super::Listing;
-use crate::{StoreError, chain::Hash};
+use super::{Growth, Listing};
+use crate::{Session, StoreError, chain::Hash};
 
 const MAX_COUNTED: usize = 200;
 /// Positions for one statement. What a request has counted before its time ran out is kept for the next.
@@ -37,8 +37,13 @@ fn remember(name: &str, count: Counted) {
 }
 
 impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
-    pub async fn count(&self, pool: &PgPool) -> Result<i64, StoreError> {
-        if !self.only_growing {
+    pub async fn count(&self, session: &Session) -> Result<i64, StoreError> {
+        let (listing, pool) = self.admitted(session)?;
+        listing.count_in(pool).await
+    }
+
+    async fn count_in(&self, pool: &PgPool) -> Result<i64, StoreError> {
+        if self.growth == Growth::Any {
             return Ok(self.select("count(*)").build_query_scalar().fetch_one(pool).await?);
         }
         let name = format!("{} {:?}", self.source, self.conditions);
@@ -46,7 +51,7 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
         let query =
             "SELECT position, hash, EXISTS (SELECT FROM events WHERE position = $1 AND hash = $2) FROM log_head";
         let (head, hash, holds) = sqlx::query_as(query).bind(known.head.0).bind(known.head.1).fetch_one(pool).await?;
-        if self.source == crate::audit::EVENTS && self.conditions.is_empty() {
+        if self.growth == Growth::WithTheLog && self.conditions.is_empty() {
             return Ok(head);
         }
         let mut count = Counted { head: (head, hash), ..if holds { known } else { Counted::default() } };
@@ -61,8 +66,13 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
     }
 
     /// The number of rows for each value of the text `group`, most first.
-    pub async fn count_by(&self, pool: &PgPool, group: &'static str) -> Result<Vec<(Option<String>, i64)>, StoreError> {
-        let mut query = self.select(&format!("{group}, count(*)"));
+    pub async fn count_by(
+        &self,
+        session: &Session,
+        group: &'static str,
+    ) -> Result<Vec<(Option<String>, i64)>, StoreError> {
+        let (listing, pool) = self.admitted(session)?;
+        let mut query = listing.select(&format!("{group}, count(*)"));
         Ok(query.push(" GROUP BY 1 ORDER BY 2 DESC, 1").build_query_as().fetch_all(pool).await?)
     }
 }

@@ -4,7 +4,7 @@ mod counting;
 
 use std::{fmt, marker::PhantomData, num::ParseIntError, str::FromStr};
 
-use docket_domain::{FacilityId, Id, PersonId, ProviderId, RoleId, Text, WorkItemId};
+use docket_domain::{FacilityId, Id, PersonId, ProviderId, RoleId, Scope, Text, WorkItemId, directory::Reader};
 use futures::{Stream, StreamExt, TryStreamExt};
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use sqlx::{PgPool, Postgres, QueryBuilder, Row, types::Json};
 
 use crate::{
-    StoreError,
+    Session, StoreError,
     bounded::{self, MAX_READ_BYTES},
 };
 
@@ -21,15 +21,25 @@ const SAMPLED_PAGES: i64 = 10;
 /// A query whose rows are JSON documents. All SQL in it is fixed text; users' values are parameters.
 #[derive(Clone)]
 pub struct Listing<T> {
+    scopes: &'static [Scope],
+    is_reader: Option<&'static str>,
     source: &'static str,
     document: &'static str,
     key: &'static str,
     sort: Option<&'static str>,
     floor: Option<&'static str>,
     descending: bool,
-    only_growing: bool,
+    growth: Growth,
     conditions: Vec<(&'static str, Parameter)>,
     rows: PhantomData<fn() -> T>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Growth {
+    Any,
+    AtTheEnd,
+    /// A row for each position in the log.
+    WithTheLog,
 }
 
 #[derive(Clone, Debug)]
@@ -78,16 +88,18 @@ pub struct Page<T> {
 }
 
 impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
-    /// `key` is a unique bigint, and the order unless another is chosen.
-    pub fn new(source: &'static str, document: &'static str, key: &'static str) -> Self {
+    /// It is for askers with one of the `scopes`. `key` is a unique bigint, and the order unless another is chosen.
+    pub fn new(scopes: &'static [Scope], source: &'static str, document: &'static str, key: &'static str) -> Self {
         Self {
+            scopes,
+            is_reader: None,
             source,
             document,
             key,
             sort: None,
             floor: None,
             descending: false,
-            only_growing: false,
+            growth: Growth::Any,
             conditions: vec![],
             rows: PhantomData,
         }
@@ -115,50 +127,70 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
 
     /// Promises that the key is a position in the log, and that a row, once listed, stays so. Each is then counted once.
     pub fn only_growing(self) -> Self {
-        Self { only_growing: true, ..self }
+        Self { growth: Growth::AtTheEnd, ..self }
+    }
+
+    /// The same for the log itself, which needs no counting while it is unfiltered.
+    pub(crate) fn whole_log(self) -> Self {
+        Self { growth: Growth::WithTheLog, ..self }
+    }
+
+    /// Each asker gets only the rows for which `is_reader` holds. Its `$?` lists the readers that the asker is.
+    pub fn only_for_readers(self, is_reader: &'static str) -> Self {
+        Self { is_reader: Some(is_reader), ..self }
+    }
+
+    /// The listing as the session's asker may have it. Every query goes through here.
+    fn admitted<'s>(&self, session: &'s Session) -> Result<(Self, &'s PgPool), StoreError> {
+        let own = self.is_reader.map(|is_reader| (is_reader, Parameter::texts(Reader::of(session.asker()))));
+        let conditions = self.conditions.iter().cloned().chain(own).collect();
+        Ok((Self { conditions, ..*self }, session.pool_for(self.scopes)?))
     }
 
     /// A page of very large rows ends early.
-    pub async fn page(&self, pool: &PgPool, after: Option<Cursor>, size: usize) -> Result<Page<T>, StoreError> {
-        let mut page = self.fetch(pool, after, Some(size as i64 + 1), MAX_READ_BYTES).await?;
+    pub async fn page(&self, session: &Session, after: Option<Cursor>, size: usize) -> Result<Page<T>, StoreError> {
+        let mut page = self.fetch(session, after, Some(size as i64 + 1), MAX_READ_BYTES).await?;
         page.has_more |= page.rows.len() > size;
         page.rows.truncate(size);
         Ok(page)
     }
 
     /// Every row, a page at a time.
-    pub fn stream<'a>(&'a self, pool: &'a PgPool) -> impl Stream<Item = Result<T, StoreError>> + 'a {
+    pub fn stream<'a>(&'a self, session: &'a Session) -> impl Stream<Item = Result<T, StoreError>> + 'a {
         let pages = futures::stream::try_unfold(None, async move |after| {
-            let rows = self.fetch(pool, after, Some(1000), MAX_READ_BYTES).await?.rows;
+            let rows = self.fetch(session, after, Some(1000), MAX_READ_BYTES).await?.rows;
             Ok::<_, StoreError>(rows.last().map(|(last, _)| Some(*last)).map(|last| (rows, last)))
         });
         pages.map_ok(|rows| futures::stream::iter(rows).map(|(_, row)| Ok(row))).try_flatten()
     }
 
     /// For listings that their filter keeps short.
-    pub async fn all(&self, pool: &PgPool) -> Result<Vec<T>, StoreError> {
-        Ok(self.fetch(pool, None, None, usize::MAX).await?.rows.into_iter().map(|(_, row)| row).collect())
+    pub async fn all(&self, session: &Session) -> Result<Vec<T>, StoreError> {
+        Ok(self.fetch(session, None, None, usize::MAX).await?.rows.into_iter().map(|(_, row)| row).collect())
     }
 
     /// The same where a client chooses the filter, with each row's size. It fails rather than read very much.
-    pub async fn all_if_modest(&self, pool: &PgPool) -> Result<impl Iterator<Item = (T, usize)> + use<T>, StoreError> {
-        let Page { rows, has_more, sizes } = self.fetch(pool, None, None, 2 * MAX_READ_BYTES).await?;
+    pub async fn all_if_modest(
+        &self,
+        session: &Session,
+    ) -> Result<impl Iterator<Item = (T, usize)> + use<T>, StoreError> {
+        let Page { rows, has_more, sizes } = self.fetch(session, None, None, 2 * MAX_READ_BYTES).await?;
         if has_more { Err(StoreError::TooLarge) } else { Ok(rows.into_iter().map(|(_, row)| row).zip(sizes)) }
     }
 
     async fn fetch(
         &self,
-        pool: &PgPool,
+        session: &Session,
         after: Option<Cursor>,
         limit: Option<i64>,
         max_bytes: usize,
     ) -> Result<Page<T>, StoreError> {
-        let Self { document, key, sort, .. } = self;
+        let ((listing, pool), Self { document, key, sort, .. }) = (self.admitted(session)?, self);
         let (sorted, direction) = (sort.unwrap_or("0::bigint"), if self.descending { "DESC" } else { "ASC" });
-        let mut query = self.select_after(&format!("{sorted}, {key}, {document}"), after);
+        let mut query = listing.select_after(&format!("{sorted}, {key}, {document}"), after);
         if let Some((floor, limit)) = self.floor.zip(limit) {
             // A page ends no later than a page of some early rows does, so only rows that can lie before that are sorted.
-            let mut early = self.select_after(sorted, after);
+            let mut early = listing.select_after(sorted, after);
             early.push(format!(" ORDER BY {floor} LIMIT ")).push_bind(SAMPLED_PAGES * limit);
             let mut times: Vec<i64> = early.build_query_scalar().fetch_all(pool).await?;
             times.sort_unstable();

@@ -19,7 +19,7 @@ use super::{
     queue::{Queue, QueueSender},
     shared::Shared,
 };
-use crate::{Cause, Database, LaneQueues, Metrics, Projection, Rejection, StoreError, health::Health, now};
+use crate::{Cause, Database, LaneQueues, Metrics, Projection, Rejection, Session, StoreError, health::Health, now};
 
 /// The target under which each request is logged.
 pub const REQUEST_LOG: &str = "request";
@@ -120,6 +120,11 @@ impl Store {
         &self.shared.database
     }
 
+    pub fn session(&self, asker: &Asker) -> Session {
+        Session::new(self.database(), asker)
+    }
+
+    /// For Docket's own work. What is done for a person goes through a [`Session`].
     pub fn pool(&self) -> &PgPool {
         self.shared.database.pool()
     }

@@ -172,7 +172,7 @@ impl Model {
         broken.unless_same("each acknowledged member is there", [], self.members.difference(&members));
         broken.unless_same("each acknowledged decision is there", [], self.authorized.difference(&authorized));
 
-        let linked = texts("SELECT coalesce(document -> 'state' -> 'ticket' ->> 'Linked', id) FROM exceptions WHERE open OR document -> 'state' -> 'ticket' ->> 'Linked' IS NOT NULL").await;
+        let linked = texts("SELECT coalesce(document ->> 'ticket_id', id) FROM exceptions WHERE open OR document ->> 'ticket_id' IS NOT NULL").await;
         broken.unless_same(
             "each exception has one ticket",
             linked,

@@ -6,7 +6,7 @@ use docket_projections::{
 };
 use jiff::Timestamp;
 
-use super::RunStatus;
+use super::run_status::RunStatus;
 use crate::graphql::{
     errors::Answered,
     paging::{Paged, list_cost, page, page_cost},

@@ -1,6 +1,7 @@
 //! For analysts: backtests, rebuilds and reports.
 
 mod backtest;
+mod run_status;
 
 use async_graphql::{Context, Enum, ID, Json, Object, SimpleObject};
 use backtest::Backtest;
@@ -14,6 +15,7 @@ use docket_projections::{
     runs::{self, Kind, Run},
 };
 use jiff::Timestamp;
+use run_status::RunStatus;
 
 use super::{
     access::{Access, Needs},
@@ -47,7 +49,7 @@ impl AnalysisQueries {
     /// The read models, and when each was last built from the log.
     #[graphql(guard = "Needs([Analyse])")]
     async fn projections(&self, context: &Context<'_>) -> Answered<Vec<Projection>> {
-        let built = rebuild::built().all(context.pool()).await?;
+        let built = rebuild::built().all(context.session()).await?;
         let known = READ_MODELS.iter().filter_map(|model| built.iter().find(|one| one.name == model.name));
         Ok(known
             .map(|one| Projection {
@@ -73,7 +75,7 @@ impl AnalysisQueries {
     /// A report. The SQL view of the same name has the same rows.
     #[graphql(guard = "Needs([Read, Analyse])", complexity = 20_000)]
     async fn report(&self, context: &Context<'_>, name: ReportName) -> Answered<Report> {
-        let reports::Table { columns, rows } = reports::ReportName::from(name).read(context.pool()).await?;
+        let reports::Table { columns, rows } = reports::ReportName::from(name).read(context.session()).await?;
         Ok(Report { columns, rows: Json(rows) })
     }
 }
@@ -98,28 +100,27 @@ impl AnalysisMutations {
         if let Some(expected) = based_on.filter(|expected| *expected != current) {
             return Err(Refusal::from(RulesRefusal::RulesChanged { expected, current }).into());
         }
-        let (database, name) = (context.services().store.database(), required_text("name", name)?);
-        let id = runs::start_backtest(database, &name, source.into(), &context.asker().person).await?;
+
+        let id = runs::start_backtest(context.session(), &required_text("name", name)?, source.into()).await?;
         started(context, Kind::Backtest, id).await.map(Backtest)
     }
 
     /// Deletes a stored backtest. False if there is none.
     #[graphql(guard = "Needs([Analyse])")]
     async fn delete_backtest(&self, context: &Context<'_>, id: ID) -> Answered<bool> {
-        Ok(runs::delete_backtest(context.pool(), id.parse().unwrap_or_default()).await?)
+        Ok(runs::delete_backtest(context.session(), id.parse().unwrap_or_default()).await?)
     }
 
     /// Starts building one projection again, or all. The old tables serve until the new ones take over.
     #[graphql(guard = "Needs([Analyse])", complexity = "50_000 + child_complexity")]
     async fn start_rebuild(&self, context: &Context<'_>, projection: Option<String>) -> Answered<Rebuild> {
-        let (database, models) = (context.services().store.database(), rebuild::named(projection.as_deref())?);
-        let id = runs::start_rebuild(database, models, &context.asker().person).await?;
+        let id = runs::start_rebuild(context.session(), rebuild::named(projection.as_deref())?).await?;
         started(context, Kind::Rebuild, id).await.map(Rebuild::from)
     }
 }
 
 async fn find(context: &Context<'_>, kind: Kind, id: i64) -> Answered<Option<Run>> {
-    Ok(runs::list(kind, Some(id)).all(context.pool()).await?.pop())
+    context.find(runs::list(kind, Some(id))).await
 }
 
 async fn started(context: &Context<'_>, kind: Kind, id: i64) -> Answered<Run> {
@@ -173,16 +174,6 @@ impl From<Run> for Rebuild {
             error,
         }
     }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Enum)]
-#[graphql(remote = "runs::Status")]
-enum RunStatus {
-    Running,
-    Finished,
-    Failed,
-    /// Its instance stopped. Nothing was harmed; start it again.
-    Interrupted,
 }
 
 #[derive(SimpleObject)]

@@ -10,13 +10,13 @@ use docket_domain::{
 use docket_projections::approvals;
 use jiff::Timestamp;
 
-use super::types::{Article, ArticleStatus, Step};
+use super::types::{Article, Step};
 use crate::graphql::{
     access::{Access, Needs},
-    errors::{Answered, Failure, written},
+    errors::{Answered, Failure},
     paging::{Paged, page, page_cost},
-    proposals::limited_to,
     scalars::{self, optional_id, optional_text},
+    work_items::ArticleStatus,
 };
 
 #[derive(Default)]
@@ -27,16 +27,7 @@ impl ArticleQueries {
     /// An article, by its id or an alias. A proposal's is only for its people, its approvers and user officers.
     #[graphql(guard = "Needs([Read])")]
     async fn article(&self, context: &Context<'_>, id: i32, as_of: Option<Timestamp>) -> Answered<Option<Article>> {
-        let Some(article) = Article::find(context, id.into()).await? else { return Ok(None) };
-        if let Some(readers) = article.0.readers()
-            && limited_to(context).await?.is_some_and(|person| !readers.contains(&person))
-        {
-            return Ok(None);
-        }
-        match as_of {
-            Some(as_of) => article.as_of(context, scalars::time(as_of)?).await,
-            None => Ok(Some(article)),
-        }
+        Article::find(context, id.into(), as_of.map(scalars::time).transpose()?).await
     }
 
     /// The articles that match all parts of the filter, oldest first.
@@ -54,7 +45,7 @@ impl ArticleQueries {
             status: status.map(Into::into),
             submitter: optional_id(submitted_by)?,
             assignee: optional_id(assignee)?,
-            reader: limited_to(context).await?,
+            id: None,
         };
         page(context, approvals::articles(filter), (first, after), Article::from).await
     }
@@ -68,11 +59,12 @@ impl ArticleQueries {
         first: Option<i32>,
         after: Option<String>,
     ) -> Answered<Paged<Step>> {
-        let mine = approvals::ArticleFilter { assignee: Some(context.asker().person.clone()), ..Default::default() };
-        page(context, approvals::articles(mine).filter("id = $?", article_id.map(i64::from)), (first, after), |view| {
-            Article::from(view).into_current_step()
-        })
-        .await
+        let mine = approvals::ArticleFilter {
+            id: article_id.map(ArticleId),
+            assignee: Some(context.asker().person.clone()),
+            ..Default::default()
+        };
+        page(context, approvals::articles(mine), (first, after), |view| Article::from(view).into_current_step()).await
     }
 }
 
@@ -193,5 +185,5 @@ fn attributes(given: serde_json::Value) -> Answered<Attributes> {
 }
 
 async fn commit(context: &Context<'_>, command: impl Command<Reply = ArticleId>) -> Answered<Article> {
-    written(Article::find(context, context.request(command).await?).await?)
+    Ok(context.written(approvals::articles_with_ids(&[context.request(command).await?])).await?.into())
 }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::Exception;
 use crate::graphql::{
     access::{Access, Needs},
-    errors::{Answered, written},
+    errors::Answered,
     scalars::{self, optional_text, required_text, time},
 };
 
@@ -96,5 +96,5 @@ async fn act(context: &Context<'_>, id: &str, change: ExceptionChange) -> Answer
 }
 
 async fn changed(context: &Context<'_>, id: &ExceptionId) -> Answered<Exception> {
-    written(Exception::find(context, id).await?)
+    Ok(context.written(docket_projections::exceptions::with_id(id)).await?.into())
 }

@@ -69,7 +69,7 @@ impl ExceptionQueries {
     ) -> Answered<Vec<ExceptionCount>> {
         view.check(context).await?;
         let listing = exceptions::list(filter.unwrap_or_default().checked(view)?, Default::default());
-        let counts = listing.count_by(context.pool(), exceptions::ExceptionGrouping::from(by).column()).await?;
+        let counts = listing.count_by(context.session(), exceptions::ExceptionGrouping::from(by).column()).await?;
         Ok(counts.into_iter().map(|(group, count)| ExceptionCount { group, count }).collect())
     }
 
@@ -220,7 +220,11 @@ impl ExceptionView {
     /// An empty list would say that nothing would have been raised.
     async fn check(self, context: &Context<'_>) -> Answered<()> {
         if self == Self::Restated
-            && rebuild::built().all(context.pool()).await?.iter().any(|one| one.name == "restated" && one.position == 0)
+            && rebuild::built()
+                .all(context.session())
+                .await?
+                .iter()
+                .any(|one| one.name == "restated" && one.position == 0)
         {
             return Err(Failure::new(
                 "NOT_RESTATED",

@@ -3,7 +3,7 @@ use docket_domain::{
     JobId,
     Scope::Read,
     WorkItemId,
-    exceptions::{ExceptionId, Ticket},
+    exceptions::{ExceptionId, TicketException},
     kernel::SubjectState,
 };
 use docket_projections::exceptions::{self, ExceptionView};
@@ -66,9 +66,8 @@ pub(in crate::graphql) struct Exception {
     notes: Vec<Note>,
     /// Its Zendesk ticket.
     ticket_id: Option<ID>,
-    /// Unset while its ticket waits for a live message about an imported work item.
     #[graphql(skip)]
-    ticket: Option<TicketState>,
+    ticket: exceptions::TicketState,
     /// Set in the restated view, whose exceptions were never raised and cannot be acted on.
     restatement: Option<Restatement>,
 }
@@ -88,8 +87,13 @@ struct Restatement {
 impl Exception {
     /// Why there is or is not a ticket.
     async fn ticket_state(&self, context: &Context<'_>) -> TicketState {
-        let opens_tickets = context.services().sending.tickets;
-        self.ticket.unwrap_or(if opens_tickets { TicketState::NotNeeded } else { TicketState::NotConfigured })
+        match self.ticket {
+            exceptions::TicketState::Dormant if context.services().sending.tickets => TicketState::NotNeeded,
+            exceptions::TicketState::Dormant | exceptions::TicketState::NotConfigured => TicketState::NotConfigured,
+            exceptions::TicketState::NotNeeded => TicketState::NotNeeded,
+            exceptions::TicketState::Pending => TicketState::Pending,
+            exceptions::TicketState::Created => TicketState::Created,
+        }
     }
 
     /// The work item that it is about.
@@ -101,7 +105,10 @@ impl Exception {
 
 impl Exception {
     pub fn past(id: &ExceptionId, subject_state: &SubjectState, as_of: Timestamp) -> Option<Self> {
-        Some(Self { as_of: Some(as_of), ..ExceptionView::of(id, subject_state.get(id)?, subject_state).into() })
+        Some(Self {
+            as_of: Some(as_of),
+            ..ExceptionView::of(id, subject_state.get::<TicketException>(id)?, subject_state).into()
+        })
     }
 
     pub(super) async fn as_of(context: &Context<'_>, id: &ExceptionId, as_of: Timestamp) -> Answered<Option<Self>> {
@@ -109,16 +116,21 @@ impl Exception {
     }
 
     pub async fn find(context: &Context<'_>, id: &ExceptionId) -> Answered<Option<Self>> {
-        Ok(exceptions::with_id(id).all(context.pool()).await?.pop().map(Self::from))
+        Ok(context.find(exceptions::with_id(id)).await?.map(Self::from))
     }
 }
 
 impl From<ExceptionView> for Exception {
-    fn from(ExceptionView { id, priority, state, dormant, restatement }: ExceptionView) -> Self {
-        let (raised, solution) = (&state.raised, state.solution.as_ref());
+    fn from(view: ExceptionView) -> Self {
+        let (id, solution) = (view.id, view.solution.as_ref());
+        let note = |note: &docket_domain::exceptions::Note| Note {
+            at: note.at,
+            by: shown_id(&note.by),
+            text: note.text.to_string(),
+        };
         Self {
             as_of: None,
-            restatement: restatement.map(|exceptions::Restatement { rule_version, position, at }| Restatement {
+            restatement: view.restatement.map(|exceptions::Restatement { rule_version, position, at }| Restatement {
                 rule_version,
                 position,
                 at,
@@ -126,36 +138,26 @@ impl From<ExceptionView> for Exception {
             work_item_id: id.subject.id::<WorkItemId>().map(ID::from),
             job_id: id.subject.id::<JobId>().map(ID::from),
             // So that no mutation takes it for the recorded one of the same number.
-            id: if restatement.is_some() { format!("restated:{id}").into() } else { ID::from(&id) },
+            id: if view.restatement.is_some() { format!("restated:{id}").into() } else { ID::from(&id) },
             key: id,
-            kind: raised.kind.to_string(),
-            status: if state.is_open() { ExceptionStatus::Open } else { ExceptionStatus::Solved },
-            article_id: raised.article_id.map(|id| id.0),
-            priority: priority.into(),
-            subject: raised.subject.to_string(),
-            comment: raised.comment.to_string(),
-            due_at: raised.due_at,
-            raised_at: raised.recorded_at,
-            previous_id: raised.previous.as_ref().map(ID::from),
+            kind: view.kind.to_string(),
+            status: if solution.is_none() { ExceptionStatus::Open } else { ExceptionStatus::Solved },
+            article_id: view.article_id.map(|id| id.0),
+            priority: view.priority.into(),
+            subject: view.subject.to_string(),
+            comment: view.comment.to_string(),
+            due_at: view.due_at,
+            raised_at: view.raised_at,
+            previous_id: shown_id(&view.previous),
             solved_at: solution.map(|solution| solution.at),
             solved_by: solution.map(|solution| solution.solved_by().into()),
             resolution: solution.map(|solution| solution.resolution.into()),
             solved_reason: solution.and_then(|solution| solution.reason.as_deref()).map(Into::into),
-            claimed_by: shown_id(&state.claimed_by),
-            snoozed_until: state.snoozed_until,
-            notes: state
-                .notes
-                .iter()
-                .map(|note| Note { at: note.at, by: shown_id(&note.by), text: note.text.to_string() })
-                .collect(),
-            ticket_id: state.ticket.id().map(ID::from),
-            ticket: match state.ticket {
-                Ticket::Deferred if dormant => None,
-                Ticket::Unwanted => Some(TicketState::NotNeeded),
-                Ticket::Deferred | Ticket::Requested => Some(TicketState::Pending),
-                Ticket::Linked(_) => Some(TicketState::Created),
-                Ticket::NotConfigured => Some(TicketState::NotConfigured),
-            },
+            claimed_by: shown_id(&view.claimed_by),
+            snoozed_until: view.snoozed_until,
+            notes: view.notes.iter().map(note).collect(),
+            ticket_id: shown_id(&view.ticket_id),
+            ticket: view.ticket_state,
         }
     }
 }

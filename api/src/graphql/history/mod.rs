@@ -13,7 +13,6 @@ use docket_domain::{
 use docket_store::{
     StoreError,
     audit::{self, AuditError},
-    history::{self, Meter},
     now,
 };
 pub(super) use event::{Event, EventFilter};
@@ -61,7 +60,7 @@ impl HistoryQueries {
     /// The causes of an event, back to a message or a person's request.
     #[graphql(guard = "Needs([Audit])", complexity = "5000 + child_complexity")]
     async fn why(&self, context: &Context<'_>, position: i64) -> Answered<Option<Why>> {
-        Ok(audit::why(context.pool(), position).await?.map(Why::try_from).transpose()?)
+        Ok(audit::why(context.session(), position).await?.map(Why::try_from).transpose()?)
     }
 
     /// Why a rule has raised no exception for a work item, now or as of some time.
@@ -74,22 +73,21 @@ impl HistoryQueries {
         as_of: Option<Timestamp>,
     ) -> Answered<WhyNot> {
         let (item, as_of) = (scalars::id::<WorkItemId>(&work_item)?, as_of.map(scalars::time).transpose()?);
-        let subject_state = history::state(context.pool(), Subject::of(&item), as_of).await?;
-        let (rules, at) =
-            (history::compiled_rules(context.pool(), as_of).await?, as_of.map_or(now(), |then| then.min(now())));
+        let subject_state = context.session().state(Subject::of(&item), as_of).await?;
+        let (rules, at) = (context.session().rules(as_of).await?, as_of.map_or(now(), |then| then.min(now())));
         Ok(WhyNot::new(why_not(&item, subject_state, &rules, &scalars::id(&rule)?, at)?, rules.book.version))
     }
 
     /// The log's last position. Ask for it before a list, and subscribe after it, to miss no change.
     #[graphql(guard = "Needs([Read, Audit])")]
     async fn position(&self, context: &Context<'_>) -> Answered<i64> {
-        Ok(audit::checkpoint(context.pool()).await?.position)
+        Ok(context.session().position().await?)
     }
 
     /// The log's last position and hash. Kept elsewhere, it vouches for all events up to there.
     #[graphql(guard = "Needs([Audit])")]
     async fn checkpoint(&self, context: &Context<'_>) -> Answered<String> {
-        Ok(audit::checkpoint(context.pool()).await?.to_string())
+        Ok(context.session().checkpoint().await?.to_string())
     }
 
     /// Checks the whole hash chain. A log that takes longer than a request may needs `docket audit verify`.
@@ -101,7 +99,7 @@ impl HistoryQueries {
     ) -> Answered<Verification> {
         let checkpoints: Vec<_> =
             checkpoints.iter().map(|kept| kept.parse().map_err(Failure::invalid)).collect::<Answered<_>>()?;
-        match audit::verify_database(context.services().store.database(), &checkpoints, &Meter::default()).await {
+        match context.session().verify(&checkpoints).await {
             Ok(head) => Ok(Verification {
                 intact: true,
                 position: head.position,

@@ -23,7 +23,7 @@ impl JobQueries {
     /// One job.
     #[graphql(guard = "Needs([Read])")]
     async fn job(&self, context: &Context<'_>, id: ID) -> Answered<Option<Job>> {
-        Ok(jobs::with_ids(&[scalars::id(&id)?]).all(context.pool()).await?.pop().map(Job))
+        Ok(context.find(jobs::with_ids(&[scalars::id(&id)?])).await?.map(Job))
     }
 
     /// The jobs that match all parts of the filter, oldest first.
@@ -43,7 +43,7 @@ impl JobQueries {
     /// The configured queues, and those that once had jobs.
     #[graphql(guard = "Needs([Read])", complexity = "10_000 + list_cost(child_complexity)")]
     async fn job_queues(&self, context: &Context<'_>) -> Answered<Vec<JobQueue>> {
-        Ok(context.services().job_service.queues().await?.into_iter().map(JobQueue).collect())
+        Ok(context.services().job_service.queues(context.asker()).await?.into_iter().map(JobQueue).collect())
     }
 }
 
@@ -75,7 +75,7 @@ impl JobMutations {
     async fn enqueue_job(&self, context: &Context<'_>, input: EnqueueJobInput) -> Answered<Job> {
         let (service, data) = (&context.services().job_service, input.data.unwrap_or_default().0.to_string().into());
         let id = service.enqueue(&input.queue, input.pattern.0, data, input.delayed, context.asker()).await?;
-        Ok(Job(service.find(&id).await?))
+        Ok(Job(service.find(&id, context.asker()).await?))
     }
 
     /// Runs a failed or discarded job again, with all its attempts. Success solves its exception.
@@ -116,14 +116,14 @@ impl JobMutations {
     /// Empties a queue's dead-letter queue. Each message that Docket does not know becomes a failed job. Returns how many.
     #[graphql(guard = "Needs([Admin])")]
     async fn take_in_dead_letters(&self, context: &Context<'_>, queue: String) -> Answered<usize> {
-        Ok(context.services().job_service.take_in(&queue).await?)
+        Ok(context.services().job_service.take_in(&queue, context.asker()).await?)
     }
 }
 
 async fn intervene(context: &Context<'_>, id: &str, action: Action, reason: &str) -> Answered<Job> {
     let (service, id) = (&context.services().job_service, scalars::id::<docket_domain::JobId>(id)?);
     service.intervene(id.clone(), action, context.asker(), reason).await?;
-    Ok(Job(service.find(&id).await?))
+    Ok(Job(service.find(&id, context.asker()).await?))
 }
 
 #[derive(InputObject)]

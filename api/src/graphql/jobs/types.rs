@@ -1,8 +1,6 @@
-use std::sync::Arc;
-
 use async_graphql::{Context, Enum, ID, Json, Object, SimpleObject};
 use docket_domain::jobs::{self, Outcome};
-use docket_projections::jobs::Tally;
+use docket_projections::jobs::{AttemptView, JobView, Tally};
 use jiff::Timestamp;
 
 use crate::{
@@ -10,29 +8,29 @@ use crate::{
     graphql::{access::Access, scalars::shown_json},
 };
 
-pub(super) struct Job(pub Arc<jobs::Job>);
+pub(super) struct Job(pub JobView);
 
 /// One message for a handler, and what became of it.
 #[Object]
 impl Job {
     /// Also the idempotency key of its calls.
     async fn id(&self) -> ID {
-        ID::from(&self.0.order.id)
+        ID::from(&self.0.id)
     }
 
     /// Where it arrived.
     async fn queue(&self) -> &str {
-        &self.0.order.queue
+        &self.0.queue
     }
 
     /// The string, or an object's JSON with its keys sorted.
     async fn pattern(&self) -> &str {
-        &self.0.order.pattern
+        &self.0.pattern
     }
 
     /// What the handler is given.
     async fn data(&self) -> Json<serde_json::Value> {
-        shown_json(&self.0.order.data)
+        shown_json(&self.0.data)
     }
 
     /// Where it stands.
@@ -42,12 +40,12 @@ impl Job {
 
     /// Whether its sender waited for a reply.
     async fn is_request(&self) -> bool {
-        self.0.order.caller.is_some()
+        self.0.is_request
     }
 
     /// It was delivered again after a crash and has no id, so an earlier job may be the same message.
     async fn possible_repeat(&self) -> bool {
-        self.0.order.possible_repeat
+        self.0.possible_repeat
     }
 
     /// When it arrived.
@@ -62,17 +60,17 @@ impl Job {
 
     /// The handler's answer, once it has succeeded.
     async fn result(&self) -> Option<Json<serde_json::Value>> {
-        if let Outcome::Succeeded(answer) = self.0.last_outcome()? { answer.as_ref().map(shown_json) } else { None }
+        self.0.result().map(shown_json)
     }
 
     /// Why its latest attempt failed.
     async fn error(&self) -> Option<&str> {
-        self.0.error()
+        self.0.error.as_deref()
     }
 
     /// Oldest first.
     async fn attempts(&self) -> Vec<JobAttempt> {
-        let shown = |attempt: &jobs::Attempt| {
+        let shown = |attempt: &AttemptView| {
             let (ended_at, outcome) = attempt.ended.as_ref().map(|(at, outcome)| (*at, outcome)).unzip();
             let error = outcome.and_then(Outcome::error).map(Into::into);
             JobAttempt { started_at: attempt.started_at, ended_at, outcome: outcome.map(Into::into), error }

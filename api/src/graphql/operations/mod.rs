@@ -8,7 +8,6 @@ use docket_domain::{
     diagnostics::{DiagnosticId, FlushCaches, SendDiagnostic},
     kernel::Subject,
 };
-use docket_store::history;
 use jiff::Timestamp;
 use status::Status;
 use uuid::Uuid;
@@ -28,7 +27,7 @@ impl OperationQueries {
     #[graphql(guard = "Needs([Admin])", complexity = 5000)]
     async fn status(&self, context: &Context<'_>) -> Answered<Status> {
         let (mut status, services) =
-            (docket_projections::rule_failures::status(context.pool()).await?, context.services());
+            (docket_projections::rule_failures::status(context.session()).await?, context.services());
         docket_ingest::add_depths(&mut status, &services.intake.wiring, &services.buses).await;
         Ok(status.into())
     }
@@ -76,7 +75,7 @@ struct Diagnostic {
 
 impl Diagnostic {
     async fn find(context: &Context<'_>, id: DiagnosticId) -> Answered<Option<Self>> {
-        let subject_state = history::state(context.pool(), Subject::of(&id), None).await?;
+        let subject_state = context.session().state(Subject::of(&id), None).await?;
         Ok(subject_state.only::<docket_domain::diagnostics::Diagnostic>().map(|found| Self {
             id: id.into(),
             message: found.message.to_string(),

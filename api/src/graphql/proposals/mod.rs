@@ -3,12 +3,12 @@ mod types;
 
 use async_graphql::{Context, InputObject, Object};
 use docket_domain::{
-    Id, PersonId, ProposalPk, Refusal,
+    ProposalPk,
     Scope::{Read, Submit},
     kernel::Subject,
-    proposals::{CallId, ProposalRefusal},
+    proposals::CallId,
 };
-use docket_projections::{approvals::roles, proposals};
+use docket_projections::proposals;
 use jiff::Timestamp;
 pub(super) use mutations::ProposalMutations;
 use types::{Allocation, Call, Proposal};
@@ -21,13 +21,6 @@ use super::{
     scalars::{optional_text, time},
 };
 
-/// The person to whose own proposals the caller is limited; nobody for a user officer.
-pub(super) async fn limited_to(context: &Context<'_>) -> Answered<Option<PersonId>> {
-    let (asker, officers) = (context.asker(), roles(Some(Id::fixed("user-officer"))).all(context.pool()).await?.pop());
-    let is_member = officers.is_some_and(|role| role.state.members_at(None).contains(&asker.person));
-    Ok((!asker.has(docket_domain::Scope::Admin) && !is_member).then(|| asker.person.clone()))
-}
-
 #[derive(Default)]
 pub(super) struct ProposalQueries;
 
@@ -37,12 +30,12 @@ impl ProposalQueries {
     #[graphql(guard = "Needs([Read, Submit])")]
     async fn proposal(&self, context: &Context<'_>, pk: i32, as_of: Option<Timestamp>) -> Answered<Option<Proposal>> {
         let pk = ProposalPk(pk);
-        match (proposals::with_pk(pk, limited_to(context).await?).all(context.pool()).await?.pop(), as_of) {
+        match (context.find(proposals::with_pk(pk)).await?, as_of) {
             (Some(_), Some(as_of)) => {
                 let then = past(context, Subject::of(&pk), time(as_of)?).await?;
                 Ok(then
                     .only::<docket_domain::proposals::Proposal>()
-                    .map(|state| Proposal(proposals::ProposalView { pk, state: state.clone() }, Some(as_of))))
+                    .map(|state| Proposal(proposals::ProposalView::of(pk, state), Some(as_of))))
             }
             (present, _) => Ok(present.map(Proposal::from)),
         }
@@ -59,7 +52,7 @@ impl ProposalQueries {
     ) -> Answered<Paged<Proposal>> {
         let ProposalFilter { call_id, status } = filter.unwrap_or_default();
         let filter = proposals::ProposalFilter { call_id: call_id.map(CallId), status: optional_text(status) };
-        page(context, proposals::list(filter, limited_to(context).await?), (first, after), Proposal::from).await
+        page(context, proposals::list(filter), (first, after), Proposal::from).await
     }
 
     /// Calls for proposals, oldest first.
@@ -77,11 +70,10 @@ impl ProposalQueries {
         first: Option<i32>,
         after: Option<String>,
     ) -> Answered<Paged<Allocation>> {
-        limited_to(context).await?.map_or(Ok(()), |_| Err(Refusal::from(ProposalRefusal::NotAUserOfficer)))?;
         let AllocationFilter { call_id, instrument_id, overbooked } = filter.unwrap_or_default();
         page(
             context,
-            proposals::allocations(call_id.map(CallId), instrument_id, overbooked),
+            proposals::allocations(context.session(), call_id.map(CallId), instrument_id, overbooked).await?,
             (first, after),
             Allocation::from,
         )

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use super::types::{Call, ManagementDecision, Proposal, TimeUnit};
 use crate::graphql::{
     access::{Access, Needs},
-    errors::{Answered, Failure, written},
+    errors::{Answered, Failure},
     scalars::{self, optional_text, required_text, time},
 };
 
@@ -135,11 +135,11 @@ fn particulars(
 }
 
 async fn call(context: &Context<'_>, id: CallId) -> Answered<Call> {
-    written(proposals::calls(Some(id)).all(context.pool()).await?.pop().map(Call::from))
+    Ok(context.written(proposals::calls(Some(id))).await?.into())
 }
 
 async fn proposal(context: &Context<'_>, pk: ProposalPk) -> Answered<Proposal> {
-    written(proposals::with_pk(pk, None).all(context.pool()).await?.pop().map(Proposal::from))
+    Ok(context.written(proposals::with_pk(pk)).await?.into())
 }
 
 async fn change(context: &Context<'_>, pk: i32, change: Change) -> Answered<Proposal> {

@@ -5,7 +5,6 @@ use docket_domain::{
     proposals,
 };
 use docket_projections::proposals::{AllocationView, CallView, ProposalView};
-use docket_store::history;
 use jiff::Timestamp;
 
 use crate::graphql::{
@@ -39,43 +38,43 @@ impl Proposal {
 
     /// The number that people know it by.
     async fn short_code(&self) -> Option<&str> {
-        self.0.state.short_code.as_deref()
+        self.0.short_code.as_deref()
     }
 
     /// Its call.
     async fn call_id(&self) -> Option<i32> {
-        self.0.state.call_id.map(|id| id.0)
+        self.0.call_id.map(|id| id.0)
     }
 
     /// As its people wrote it.
     async fn title(&self) -> Option<&str> {
-        self.0.state.title.as_deref()
+        self.0.title.as_deref()
     }
 
     /// As its people wrote it.
     #[graphql(name = "abstract")]
     async fn summary(&self) -> Option<&str> {
-        self.0.state.r#abstract.as_deref()
+        self.0.r#abstract.as_deref()
     }
 
     /// A workflow status such as DRAFT, or DELETED. SUBMITTED or UNKNOWN if a followed backend has named none.
     async fn status(&self) -> String {
-        self.0.state.status().to_string()
+        self.0.status.to_string()
     }
 
     /// Whether it has been submitted, and not sent back to DRAFT.
     async fn submitted(&self) -> bool {
-        *self.0.state.submitted
+        self.0.submitted
     }
 
     /// The principal investigator.
     async fn proposer(&self) -> Option<Participant> {
-        self.0.state.proposer.as_ref().map(Participant::from)
+        self.0.proposer.as_ref().map(Participant::from)
     }
 
     /// The co-proposers.
     async fn members(&self) -> Vec<Participant> {
-        self.0.state.members.iter().map(Participant::from).collect()
+        self.0.members.iter().map(Participant::from).collect()
     }
 
     /// The latest answer to each question.
@@ -86,7 +85,7 @@ impl Proposal {
             data_type: reply.data_type.to_string(),
             answer: shown_json(&reply.answer),
         };
-        self.0.state.answers.values().filter_map(|reply| reply.as_ref()).map(shown).collect()
+        self.0.answers.iter().map(shown).collect()
     }
 
     /// Those assigned to it, with their time.
@@ -97,28 +96,28 @@ impl Proposal {
             short_code: shown_text(&one.short_code),
             allocated_seconds: one.allocated_seconds,
         };
-        self.0.state.instruments.iter().map(shown).collect()
+        self.0.instruments.iter().map(shown).collect()
     }
 
     /// The management's decision.
     async fn decision(&self) -> Option<ManagementDecision> {
-        self.0.state.decision.as_ref().map(|(decision, _)| (*decision).into())
+        self.0.decision.map(Into::into)
     }
 
     /// What the management said with it.
     async fn decision_comment(&self) -> Option<&str> {
-        self.0.state.decision.as_ref()?.1.as_deref()
+        self.0.decision_comment.as_deref()
     }
 
     /// The approval article that its latest submission opened.
     async fn article_id(&self) -> Option<i32> {
-        self.0.state.approval.map(|(id, _)| id.0)
+        self.0.article_id.map(|id| id.0)
     }
 
     /// What has happened to it, in the order in which it occurred.
     #[graphql(complexity = "500 + list_cost(child_complexity)")]
     async fn history(&self, context: &Context<'_>) -> Answered<Vec<ProposalStep>> {
-        let found = history::of_subjects(context.pool(), &[Subject::of(&self.0.pk)], self.1).await?;
+        let found = context.session().histories(&[Subject::of(&self.0.pk)], self.1).await?;
         let shown = |(_, event): &(_, Event)| {
             Some(ProposalStep { at: event.of::<proposals::Proposal>()?.1.at, sentence: event.sentence() })
         };
@@ -139,7 +138,7 @@ impl Proposal {
             local_contact_id: shown_id(&slot.local_contact_id),
             instrument_id: slot.instrument_id,
         };
-        let mut bookings: Vec<_> = self.0.state.slots().map(shown).collect();
+        let mut bookings: Vec<_> = self.0.slots.iter().map(shown).collect();
         bookings.sort_by_key(|booking| booking.starts_at);
         bookings
     }

@@ -1,16 +1,15 @@
 //! Docket's own bearer tokens. Only their hashes are stored.
 
 use docket_domain::{Asker, PersonId, Scope};
-use docket_store::{Listing, StoreError};
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
-use sqlx::PgPool;
+use sqlx::{PgPool, types::Json};
 
-use super::AuthError;
+use crate::{Listing, Session, StoreError};
 
-pub(super) const PREFIX: &str = "docket_";
+pub const PREFIX: &str = "docket_";
 
 #[derive(Debug, Deserialize)]
 pub struct TokenRecord {
@@ -27,12 +26,8 @@ fn hash(token: &str) -> Vec<u8> {
     Sha256::digest(token).to_vec()
 }
 
-fn records() -> Listing<TokenRecord> {
-    Listing::new("tokens", "to_json(tokens)", "id")
-}
-
 pub async fn create(
-    pool: &PgPool,
+    session: &Session,
     person: &PersonId,
     scopes: &[Scope],
     expires_at: Option<Timestamp>,
@@ -43,28 +38,29 @@ pub async fn create(
         .bind(&**person)
         .bind(scopes.iter().map(Scope::to_string).collect::<Vec<_>>())
         .bind(expires_at.map(ToSqlx::to_sqlx))
-        .execute(pool)
+        .execute(session.pool_for(&[Scope::Admin])?)
         .await?;
     Ok(token)
 }
 
-pub async fn list(pool: &PgPool) -> Result<Vec<TokenRecord>, StoreError> {
-    records().all(pool).await
+pub async fn list(session: &Session) -> Result<Vec<TokenRecord>, StoreError> {
+    Listing::new(&[Scope::Admin], "tokens", "to_json(tokens)", "id").all(session).await
 }
 
 /// By the number that [`list`] shows, or by the token itself. Returns false if there is no such token.
-pub async fn revoke(pool: &PgPool, number_or_token: &str) -> Result<bool, StoreError> {
+pub async fn revoke(session: &Session, number_or_token: &str) -> Result<bool, StoreError> {
     let query = sqlx::query("UPDATE tokens SET revoked_at = coalesce(revoked_at, now()) WHERE id = $1 OR sha256 = $2");
-    let revoked = query.bind(number_or_token.parse::<i64>().ok()).bind(hash(number_or_token)).execute(pool).await?;
+    let revoked = query
+        .bind(number_or_token.parse::<i64>().ok())
+        .bind(hash(number_or_token))
+        .execute(session.pool_for(&[Scope::Admin])?)
+        .await?;
     Ok(revoked.rows_affected() > 0)
 }
 
-pub(super) async fn verify(pool: &PgPool, token: &str) -> Result<Asker, AuthError> {
+/// `None` if it is unknown, expired or revoked.
+pub async fn bearer_of(pool: &PgPool, token: &str) -> Result<Option<Asker>, StoreError> {
     let query = "SELECT to_json(tokens) FROM tokens WHERE sha256 = $1 AND revoked_at IS NULL AND coalesce(expires_at > now(), true)";
-    let found = sqlx::query_scalar(query).bind(hash(token)).fetch_optional(pool).await.map_err(|error| {
-        tracing::warn!("cannot check a token: {error}");
-        AuthError::Unavailable
-    })?;
-    let sqlx::types::Json(TokenRecord { person, scopes, .. }) = found.ok_or(AuthError::Unknown)?;
-    Ok(Asker { person, scopes: scopes.into_iter().collect() })
+    let found: Option<Json<TokenRecord>> = sqlx::query_scalar(query).bind(hash(token)).fetch_optional(pool).await?;
+    Ok(found.map(|Json(token)| Asker::new(token.person, token.scopes)))
 }

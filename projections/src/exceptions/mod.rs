@@ -1,131 +1,29 @@
-use std::{collections::BTreeMap, sync::Arc};
+//! Exceptions, and those that are coming.
+
+mod rows;
 
 use docket_domain::{
-    ExceptionType, FacilityId, PersonId, ProviderId, Text, WorkItemId,
-    exceptions::{ExceptionId, TicketException},
-    kernel::{Dormancy, SubjectState},
-    work_items::{Priority, WorkItem},
+    FacilityId, PersonId, ProviderId, Scope::Read, Text, WorkItemId, exceptions::ExceptionId, work_items::Priority,
 };
-use docket_store::{Listing, Parameter, Progress, Rows, StoreError, now};
+use docket_store::{
+    Listing, Parameter,
+    audit::{self, EventFilter, LoggedEvent},
+    now,
+};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+pub(crate) use rows::Row;
+pub use rows::{ExceptionView, Restatement, TicketState};
+use serde::Deserialize;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ExceptionView {
-    pub id: ExceptionId,
-    pub priority: Priority,
-    pub state: Arc<TicketException>,
-    /// It was imported, and nothing live has concerned its subject since.
-    pub dormant: bool,
-    /// Set in the restated view.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub restatement: Option<Restatement>,
-}
+use crate::ReadModel;
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Restatement {
-    pub rule_version: u32,
-    pub position: i64,
-    pub at: Timestamp,
-}
-
-impl ExceptionView {
-    pub fn of(id: &ExceptionId, state: &Arc<TicketException>, subject_state: &SubjectState) -> Self {
-        let priority = subject_state.only::<WorkItem>().map(|item| item.state().priority()).unwrap_or_default();
-        Self { id: id.clone(), priority, state: state.clone(), dormant: subject_state.is_dormant(), restatement: None }
-    }
-}
-
-#[derive(Serialize)]
-pub(crate) struct Row<'a> {
-    id: &'a ExceptionId,
-    position: i64,
-    work_item_id: Option<WorkItemId>,
-    r#type: &'a ExceptionType,
-    open: bool,
-    due_at: Timestamp,
-    solved_at: Option<Timestamp>,
-    stands: bool,
-    priority: i16,
-    facility_id: Option<&'a FacilityId>,
-    service_provider_id: Option<&'a ProviderId>,
-    provider_when_due: Option<&'a ProviderId>,
-    claimed_by: Option<&'a PersonId>,
-    snoozed_until: Option<Timestamp>,
-    words: String,
-    pub document: ExceptionView,
-}
-
-pub(crate) const CHANGING: [&str; 12] = [
-    "open",
-    "solved_at",
-    "stands",
-    "due_at",
-    "priority",
-    "facility_id",
-    "service_provider_id",
-    "provider_when_due",
-    "claimed_by",
-    "snoozed_until",
-    "words",
-    "document",
-];
-
-impl<'a> Row<'a> {
-    pub fn of(
-        id: &'a ExceptionId,
-        state: &'a Arc<TicketException>,
-        subject_state: &'a SubjectState,
-        position: i64,
-    ) -> Self {
-        let item = subject_state.only::<WorkItem>().map(|item| item.state());
-        let details = item.map(|item| &item.details);
-        let work_item_id = id.subject.id::<WorkItemId>();
-        let priority = details.and_then(|details| details.priority).unwrap_or_default();
-        let raised = &state.raised;
-        let described = details.and_then(|details| details.description.as_deref());
-        let words = [work_item_id.as_deref(), state.ticket.id().map(|id| &**id), described].into_iter().flatten();
-        let words = words
-            .chain([&*raised.kind, &raised.subject, &raised.comment])
-            .chain(state.notes.iter().map(|note| &*note.text));
-        Self {
-            id,
-            position,
-            work_item_id: work_item_id.clone(),
-            r#type: &raised.kind,
-            open: state.is_open(),
-            due_at: raised.due_at,
-            solved_at: state.solution.as_ref().map(|solution| solution.at),
-            stands: state.stands(),
-            priority: priority as i16,
-            facility_id: details.and_then(|details| details.facility_id.as_ref()),
-            service_provider_id: details.and_then(|details| details.service_provider_id.as_ref()),
-            provider_when_due: item.and_then(|item| item.provider_at(raised.began_at)),
-            claimed_by: state.claimed_by.as_ref(),
-            snoozed_until: state.snoozed_until,
-            words: words.collect::<Vec<_>>().join("\n").to_lowercase(),
-            document: ExceptionView::of(id, state, subject_state),
-        }
-    }
-}
-
-pub(crate) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
-    let mut rows = BTreeMap::new();
-    // An exception is filed under its work item's present priority, facility and provider.
-    let items = progress.changed_by::<WorkItem>(|dated| dated.fact.changes_listing());
-    let activated = progress.changed::<Dormancy>().into_iter().map(|one| (one.subject_state, one.position));
-    for (subject_state, position) in items.into_iter().map(|item| (item.subject_state, item.position)).chain(activated)
-    {
-        rows.extend(subject_state.all::<TicketException>().map(|(id, state)| (id, (state, subject_state, position))));
-    }
-    let changed = progress.changed::<TicketException>().into_iter();
-    rows.extend(
-        changed.map(|exception| (exception.key, (exception.state, exception.subject_state, exception.position))),
-    );
-    let rows =
-        rows.into_iter().map(|(id, (state, subject_state, position))| Row::of(id, state, subject_state, position));
-    Ok(vec![Rows::of("exceptions", &CHANGING, rows.collect())?])
-}
+pub(crate) const READ_MODEL: ReadModel = ReadModel {
+    name: "exceptions",
+    version: 3,
+    tables: &["exceptions"],
+    definition: include_str!("../sql/exceptions.sql"),
+    project: Some(rows::rows),
+};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct ExceptionFilter {
@@ -179,13 +77,19 @@ impl ExceptionGrouping {
 }
 
 fn everything() -> Listing<ExceptionView> {
-    Listing::new("exceptions", "document", "position")
+    Listing::new(&[Read], "exceptions", "document", "position")
 }
 
 pub fn list(filter: ExceptionFilter, order: ExceptionOrder) -> Listing<ExceptionView> {
     const DUE: &str = "(extract(epoch FROM due_at - timestamptz 'epoch') * 1000000)::bigint";
-    let everything =
-        || Listing::new(if filter.restated { "restated_exceptions" } else { "exceptions" }, "document", "position");
+    let everything = || {
+        Listing::new(
+            &[Read],
+            if filter.restated { "restated_exceptions" } else { "exceptions" },
+            "document",
+            "position",
+        )
+    };
     let sorted = match order {
         ExceptionOrder::Oldest => everything(),
         ExceptionOrder::Newest => everything().reversed(),
@@ -264,7 +168,7 @@ pub struct Risk {
 pub fn at_risk(until: Timestamp, kind: Option<Text>) -> Listing<Risk> {
     let risks = "deadlines, json_to_recordset(entries) AS entry (kind text, name text, \"dueAt\" timestamptz)";
     let document = "json_build_object('work_item_id', substr(subject, length('workitem:') + 1), 'kind', entry.name, 'due_at', entry.\"dueAt\")";
-    Listing::new(risks, document, "hashtextextended(subject || entry.name, 0)")
+    Listing::new(&[Read], risks, document, "hashtextextended(subject || entry.name, 0)")
         .sorted_by("(extract(epoch FROM entry.\"dueAt\") * 1000000)::bigint", false)
         .never_before("due_at")
         .filter(
@@ -272,4 +176,10 @@ pub fn at_risk(until: Timestamp, kind: Option<Text>) -> Listing<Risk> {
             Some(until),
         )
         .filter("entry.name = $?", kind)
+}
+
+/// Of all exceptions, or of one work item's.
+pub fn changes(work_item_id: Option<WorkItemId>) -> Listing<LoggedEvent> {
+    let aggregate_type = Some("TicketException".into());
+    audit::events_for(&[Read], EventFilter { work_item_id, aggregate_type, ..EventFilter::default() })
 }

@@ -2,18 +2,21 @@
 
 use async_graphql::{Context, Enum, ID, InputObject, Object, SimpleObject};
 use docket_domain::{
-    Id, PersonId, RoleId,
+    PersonId, RoleId,
     Scope::{Admin, Approve, Read, Submit},
     Text, directory,
     directory::{ChangePerson, ChangeRole, Contact, PersonChange, RoleCommand},
     kernel::Subject,
 };
-use docket_projections::approvals::{ArticleView, Listed, people, roles};
+use docket_projections::{
+    approvals::ArticleView,
+    directory::{PersonView, RoleView, people, roles},
+};
 use jiff::Timestamp;
 
-use super::Article;
-use crate::graphql::{
+use super::{
     access::{Access, Needs},
+    approvals::Article,
     errors::{Answered, Failure},
     loaders::past,
     paging::{Paged, page, page_cost},
@@ -21,17 +24,17 @@ use crate::graphql::{
 };
 
 #[derive(Default)]
-pub(in crate::graphql) struct DirectoryQueries;
+pub(super) struct DirectoryQueries;
 
 #[Object]
 impl DirectoryQueries {
     /// A role that has, or once had, members.
     #[graphql(guard = "Needs([Read, Admin])")]
     async fn role(&self, context: &Context<'_>, id: ID, as_of: Option<Timestamp>) -> Answered<Option<Role>> {
-        let id: Id = scalars::id(&id)?;
-        let Some(as_of) = as_of else { return Ok(roles(Some(id)).all(context.pool()).await?.pop().map(Role::from)) };
-        let then = past(context, Subject::of(&RoleId::from(id.clone())), time(as_of)?).await?;
-        Ok(then.only::<directory::Role>().map(|state| Listed { id, state: state.clone() }.into()))
+        let id: RoleId = scalars::id(&id)?;
+        let Some(as_of) = as_of else { return Ok(context.find(roles(Some(id))).await?.map(Role::from)) };
+        let then = past(context, Subject::of(&id), time(as_of)?).await?;
+        Ok(then.only::<directory::Role>().map(|role| RoleView::of(&id, role).into()))
     }
 
     /// Every role that has, or once had, members.
@@ -80,7 +83,7 @@ impl DirectoryQueries {
 }
 
 #[derive(Default)]
-pub(in crate::graphql) struct DirectoryMutations;
+pub(super) struct DirectoryMutations;
 
 #[Object]
 impl DirectoryMutations {
@@ -153,10 +156,9 @@ async fn change_role(
     person: &str,
     facility: Option<ID>,
 ) -> Answered<Role> {
-    let id: Id = scalars::id(role)?;
-    context.request(role_change(id.clone().into(), change, person, facility)?).await?;
-    let found = roles(Some(id.clone())).all(context.pool()).await?.pop();
-    Ok(found.unwrap_or(Listed { id, state: Default::default() }).into())
+    let id: RoleId = scalars::id(role)?;
+    context.request(role_change(id.clone(), change, person, facility)?).await?;
+    Ok(context.find(roles(Some(id.clone()))).await?.unwrap_or(RoleView { id, memberships: vec![] }).into())
 }
 
 async fn change_person(context: &Context<'_>, named: Option<ID>, change: PersonChange) -> Answered<Person> {
@@ -184,15 +186,15 @@ struct Membership {
     facility_id: Option<ID>,
 }
 
-impl From<Listed<directory::Role>> for Role {
-    fn from(Listed { id, state }: Listed<directory::Role>) -> Self {
+impl From<RoleView> for Role {
+    fn from(RoleView { id, memberships }: RoleView) -> Self {
         let shown = |held: &directory::Membership| Membership {
             person_id: ID::from(&held.person),
             facility_id: shown_id(&held.facility),
         };
-        let mut members: Vec<_> = state.memberships.iter().map(|held| ID::from(&held.person)).collect();
+        let mut members: Vec<_> = memberships.iter().map(|held| ID::from(&held.person)).collect();
         members.dedup();
-        Self { id: id.into(), members, memberships: state.memberships.iter().map(shown).collect() }
+        Self { id: id.into(), members, memberships: memberships.iter().map(shown).collect() }
     }
 }
 
@@ -231,14 +233,13 @@ struct Delegation {
 
 impl Person {
     async fn find(context: &Context<'_>, person: PersonId) -> Answered<Self> {
-        let id = person.id().clone();
-        let found = people(Some(id.clone())).all(context.pool()).await?.pop();
-        Ok(found.unwrap_or(Listed { id, state: Default::default() }).into())
+        let found = context.find(people(Some(person.clone()))).await?;
+        Ok(found.unwrap_or_else(|| PersonView::of(person.id().clone(), &Default::default())).into())
     }
 }
 
-impl From<Listed<directory::Person>> for Person {
-    fn from(Listed { id, state }: Listed<directory::Person>) -> Self {
+impl From<PersonView> for Person {
+    fn from(PersonView { id, name, email, phone, has_push_token, channels, delegations }: PersonView) -> Self {
         let shown = |given: &directory::Delegation| Delegation {
             id: directory::delegation_id(&id, given.id),
             to: ID::from(&given.to),
@@ -246,20 +247,14 @@ impl From<Listed<directory::Person>> for Person {
             from: given.from,
             until: given.until,
         };
-        let contact = &state.contact;
         Self {
             id: ID::from(&id),
-            name: shown_text(&contact.name),
-            email: shown_text(&contact.email),
-            phone: shown_text(&contact.phone),
-            has_push_token: contact.push_token.is_some(),
-            channels: contact.routes().into_keys().map(Into::into).collect(),
-            delegations: state
-                .delegations
-                .iter()
-                .filter(|given| given.until > docket_store::now())
-                .map(shown)
-                .collect(),
+            name: shown_text(&name),
+            email: shown_text(&email),
+            phone: shown_text(&phone),
+            has_push_token,
+            channels: channels.into_iter().map(Into::into).collect(),
+            delegations: delegations.iter().filter(|given| given.until > docket_store::now()).map(shown).collect(),
         }
     }
 }

@@ -1,0 +1,63 @@
+//! Articles and their steps.
+
+mod rows;
+
+use docket_domain::{
+    ArticleId, ArticleStatus, PersonId, Reference,
+    Scope::{self, Approve, Read},
+    WorkItemId,
+};
+use docket_store::{
+    Listing, Parameter,
+    audit::{self, LoggedEvent},
+};
+pub use rows::{ArticleRow, ArticleView, StepRow};
+
+use crate::{ReadModel, directory::IS_READER};
+
+pub(crate) const READ_MODEL: ReadModel = ReadModel {
+    name: "articles",
+    version: 3,
+    tables: &["articles", "steps"],
+    definition: include_str!("../sql/articles.sql"),
+    project: Some(rows::rows),
+};
+
+const SCOPES: &[Scope] = &[Read, Approve];
+const VIEW: &str = "json_build_object('article', articles, 'steps',
+    (SELECT coalesce(json_agg(steps ORDER BY number), '[]') FROM steps WHERE article_id = articles.id))";
+
+#[derive(Debug, Default)]
+pub struct ArticleFilter {
+    pub id: Option<ArticleId>,
+    pub reference: Option<Reference>,
+    pub status: Option<ArticleStatus>,
+    pub submitter: Option<PersonId>,
+    /// Someone who may decide the pending step.
+    pub assignee: Option<PersonId>,
+}
+
+pub fn articles(filter: ArticleFilter) -> Listing<ArticleView> {
+    Listing::new(SCOPES, "articles", VIEW, "position")
+        .only_for_readers(IS_READER)
+        .filter("id = $?", filter.id.map(|id| i64::from(id.0)))
+        .filter("refs @> ARRAY[$?]", filter.reference.map(Parameter::text))
+        .filter("status = $?", filter.status.map(Parameter::text))
+        .filter("submitter = $?", filter.submitter)
+        .filter("assignees @> ARRAY[$?]", filter.assignee)
+}
+
+/// By id or alias.
+pub fn articles_with_ids(ids: &[ArticleId]) -> Listing<ArticleView> {
+    articles(ArticleFilter::default())
+        .filter("id = ANY($?) OR aliases && $?", Some(Vec::from_iter(ids.iter().map(|id| id.0))))
+}
+
+pub fn articles_of_work_items(ids: &[WorkItemId]) -> Listing<ArticleView> {
+    articles(ArticleFilter::default()).filter("work_item_id = ANY($?)", Some(Parameter::texts(ids)))
+}
+
+/// The events after which an approver's list may be different.
+pub fn changes() -> Listing<LoggedEvent> {
+    audit::events_for(SCOPES, Default::default()).filter("aggregate_type IN ('Article', 'Step')", Some(true))
+}

@@ -1,0 +1,154 @@
+use std::collections::BTreeMap;
+
+use docket_domain::{
+    ArticleId, ExceptionType, FacilityId, PersonId, ProviderId, Text, WorkItemId,
+    exceptions::{ExceptionId, Note, Solution, Ticket, TicketException, TicketId},
+    kernel::{Dormancy, SubjectState},
+    work_items::{Priority, WorkItem},
+};
+use docket_store::{Progress, Rows, StoreError};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ExceptionView {
+    pub id: ExceptionId,
+    pub kind: ExceptionType,
+    pub priority: Priority,
+    pub article_id: Option<ArticleId>,
+    pub subject: Text,
+    pub comment: Text,
+    pub due_at: Timestamp,
+    pub raised_at: Timestamp,
+    pub previous: Option<ExceptionId>,
+    /// Unset while it is open.
+    pub solution: Option<Solution>,
+    pub claimed_by: Option<PersonId>,
+    pub snoozed_until: Option<Timestamp>,
+    pub notes: Vec<Note>,
+    pub ticket_id: Option<TicketId>,
+    pub ticket_state: TicketState,
+    /// Set in the restated view.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restatement: Option<Restatement>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum TicketState {
+    NotNeeded,
+    /// It was imported, and its ticket waits until something live concerns its subject.
+    Dormant,
+    Pending,
+    Created,
+    NotConfigured,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Restatement {
+    pub rule_version: u32,
+    pub position: i64,
+    pub at: Timestamp,
+}
+
+impl ExceptionView {
+    pub fn of(id: &ExceptionId, state: &TicketException, subject_state: &SubjectState) -> Self {
+        let priority = subject_state.only::<WorkItem>().map(|item| item.state().priority()).unwrap_or_default();
+        let ticket_state = match state.ticket {
+            Ticket::Unwanted => TicketState::NotNeeded,
+            Ticket::Deferred if subject_state.is_dormant() => TicketState::Dormant,
+            Ticket::Deferred | Ticket::Requested => TicketState::Pending,
+            Ticket::Linked(_) => TicketState::Created,
+            Ticket::NotConfigured => TicketState::NotConfigured,
+        };
+        let raised = &state.raised;
+        Self {
+            id: id.clone(),
+            kind: raised.kind.clone(),
+            priority,
+            article_id: raised.article_id,
+            subject: raised.subject.clone(),
+            comment: raised.comment.clone(),
+            due_at: raised.due_at,
+            raised_at: raised.recorded_at,
+            previous: raised.previous.clone(),
+            solution: state.solution.clone(),
+            claimed_by: state.claimed_by.clone(),
+            snoozed_until: state.snoozed_until,
+            notes: state.notes.clone(),
+            ticket_id: state.ticket.id().cloned(),
+            ticket_state,
+            restatement: None,
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(crate) struct Row<'a> {
+    id: &'a ExceptionId,
+    position: i64,
+    work_item_id: Option<WorkItemId>,
+    r#type: &'a ExceptionType,
+    open: bool,
+    due_at: Timestamp,
+    solved_at: Option<Timestamp>,
+    stands: bool,
+    priority: i16,
+    facility_id: Option<&'a FacilityId>,
+    service_provider_id: Option<&'a ProviderId>,
+    provider_when_due: Option<&'a ProviderId>,
+    claimed_by: Option<&'a PersonId>,
+    snoozed_until: Option<Timestamp>,
+    words: String,
+    pub document: ExceptionView,
+}
+
+impl<'a> Row<'a> {
+    pub fn of(id: &'a ExceptionId, state: &'a TicketException, subject_state: &'a SubjectState, position: i64) -> Self {
+        let item = subject_state.only::<WorkItem>().map(|item| item.state());
+        let details = item.map(|item| &item.details);
+        let work_item_id = id.subject.id::<WorkItemId>();
+        let priority = details.and_then(|details| details.priority).unwrap_or_default();
+        let raised = &state.raised;
+        let described = details.and_then(|details| details.description.as_deref());
+        let words = [work_item_id.as_deref(), state.ticket.id().map(|id| &**id), described].into_iter().flatten();
+        let words = words
+            .chain([&*raised.kind, &raised.subject, &raised.comment])
+            .chain(state.notes.iter().map(|note| &*note.text));
+        Self {
+            id,
+            position,
+            work_item_id: work_item_id.clone(),
+            r#type: &raised.kind,
+            open: state.is_open(),
+            due_at: raised.due_at,
+            solved_at: state.solution.as_ref().map(|solution| solution.at),
+            stands: state.stands(),
+            priority: priority as i16,
+            facility_id: details.and_then(|details| details.facility_id.as_ref()),
+            service_provider_id: details.and_then(|details| details.service_provider_id.as_ref()),
+            provider_when_due: item.and_then(|item| item.provider_at(raised.began_at)),
+            claimed_by: state.claimed_by.as_ref(),
+            snoozed_until: state.snoozed_until,
+            words: words.collect::<Vec<_>>().join("\n").to_lowercase(),
+            document: ExceptionView::of(id, state, subject_state),
+        }
+    }
+}
+
+pub(super) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
+    let mut rows = BTreeMap::new();
+    // An exception is filed under its work item's present priority, facility and provider.
+    let items = progress.changed_by::<WorkItem>(|dated| dated.fact.changes_listing());
+    let activated = progress.changed::<Dormancy>().into_iter().map(|one| (one.subject_state, one.position));
+    for (subject_state, position) in items.into_iter().map(|item| (item.subject_state, item.position)).chain(activated)
+    {
+        rows.extend(subject_state.all::<TicketException>().map(|(id, state)| (id, (state, subject_state, position))));
+    }
+    let changed = progress.changed::<TicketException>().into_iter();
+    rows.extend(
+        changed.map(|exception| (exception.key, (exception.state, exception.subject_state, exception.position))),
+    );
+    let rows =
+        rows.into_iter().map(|(id, (state, subject_state, position))| Row::of(id, state, subject_state, position));
+    Ok(vec![Rows::of("exceptions", rows.collect())?])
+}

@@ -1,0 +1,14 @@
+use docket_store::{Progress, Rows, StoreError};
+
+pub(crate) type Project = fn(&Progress<'_>) -> Result<Vec<Rows>, StoreError>;
+
+pub struct ReadModel {
+    pub name: &'static str,
+    /// Raise it when the rows change in any way, also through a type in their documents. The next start rebuilds them.
+    pub(crate) version: u32,
+    pub tables: &'static [&'static str],
+    /// Each table's name stands in braces, also at the start of its indexes' names.
+    pub(crate) definition: &'static str,
+    /// Unset for the restated view, which is made only by a rebuild.
+    pub(crate) project: Option<Project>,
+}

@@ -1,0 +1,57 @@
+//! What a session can read straight from the log and the deadlines.
+
+use docket_domain::{
+    Scope::{self, Admin, Analyse, Approve, Audit, Read, Submit},
+    kernel::{Subject, SubjectState},
+    rules::{RuleBook, Rules},
+};
+use jiff::Timestamp;
+
+use crate::{
+    Session, StoreError,
+    audit::{self, AuditError, Checkpoint},
+    bounded::MAX_READ_BYTES,
+    deadlines::{self, StoredDeadline},
+    history::{self, History, Meter},
+};
+
+pub const RULE_READERS: &[Scope] = &[Read, Audit, Analyse, Admin];
+/// Where only some people may read a row, its past is asked for once the row itself has been found.
+const PAST_READERS: &[Scope] = &[Read, Submit, Audit, Admin];
+
+impl Session {
+    pub async fn rule_book(&self) -> Result<RuleBook, StoreError> {
+        history::rules(self.pool_for(RULE_READERS)?, None).await
+    }
+
+    pub async fn rules(&self, as_of: Option<Timestamp>) -> Result<Rules, StoreError> {
+        history::compiled_rules(self.pool_for(RULE_READERS)?, as_of).await
+    }
+
+    /// It fails rather than read very much. One subject alone is always read.
+    pub async fn histories(&self, subjects: &[Subject], as_of: Option<Timestamp>) -> Result<Vec<History>, StoreError> {
+        history::of_subjects_within(self.pool_for(PAST_READERS)?, subjects, as_of, MAX_READ_BYTES).await
+    }
+
+    pub async fn state(&self, subject: Subject, as_of: Option<Timestamp>) -> Result<SubjectState, StoreError> {
+        history::state(self.pool_for(PAST_READERS)?, subject, as_of).await
+    }
+
+    /// Soonest first.
+    pub async fn deadlines(&self, subjects: &[Subject]) -> Result<Vec<(Subject, StoredDeadline)>, StoreError> {
+        deadlines::of_subjects(self.pool_for(&[Read])?, subjects).await
+    }
+
+    /// Of the log's last event.
+    pub async fn position(&self) -> Result<i64, StoreError> {
+        Ok(audit::checkpoint(self.pool_for(&[Read, Approve, Audit])?).await?.position)
+    }
+
+    pub async fn checkpoint(&self) -> Result<Checkpoint, StoreError> {
+        audit::checkpoint(self.pool_for(&[Audit])?).await
+    }
+
+    pub async fn verify(&self, checkpoints: &[Checkpoint]) -> Result<Checkpoint, AuditError> {
+        audit::verify_database(self.database_for(&[Audit])?, checkpoints, &Meter::default()).await
+    }
+}
