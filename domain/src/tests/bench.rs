@@ -2,15 +2,15 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
-    str::FromStr,
     sync::LazyLock,
 };
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::facts::RecordFact;
+pub use super::given::id;
 use crate::{
-    DEFAULT_RULES, FEATURES, Refusal, ValueError, WorkItemId,
+    DEFAULT_RULES, FEATURES, Refusal, WorkItemId,
     exceptions::{ExceptionId, TicketException},
     kernel::*,
     rules::Publish,
@@ -18,10 +18,6 @@ use crate::{
 };
 
 pub const ITEM: &str = "1";
-
-pub fn id<T: FromStr<Err = ValueError>>(text: &str) -> T {
-    text.parse().unwrap()
-}
 
 pub fn item() -> Subject {
     Subject::of(&id::<WorkItemId>(ITEM))

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::bench::id;
+use super::given::id;
 pub use crate::work_items::*;
 
 pub fn created(details: Details) -> Fact {

@@ -1,5 +1,6 @@
 //! The decision loop as a whole, on a clock that the tests turn.
 
+mod aggregates;
 mod approval_properties;
 mod approvals;
 mod arithmetic;
@@ -9,6 +10,7 @@ mod default_rules;
 mod exception_properties;
 mod exceptions;
 mod facts;
+mod given;
 mod importing;
 mod life_cycle;
 mod long_items;
