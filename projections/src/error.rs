@@ -8,6 +8,8 @@ pub enum ProjectionError {
     Refused(#[from] Refusal),
     #[error("another rebuild is running")]
     Busy,
+    #[error("Docket did not make the table {0}, and needs that name; rename it, or give Docket a schema of its own")]
+    ForeignTable(String),
     #[error("the tables cannot be swapped, and the old ones stay: {}", explain(.0))]
     Swap(sqlx::Error),
     #[error("{0}")]

@@ -2,7 +2,7 @@
 
 use sqlx::{Connection, Executor, PgConnection};
 
-use crate::{READ_MODELS, ReadModel, error::RETIRED};
+use crate::{ProjectionError, READ_MODELS, ReadModel, error::RETIRED};
 
 /// Put before the names of the new tables and their indexes.
 pub(crate) const NEXT: &str = "docket_next_";
@@ -14,12 +14,19 @@ const RENAME_INDEXES: &str = "SELECT format('ALTER INDEX %s RENAME TO %I', index
 const HIDE: &str = "SELECT DISTINCT format('REVOKE ALL ON %s FROM %s', oid::regclass, coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'))
     FROM pg_class, aclexplode(relacl) WHERE oid = to_regclass($2) AND grantee <> relowner AND to_regclass($1) IS NOT NULL";
 
+const FOREIGN: &str =
+    "SELECT name FROM unnest($1::text[]) AS name WHERE to_regclass(name) IS NOT NULL EXCEPT TABLE read_model_tables";
+
 fn tables<'m>(models: impl IntoIterator<Item = &'m ReadModel>) -> Vec<&'static str> {
     models.into_iter().flat_map(|model| model.tables.iter().copied()).collect()
 }
 
 /// Also drops any that a killed rebuild left.
-pub(crate) async fn create(connection: &mut PgConnection, models: &[&ReadModel]) -> sqlx::Result<()> {
+pub(crate) async fn create(connection: &mut PgConnection, models: &[&ReadModel]) -> Result<(), ProjectionError> {
+    let foreign = sqlx::query_scalar(FOREIGN).bind(tables(models.iter().copied()));
+    if let Some(table) = foreign.fetch_optional(&mut *connection).await? {
+        return Err(ProjectionError::ForeignTable(table));
+    }
     let mut definitions: String = models.iter().map(|model| model.definition).collect();
     for table in tables(READ_MODELS) {
         let prefix = if tables(models.iter().copied()).contains(&table) { NEXT } else { "" };
@@ -30,7 +37,7 @@ pub(crate) async fn create(connection: &mut PgConnection, models: &[&ReadModel])
     transaction.execute(&*definitions).await?;
     let revocations = for_each_table(&mut transaction, models, HIDE).await?;
     transaction.execute(&*revocations).await?;
-    transaction.commit().await
+    Ok(transaction.commit().await?)
 }
 
 /// In a transaction. Whoever could read an old table can read the new one.
@@ -39,6 +46,8 @@ pub(crate) async fn put_in_place(transaction: &mut PgConnection, models: &[&Read
     transaction.execute("SET LOCAL lock_timeout = '500ms'").await?;
     let access = for_each_table(transaction, models, include_str!("sql/carry_access_over.sql")).await?;
     let tables = tables(models.iter().copied());
+    let note = sqlx::query("INSERT INTO read_model_tables SELECT unnest($1::text[]) ON CONFLICT DO NOTHING");
+    note.bind(&tables).execute(&mut *transaction).await?;
     for table in &tables {
         let renames = format!(
             "ALTER TABLE IF EXISTS {table} RENAME TO {RETIRED}{table}; ALTER TABLE {NEXT}{table} RENAME TO {table}"

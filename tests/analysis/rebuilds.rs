@@ -69,3 +69,11 @@ async fn a_killed_rebuild_harms_nothing_and_a_new_code_version_rebuilds_by_itsel
     );
     assert!(app.fail(&["rebuild", "exeptions"]).await.contains("there are work_items, exceptions"));
 }
+
+#[tokio::test]
+async fn a_first_start_replaces_no_table_that_was_there_before() {
+    let site = Site::new().await;
+    site.sql("CREATE TABLE people AS SELECT 'mine' AS note").await;
+    assert!(site.fail(&["serve"]).await.contains("Docket did not make the table people"));
+    assert_eq!(site.count("people WHERE note = 'mine'").await, 1);
+}

@@ -96,7 +96,9 @@ impl From<ProjectionError> for Failure {
         match error {
             ProjectionError::Refused(refusal) => refusal.into(),
             ProjectionError::Store(error) => error.into(),
-            ProjectionError::Busy | ProjectionError::Swap(_) => Self::new("FAILED", error),
+            ProjectionError::Busy | ProjectionError::ForeignTable(_) | ProjectionError::Swap(_) => {
+                Self::new("FAILED", error)
+            }
         }
     }
 }
