@@ -73,6 +73,41 @@ async fn its_deadlines_fire_and_its_waiting_delivery_is_sent() {
 }
 
 #[tokio::test]
+async fn the_long_work_that_it_left_is_finished_in_place_and_from_its_export() {
+    let released = Released::load("every-event").await;
+    let restaffing = json!({ "Restaff": {
+        "change": { "Role": { "role": "manager", "lost": { "person": "left", "facility": null } } },
+        "subjects": ["workitem:pending"],
+    } });
+    let left = format!(
+        "INSERT INTO rejudging VALUES (true, 3, '');
+         INSERT INTO outbox (created_at, destination, queue, pattern, thread, effect, next_attempt_at)
+         VALUES (now(), 'Docket', '', '', 'role:manager', '{restaffing}', now())"
+    );
+    released.site.sql(&left).await;
+    let (export, copy) = (released.site.run(&["audit", "export"]).await, Site::new().await);
+    copy.run(&["audit", "restore", &copy.file("export.ndjson", export)]).await;
+
+    for site in [&released.site, &copy] {
+        let mut evaluated = site.bus.listen("IEvaluateStepV1").await;
+        let _instance = site.serve().await;
+        assert_eq!(evaluated.payload().await["externalReferences"], json!([reference("pending")]));
+        becomes(0, || site.count("tasks")).await;
+        assert_eq!(site.count("outbox WHERE destination = 'Docket'").await, 0);
+    }
+}
+
+#[tokio::test]
+async fn someones_own_table_with_the_name_of_a_new_read_model_is_not_replaced() {
+    let Released { site, .. } = Released::load("default-rules").await;
+    site.sql("CREATE TABLE steps AS SELECT 'mine' AS note").await;
+    assert!(site.fail(&["serve"]).await.contains("Docket did not make the table steps"));
+    site.sql("ALTER TABLE steps RENAME TO my_steps").await;
+    site.run(&["rebuild"]).await;
+    assert_eq!(site.count("my_steps WHERE note = 'mine'").await, 1);
+}
+
+#[tokio::test]
 async fn its_dead_letter_can_be_retried() {
     let released = Released::load("every-event").await;
     released.site.configure("[messages.types.INewWorkItemV1]\nenums.priority = { 2 = 'High' }");

@@ -4,6 +4,7 @@ mod chaos;
 mod databases;
 mod fuzzing;
 mod limits;
+mod long_work;
 mod operating;
 mod outages;
 mod overload;
