@@ -59,3 +59,27 @@ async fn an_approver_of_other_articles_learns_nothing_of_where_one_stands() {
     assert_eq!(told().await, before);
     assert_eq!(app.admin.refusal(&finish_step(FIRST_ARTICLE, 1, "AUTHORIZE")).await, "STEP_ALREADY_DECIDED");
 }
+
+#[tokio::test]
+async fn a_read_model_gives_an_asker_only_what_they_may_see_even_without_a_resolvers_guard() {
+    use docket_domain::{Asker, Scope};
+    use docket_projections::{approvals, directory, work_items};
+    use docket_store::{Database, Session};
+
+    let app = App::start().await;
+    app.require_approval("{ role = 'manager' }", &[("manager", "ana")]).await;
+    app.deliver(new_work_item("1", json!({ "amount": 2000 }))).await;
+    app.person("ana", "approve").await.ask(r#"mutation { changeContact(input: {name: "Ana"}) { id } }"#).await;
+    let database = Database::open(vec![app.database_url.parse().unwrap()], false).await.unwrap();
+    let session = |person: &str, scope| Session::new(&database, &Asker::new(person.parse().unwrap(), [scope]));
+
+    for (person, scope, articles, people) in
+        [("ana", Scope::Approve, 1, 1), ("ben", Scope::Approve, 0, 0), ("ben", Scope::Read, 1, 0)]
+    {
+        let session = session(person, scope);
+        let seen = approvals::articles(Default::default()).count(&session).await.unwrap();
+        assert_eq!((seen, directory::people(None).count(&session).await.unwrap()), (articles, people), "{person}");
+    }
+    let refusal = work_items::list().all(&session("ana", Scope::Approve)).await.unwrap_err();
+    assert!(refusal.to_string().contains("this needs the scope read"), "{refusal}");
+}
