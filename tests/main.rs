@@ -4,6 +4,7 @@
 mod access;
 mod analysis;
 mod approvals;
+mod architecture;
 mod audit;
 mod client_apps;
 mod command_line;

@@ -2,6 +2,7 @@
 
 mod decoded;
 mod error;
+mod field_mapping;
 mod hosts;
 pub mod masstransit;
 pub mod nestjs;

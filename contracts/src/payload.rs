@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 
 use crate::{
     DecodeError,
-    masstransit::Rules,
+    field_mapping::Rules,
     path::{self, Step},
 };
 

@@ -1,4 +1,4 @@
-//! Sends the outbox on its way: at least once, in order within a thread, and each destination by itself.
+//! Sends the outbox on its way: at least once, in order for each ordering key, and each destination by itself.
 
 mod bus;
 mod email;

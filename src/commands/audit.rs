@@ -8,7 +8,7 @@ use clap::Subcommand;
 use docket_projections::{Projections, rebuild};
 use docket_store::audit::{self, Checkpoint};
 
-use super::{history, open_input, printable, with_progress};
+use super::{history, opening::open_input, output::printable, output::with_progress};
 use crate::database;
 
 #[derive(Subcommand)]

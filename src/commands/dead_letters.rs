@@ -1,6 +1,5 @@
 use std::io::Write;
 
-use super::session;
 use anyhow::{Context, ensure};
 use clap::{Args, Subcommand};
 use docket_store::{
@@ -9,7 +8,7 @@ use docket_store::{
     worker,
 };
 
-use super::{open_write_path, operator, print_table, printable};
+use super::{opening::open_write_path, opening::operator, opening::session, output::print_table, output::printable};
 
 #[derive(Subcommand)]
 pub enum Command {

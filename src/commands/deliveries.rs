@@ -1,10 +1,9 @@
-use super::session;
 use anyhow::ensure;
 use clap::Subcommand;
 use docket_projections::catch_up::{self, Missed};
 use docket_store::{outbox, unrouted};
 
-use super::{open_write_path, operator, print_table};
+use super::{opening::open_write_path, opening::operator, opening::session, output::print_table};
 use crate::{config::Config, database};
 
 #[derive(Subcommand)]

@@ -14,8 +14,8 @@ use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use serde_json::{Value, json};
 
 use super::{
+    opening::session,
     output::{Format, Table, print_rows, printable},
-    session,
 };
 use crate::database;
 

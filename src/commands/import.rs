@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use super::{open_input, open_write_path, printable, with_progress};
+use super::{opening::open_input, opening::open_write_path, output::printable, output::with_progress};
 
 pub async fn run(file: &Path) -> anyhow::Result<()> {
     let (archive, (_, intake)) = (open_input(file)?, open_write_path().await?);

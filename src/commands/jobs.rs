@@ -14,7 +14,7 @@ use docket_domain::{
 use docket_projections::jobs::{self, JobFilter};
 use serde_json::value::RawValue;
 
-use super::{open_write_path, operator, print_table, printable};
+use super::{opening::open_write_path, opening::operator, output::print_table, output::printable};
 use crate::config::Config;
 
 #[derive(Subcommand)]

@@ -7,32 +7,21 @@ mod deliveries;
 mod history;
 mod import;
 mod jobs;
+mod opening;
 mod output;
 mod read_models;
 mod rules;
 mod status;
 mod token;
 
-use std::{
-    ffi::OsString,
-    fs::File,
-    io::{BufRead, BufReader},
-    path::{Path, PathBuf},
-    process::ExitCode,
-    sync::Arc,
-};
+use std::{self, ffi::OsString, path::PathBuf, process::ExitCode};
 
-use anyhow::anyhow;
 use clap::{CommandFactory, Parser, Subcommand};
-use docket_domain::{Asker, PersonId};
-use docket_ingest::Intake;
-use docket_store::{Database, Session, Store};
-use output::{print_table, printable, with_progress};
 
 use crate::{
     config::{self, Config},
     database, dev,
-    service::{Service, stop_signal, write_path},
+    service::{Service, stop_signal},
 };
 
 const ENVIRONMENT: &str = "\
@@ -133,32 +122,4 @@ async fn serve() -> anyhow::Result<()> {
     let buses = config.buses()?;
     let (database, stop) = (database::open().await?, stop_signal()?);
     Service::start(config, database, buses, listen).await?.run_until(stop).await
-}
-
-/// Standard input for `-`.
-fn open_input(file: &Path) -> anyhow::Result<Box<dyn BufRead>> {
-    if file == Path::new("-") {
-        return Ok(Box::new(std::io::stdin().lock()));
-    }
-    let opened = File::open(file).map_err(|error| anyhow!("cannot read {}: {error}", file.display()))?;
-    Ok(Box::new(BufReader::with_capacity(1 << 16, opened)))
-}
-
-/// A writer of this command's own. It takes turns with running instances through the head lock.
-async fn open_write_path() -> anyhow::Result<(Store, Arc<Intake>)> {
-    let config = Config::load()?;
-    let (store, intake, writer) = write_path(database::open().await?, &config);
-    tokio::spawn(writer);
-    Ok((store, intake))
-}
-
-fn session(database: &Database) -> Session {
-    Session::new(database, &operator())
-}
-
-/// Who the log names for what a command does.
-fn operator() -> Asker {
-    let uid = nix::unistd::getuid();
-    let name = nix::unistd::User::from_uid(uid).ok().flatten().map_or_else(|| uid.to_string(), |user| user.name);
-    Asker::operator(format!("cli:{name}").parse().unwrap_or_else(|_| PersonId::fixed("cli")))
 }

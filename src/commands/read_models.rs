@@ -1,9 +1,11 @@
-use super::session;
 use clap::Args;
 use docket_domain::Vocabulary;
 use docket_projections::{rebuild, reports::ReportName};
 
-use super::output::{Format, print_rows, with_progress};
+use super::{
+    opening::session,
+    output::{Format, print_rows, with_progress},
+};
 use crate::database;
 
 #[derive(Args)]

@@ -14,7 +14,9 @@ use docket_domain::{
 use docket_projections::{backtest, rule_versions};
 use docket_store::{Store, chain::digest_of};
 
-use super::{open_write_path, operator, print_table, session, with_progress};
+use super::{
+    opening::open_write_path, opening::operator, opening::session, output::print_table, output::with_progress,
+};
 use crate::database;
 
 /// The first line of what `show` prints. It is not part of the book.

@@ -1,11 +1,10 @@
 use std::io::Write;
 
-use super::session;
 use docket_projections::rule_failures;
 use docket_store::status::seconds_since;
 use jiff::{SignedDuration, Timestamp};
 
-use super::print_table;
+use super::{opening::session, output::print_table};
 use crate::{config, database};
 
 pub async fn run(json: bool) -> anyhow::Result<()> {

@@ -1,11 +1,10 @@
-use super::session;
 use anyhow::ensure;
 use clap::Subcommand;
 use docket_domain::{PersonId, Scope, Vocabulary, calendar::Allowance};
 use docket_store::now;
 use docket_store::tokens;
 
-use super::print_table;
+use super::{opening::session, output::print_table};
 use crate::database;
 
 #[derive(Subcommand)]

@@ -1,19 +1,18 @@
 //! `docket dev`, and the private servers that it shares with the tests and the benchmark.
 
 mod demo;
+mod options;
 mod postgres;
 mod process;
 mod rabbitmq;
 
-use std::{
-    ffi::OsString, fs::Permissions, io::Write, os::unix::fs::PermissionsExt, path::PathBuf, process::ExitCode,
-    time::Duration,
-};
+use std::{ffi::OsString, fs::Permissions, io::Write, os::unix::fs::PermissionsExt, process::ExitCode, time::Duration};
 
 use anyhow::{Context, anyhow};
 use docket_broker::{Broker, Buses};
 use docket_domain::{Asker, Scope};
 use docket_store::tokens;
+pub use options::{Options, Tls};
 pub use postgres::Postgres;
 pub use process::{Tethered, free_ports};
 pub use rabbitmq::RabbitMq;
@@ -34,21 +33,6 @@ pub struct Servers {
     pub rabbitmq: RabbitMq,
     /// Last, so that it is deleted after the servers have stopped.
     pub folder: TempDir,
-}
-
-#[derive(Default)]
-pub struct Options {
-    pub management: bool,
-    /// Three nodes of RabbitMQ instead of one.
-    pub cluster: bool,
-    pub tls: Option<Tls>,
-}
-
-/// PEM files for 127.0.0.1.
-pub struct Tls {
-    pub authority: PathBuf,
-    pub certificate: PathBuf,
-    pub key: PathBuf,
 }
 
 impl Servers {

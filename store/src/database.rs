@@ -8,8 +8,8 @@ use uuid::Uuid;
 
 use crate::{
     StoreError,
-    hosts::{Found, Hosts},
-    leases::INSTANCES,
+    hosts::{Found, Hosts, INSTANCES},
+    timeout::within,
 };
 
 const SETTINGS_TIMEOUT: Duration = Duration::from_secs(10);
@@ -98,12 +98,4 @@ impl Database {
         within(SETTINGS_TIMEOUT, async { Ok(connection.execute(settings).await?) }).await?;
         Ok(connection)
     }
-}
-
-/// A cut network gives no error, only silence.
-pub(crate) async fn within<T>(
-    limit: Duration,
-    work: impl Future<Output = Result<T, StoreError>>,
-) -> Result<T, StoreError> {
-    tokio::time::timeout(limit, work).await.unwrap_or(Err(StoreError::Timeout))
 }

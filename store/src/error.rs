@@ -51,7 +51,7 @@ impl StoreError {
         matches!(self, Self::Database(sqlx::Error::Database(error)) if error.code().is_some_and(|code| code == "53100"))
     }
 
-    /// Whether the same input would fail again. Anything else is an outage, and is waited out.
+    /// Whether the same entry would fail again. Anything else is an outage, and is waited out.
     pub(crate) fn is_about_the_data(&self) -> bool {
         // Data exception, integrity violation, program limit exceeded.
         const CLASSES: [&str; 3] = ["22", "23", "54"];

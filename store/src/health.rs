@@ -1,14 +1,11 @@
 //! Whether commits work, for `/readyz`. A database can answer every query and still take no write.
 
-use std::{
-    pin::pin,
-    time::{Duration, Instant},
-};
+use std::{pin::pin, time::Duration};
 
 use jiff::SignedDuration;
-use tokio::{sync::watch, time::timeout};
+use tokio::time::timeout;
 
-use crate::{Entry, Readiness, Store, StoreError, now};
+use crate::{Entry, Readiness, Store, now, writer::Commits};
 
 const PART: &str = "Commits";
 const ROUND: Duration = Duration::from_secs(1);
@@ -22,41 +19,10 @@ const CAUSE: &str = "SELECT CASE
     WHEN bool_or(wait_event_type = 'Lock' AND application_name = 'docket') THEN 'the writer is waiting for a lock in PostgreSQL' END
     FROM pg_stat_activity WHERE datname = current_database()";
 
-pub(crate) struct Health(watch::Sender<Commits>);
-
-#[derive(Clone)]
-struct Commits {
-    last: Instant,
-    /// Since the last one that worked.
-    failure: Option<String>,
-    full: Option<(Instant, String)>,
-}
-
-impl Default for Health {
-    fn default() -> Self {
-        Self(watch::Sender::new(Commits { last: Instant::now(), failure: None, full: None }))
-    }
-}
-
-impl Health {
-    pub fn committed(&self) {
-        self.0.send_modify(|commits| (commits.last, commits.failure) = (Instant::now(), None));
-    }
-
-    pub fn failed(&self, error: &StoreError) {
-        self.0.send_modify(|commits| {
-            commits.failure = Some(error.to_string());
-            if error.is_lack_of_space() {
-                commits.full = Some((Instant::now(), error.to_string()));
-            }
-        });
-    }
-}
-
 pub async fn watch(store: Store, readiness: Readiness) {
     warn_if_log_is_ahead(&store).await;
     loop {
-        let is_quiet = store.health().0.borrow().last.elapsed() > QUIET;
+        let is_quiet = store.health().latest().last.elapsed() > QUIET;
         let mut test = pin!(store.enqueue(if is_quiet { vec![Entry::Barrier] } else { vec![] }));
         while timeout(ROUND, &mut test).await.is_err() {
             readiness.report(PART, state(&store).await);
@@ -67,7 +33,7 @@ pub async fn watch(store: Store, readiness: Readiness) {
 }
 
 async fn state(store: &Store) -> Result<(), String> {
-    let Commits { last, failure, full } = store.health().0.borrow().clone();
+    let Commits { last, failure, full } = store.health().latest();
     if let Some((_, error)) = full.filter(|(at, _)| at.elapsed() < FULL_FOR) {
         return Err(format!("PostgreSQL is full: {error}"));
     }

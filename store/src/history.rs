@@ -116,7 +116,7 @@ pub async fn state(
     Ok(of_subjects(executor, &[subject], as_of).await?.first().map(History::fold).unwrap_or_default())
 }
 
-/// An empty log has the defaults, which its first input will record as version 1.
+/// An empty log has the defaults, which its first command will record as version 1.
 pub async fn rules(executor: impl PgExecutor<'_>, as_of: Option<Timestamp>) -> Result<RuleBook, StoreError> {
     let recorded = state(executor, Subject::RULES, as_of).await?.only::<RuleBook>().map(|book| (**book).clone());
     Ok(recorded.unwrap_or_else(|| RuleBook { version: 1, source: DEFAULT_RULES.into(), ..RuleBook::default() }))

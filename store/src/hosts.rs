@@ -8,10 +8,12 @@ use sqlx::{
 };
 use tokio::sync::watch;
 
-use crate::{StoreError, clock, database::within, now};
+use crate::{StoreError, clock, now, timeout::within};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const SESSION: &str = include_str!("sql/session.sql");
+/// A row for each instance that serves this log. The table's oid tells it from logs in other schemas.
+pub(crate) const INSTANCES: &str = "pg_stat_activity WHERE datname = current_database() AND application_name = 'docket serve ' || 'log_head'::regclass::oid";
 
 pub(crate) struct Hosts {
     all: Vec<PgConnectOptions>,

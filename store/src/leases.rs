@@ -5,7 +5,7 @@ use std::time::Duration;
 use sqlx::PgConnection;
 use tokio::sync::watch;
 
-use crate::{Database, Readiness, StoreError, database::within, hosts::check_primary};
+use crate::{Database, Readiness, StoreError, hosts::check_primary, timeout::within};
 
 const ROUND: Duration = Duration::from_secs(1);
 /// Shorter than the server's timeout, so that a holder gives up before another can take over.
@@ -13,8 +13,6 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 /// A frozen holder stops asking, and so loses its session and its locks.
 const SETTINGS: &str = "SET idle_session_timeout = '15s';
                         SELECT set_config('application_name', 'docket serve ' || 'log_head'::regclass::oid, false)";
-/// A row for each instance that serves this log. The table's oid tells it from logs in other schemas.
-pub(crate) const INSTANCES: &str = "pg_stat_activity WHERE datname = current_database() AND application_name = 'docket serve ' || 'log_head'::regclass::oid";
 /// The arguments of the advisory lock that is called `name` in this log.
 pub const LOCK_KEY: &str = "'log_head'::regclass::oid::integer, hashtext(name)";
 /// The server's own timeout misses a writer that froze in the middle of a statement or of reading its result.

@@ -30,6 +30,7 @@ mod reads;
 mod session;
 pub mod status;
 mod tasks;
+mod timeout;
 pub mod tokens;
 pub mod unrouted;
 pub mod upgrade;

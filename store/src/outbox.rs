@@ -95,7 +95,7 @@ impl From<Destination> for Share {
     }
 }
 
-/// What can be sent now and is not `under_way`: at most one row of each thread.
+/// What can be sent now and is not `under_way`: at most one row for each ordering key.
 pub async fn ready(pool: &PgPool, share: &Share, under_way: &[i64], limit: i64) -> Result<Vec<Delivery>, StoreError> {
     let query = sqlx::query(include_str!("sql/ready_deliveries.sql")).bind(share.destination.0);
     let query = query.bind(&share.queue).bind(&share.patterns).bind(share.only_those).bind(under_way);
@@ -103,7 +103,7 @@ pub async fn ready(pool: &PgPool, share: &Share, under_way: &[i64], limit: i64) 
     rows.iter().map(|row| Ok(row.try_get::<Json<Delivery>, _>(0)?.0)).collect()
 }
 
-/// Notes a failed attempt. Without a time for the next, the row is parked, and so is the rest of its thread.
+/// Notes a failed attempt. Without a time for the next, the row is parked, and so are the later ones with its ordering key.
 pub async fn postpone(pool: &PgPool, number: i64, error: Text, next: Option<Timestamp>) -> Result<(), StoreError> {
     let query = "UPDATE outbox SET attempts = attempts + 1, last_error = $2, next_attempt_at = $3 WHERE number = $1";
     sqlx::query(query).bind(number).bind(&*error).bind(next.map(ToSqlx::to_sqlx)).execute(pool).await?;

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 
-use crate::{Session, StoreError, leases::INSTANCES, now};
+use crate::{Session, StoreError, hosts::INSTANCES, now};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Status {

@@ -2,23 +2,23 @@
 //! `actions.graphql`, so the console can do exactly what its user's token can.
 
 mod operation;
+mod rendering;
 mod session;
 mod templates;
 
-use docket_domain::Scope;
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use axum::{
     Form, Router,
     extract::{DefaultBodyLimit, Path, Query, State},
-    http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header::*},
+    http::{HeaderMap, HeaderName, HeaderValue, header::*},
     middleware::map_response,
-    response::{Html, IntoResponse, Redirect, Response},
+    response::{IntoResponse, Redirect, Response},
     routing::{get, post},
 };
-use operation::{Operation, Problem};
-use serde_json::{Value, json};
-use session::Session;
+use docket_domain::Scope;
+use operation::{Fields, Operation, Problem};
+use rendering::{Console, Session};
 use templates::Templates;
 
 use crate::graphql::{Api, MAX_REQUEST_BYTES};
@@ -34,15 +34,6 @@ const HOMES: [(Scope, &str); 7] = [
     (Scope::Read, "/exceptions"),
     (Scope::Submit, "/proposals"),
 ];
-
-/// A query string's or a form's fields.
-type Fields = BTreeMap<String, String>;
-
-struct Console {
-    api: Api,
-    templates: Templates,
-    actions: BTreeMap<&'static str, Operation>,
-}
 
 pub(crate) fn router(api: Api) -> Result<Router, minijinja::Error> {
     let asset = |content_type, text| get(([(CONTENT_TYPE, content_type)], text));
@@ -115,46 +106,5 @@ async fn submit(
             Redirect::to(&format!("{next}{}done={name}", if next.contains('?') { '&' } else { '?' })).into_response()
         }
         Err(problem) => console.page(&session, &page, given, form, Some(problem)).await,
-    }
-}
-
-impl Console {
-    async fn page(
-        &self,
-        session: &Session,
-        page: &str,
-        given: Fields,
-        typed: Fields,
-        refusal: Option<Problem>,
-    ) -> Response {
-        let Some(query) = self.templates.query_of(page) else { return self.problem(Some(session), Problem::no_page()) };
-        let variables = typed.clone().into_iter().chain(given.clone()).collect();
-        match query.run(&self.api, &session.asker, &variables).await {
-            Ok(mut context) => {
-                let status = refusal.as_ref().map_or(StatusCode::OK, Problem::status);
-                (context["given"], context["typed"], context["refusal"]) = (json!(given), json!(typed), json!(refusal));
-                self.render(status, page, Some(session), context)
-            }
-            Err(problem) => self.problem(Some(session), problem),
-        }
-    }
-
-    fn problem(&self, session: Option<&Session>, problem: Problem) -> Response {
-        self.render(problem.status(), "problem", session, json!({ "problem": problem, "given": {} }))
-    }
-
-    fn render(&self, status: StatusCode, page: &str, session: Option<&Session>, mut context: Value) -> Response {
-        context["page"] = json!(page);
-        if let Some(Session { asker, form_key }) = session {
-            (context["user"], context["form_key"]) = (json!(asker.person), json!(form_key));
-            context["can"] = asker.scopes.iter().map(|scope| (scope.to_string(), true)).collect();
-        }
-        match self.templates.render(page, &context) {
-            Ok(html) => (status, Html(html)).into_response(),
-            Err(error) => {
-                tracing::error!("the page {page} cannot be shown: {error}");
-                (StatusCode::INTERNAL_SERVER_ERROR, "This page cannot be shown; see Docket's log.").into_response()
-            }
-        }
     }
 }

@@ -8,8 +8,10 @@ use docket_domain::{Asker, Scope};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Fields;
 use crate::graphql::Api;
+
+/// A query string's or a form's fields.
+pub(super) type Fields = BTreeMap<String, String>;
 
 pub(super) struct Operation {
     text: &'static str,

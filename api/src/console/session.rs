@@ -13,11 +13,14 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 use cookie::{Cookie, CookieBuilder, SameSite};
-use docket_domain::Asker;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::{Console, Fields, Problem, templates::link};
+use super::{
+    operation::{Fields, Problem},
+    rendering::{Console, Session},
+    templates::link,
+};
 use crate::{
     auth::{AuthError, bearer},
     http::header,
@@ -26,12 +29,6 @@ use crate::{
 const NAME: &str = "docket_session";
 /// Browsers drop a longer cookie without a word.
 const MAX_TOKEN_BYTES: usize = 4000;
-
-pub(super) struct Session {
-    pub asker: Asker,
-    /// In every form. Only someone who has the token can know it.
-    pub form_key: String,
-}
 
 impl FromRequestParts<Arc<Console>> for Session {
     type Rejection = Response;

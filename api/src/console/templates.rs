@@ -9,7 +9,7 @@ use minijinja::{
     value::{Kwargs, Serde},
 };
 
-use super::Operation;
+use super::operation::Operation;
 
 macro_rules! templates {
     ($($name:literal)*) => { [$((concat!($name, ".html"), include_str!(concat!("pages/", $name, ".html")))),*] };

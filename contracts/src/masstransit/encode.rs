@@ -11,13 +11,14 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{Lineage, Mapping, MessageType, NotANumber, approvals::NO_CHANNEL, mapping::exchange_for, scheduler};
+use super::{
+    Lineage, Mapping, MessageType, NotANumber, approvals::NO_CHANNEL, envelope::ENVELOPE_CONTENT_TYPE,
+    mapping::exchange_for, scheduler,
+};
 use crate::{
     OWN_HEADER, Properties, Publication, Route,
     path::{self, Step},
 };
-
-pub(super) const ENVELOPE_CONTENT_TYPE: &str = "application/vnd.masstransit+json";
 
 pub struct Encoder {
     pub mapping: Mapping,

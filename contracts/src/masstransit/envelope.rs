@@ -7,6 +7,8 @@ use crate::{
     payload::{Object, parse_time},
 };
 
+pub(super) const ENVELOPE_CONTENT_TYPE: &str = "application/vnd.masstransit+json";
+
 pub(super) struct Envelope<'a> {
     /// Empty for raw JSON.
     pub fields: Object<'a>,

@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use docket_domain::{
-    ArticleStatus, Channel, Text, ValueError, Vocabulary,
+    ArticleStatus, Channel, ValueError, Vocabulary,
     calendar::Zone,
     exceptions::TicketStatus,
     work_items::{AttachmentKind, Author, BidStatus, Priority, Status, Workflow},
 };
-use jiff::tz::TimeZone;
 use serde::Deserialize;
 
 use super::{
@@ -18,6 +17,7 @@ use super::{
 };
 use crate::{
     Declaration,
+    field_mapping::{Rules, TypeMapping},
     path::{self, PathError},
 };
 
@@ -32,32 +32,6 @@ pub struct Mapping {
     time_zone: Zone,
     all: TypeMapping,
     types: BTreeMap<String, TypeMapping>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct TypeMapping {
-    /// The type's short name in this deployment.
-    name: Option<String>,
-    namespaces: Vec<String>,
-    /// Docket's field name to its path in the payload.
-    fields: BTreeMap<String, String>,
-    /// For each field, the value on the wire to Docket's value.
-    enums: BTreeMap<String, BTreeMap<String, Scalar>>,
-    /// The value on the wire that an absent field stands for; empty for none.
-    absent: BTreeMap<String, Scalar>,
-    /// Ids that are published as numbers rather than strings.
-    numbers: Vec<String>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(from = "serde_json::Value")]
-struct Scalar(String);
-
-impl From<serde_json::Value> for Scalar {
-    fn from(value: serde_json::Value) -> Self {
-        Self(value.as_str().map_or_else(|| value.to_string(), Into::into))
-    }
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -81,14 +55,6 @@ pub enum MappingError {
     NameForAll,
     #[error("[messages]: {0:?} is not a namespace or type name")]
     BadName(String),
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("{message}.{field} is listed under numbers, but {value:?} is no number, and its consumer would fault")]
-pub struct NotANumber {
-    message: &'static str,
-    field: String,
-    value: String,
 }
 
 impl Default for Mapping {
@@ -200,7 +166,12 @@ impl Mapping {
     pub(super) fn rules(&self, kind: &MessageType) -> Rules<'_> {
         // The scheduler's contract is MassTransit's, not the company's.
         let all = (kind.namespace != Namespace::Scheduling).then_some(&self.all);
-        Rules { message: kind.name, zone: self.time_zone.rules(), layers: [self.types.get(kind.name), all] }
+        Rules {
+            message: kind.name,
+            zone: self.time_zone.rules(),
+            is_mappable: true,
+            layers: [self.types.get(kind.name), all],
+        }
     }
 }
 
@@ -223,71 +194,4 @@ fn check_value(message: &str, field: &str, value: &str) -> Result<(), ValueError
 
 pub(super) fn exchange_for(full_name: &str) -> String {
     full_name.replace('+', "-")
-}
-
-/// The mapping as it applies to one message type.
-#[derive(Clone, Copy)]
-pub(crate) struct Rules<'a> {
-    pub message: &'static str,
-    pub zone: &'a TimeZone,
-    layers: [Option<&'a TypeMapping>; 2],
-}
-
-impl<'a> Rules<'a> {
-    fn layers(&self) -> impl Iterator<Item = &'a TypeMapping> + use<'a> {
-        self.layers.into_iter().flatten()
-    }
-
-    /// For a format that no deployment varies.
-    pub fn fixed(message: &'static str, zone: &'a TimeZone) -> Self {
-        Self { message, zone, layers: [None, None] }
-    }
-
-    pub fn section(&self) -> String {
-        format!("[messages.types.{}]", self.message)
-    }
-
-    /// How to mend the mapping, for a type that has one.
-    pub fn advice(&self, setting: String) -> String {
-        MessageType::named(self.message)
-            .map(|_| format!("; set {setting} under {}", self.section()))
-            .unwrap_or_default()
-    }
-
-    pub fn path<'f>(&self, field: &'f str) -> &'f str
-    where
-        'a: 'f,
-    {
-        self.layers().find_map(|mapping| mapping.fields.get(field)).map_or(field, String::as_str)
-    }
-
-    pub fn absent(&self, field: &str) -> Option<&'a str> {
-        self.layers().find_map(|mapping| mapping.absent.get(field)).map(|value| value.0.as_str())
-    }
-
-    fn enum_pairs(&self, field: &str) -> impl Iterator<Item = (&'a str, &'a str)> {
-        let values = self.layers().find_map(|mapping| mapping.enums.get(field));
-        values.into_iter().flatten().map(|(theirs, ours)| (theirs.as_str(), ours.0.as_str()))
-    }
-
-    pub fn translate(&self, field: &str, theirs: &str) -> Option<&'a str> {
-        self.enum_pairs(field).find(|(known, _)| known.eq_ignore_ascii_case(theirs)).map(|(_, ours)| ours)
-    }
-
-    /// One of Docket's values as this deployment's consumers expect it.
-    pub fn outgoing(&self, field: &str, value: serde_json::Value) -> Result<serde_json::Value, NotANumber> {
-        let Some(ours) = value.as_str() else { return Ok(value) };
-        let theirs =
-            self.enum_pairs(field).find(|(_, known)| known.eq_ignore_ascii_case(ours)).map(|(theirs, _)| theirs);
-        let is_listed = self.layers().any(|mapping| mapping.numbers.iter().any(|name| name == field));
-        let text = theirs.unwrap_or(ours);
-        // As a number, 007 would name someone else.
-        match text.parse::<i64>().ok().filter(|number| number.to_string() == text) {
-            Some(number) if is_listed || theirs.is_some() => Ok(number.into()),
-            None if is_listed => {
-                Err(NotANumber { message: self.message, field: field.into(), value: Text::excerpt(text).to_string() })
-            }
-            _ => Ok(text.into()),
-        }
-    }
 }

@@ -10,10 +10,9 @@ mod lineage;
 mod mapping;
 mod scheduler;
 
+pub use crate::field_mapping::NotANumber;
 pub use catalog::{ENDPOINTS, Endpoint, FLUSH_QUEUE_PREFIX, FLUSH_TYPES, MESSAGE_TYPES, MessageType};
 pub use decode::Decoder;
 pub use encode::{Encoder, Stamp};
 pub use lineage::Lineage;
-pub use mapping::NotANumber;
-pub(crate) use mapping::Rules;
 pub use mapping::{Mapping, MappingError};

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde_json::{json, value::RawValue};
 use uuid::Uuid;
 
-use super::{encode::ENVELOPE_CONTENT_TYPE, envelope::Envelope};
+use super::envelope::{ENVELOPE_CONTENT_TYPE, Envelope};
 use crate::{
     Declaration, Properties, Publication, Route,
     payload::{Payload, Read},

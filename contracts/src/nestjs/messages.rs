@@ -1,17 +1,17 @@
 use docket_domain::{
-    Id, Text, ValueError,
+    Id, Text,
     jobs::{Caller, ChangeJob, JobCommand, JobMessage, Order, Origin, Outcome, ReceiveJob},
     kernel::AnyCommand,
 };
 use jiff::tz::TimeZone;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 use uuid::Uuid;
 
-use super::JobQueues;
+use super::{JobQueues, pattern_of};
 use crate::{
     Declaration, Decoded, Meaning, OWN_HEADER, Properties, Publication, Route,
     decoded::digest,
-    masstransit::Rules,
+    field_mapping::Rules,
     payload::{Object, Payload, Read},
 };
 
@@ -26,25 +26,6 @@ pub struct Arrival<'a> {
     pub own_id: Uuid,
     pub redelivered: bool,
     pub log_id: Uuid,
-}
-
-/// A pattern as someone types it: a JSON object, or else a string.
-pub fn typed_pattern(text: &str) -> Value {
-    serde_json::from_str(text).ok().filter(Value::is_object).unwrap_or(text.into())
-}
-
-/// The name under which jobs with that pattern are filed.
-pub fn pattern_name(typed: &str) -> Result<Id, ValueError> {
-    Ok(pattern_of(typed_pattern(typed))?.0)
-}
-
-/// A pattern's name, and whether that is JSON. Objects that differ only in the order of their keys are one pattern.
-pub fn pattern_of(mut pattern: Value) -> Result<(Id, bool), ValueError> {
-    pattern.sort_all_objects();
-    match pattern {
-        Value::String(text) => Ok((text.parse()?, false)),
-        other => Ok((other.to_string().parse()?, true)),
-    }
 }
 
 pub fn decode(arrival: &Arrival, properties: &Properties, body: &[u8]) -> Decoded {

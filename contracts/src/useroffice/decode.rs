@@ -5,7 +5,7 @@ use super::UserOffice;
 use crate::{
     DecodeError, Decoded, Meaning, OWN_HEADER, Properties,
     decoded::digest,
-    masstransit::Rules,
+    field_mapping::Rules,
     payload::{Object, Payload, Read, body_text},
 };
 

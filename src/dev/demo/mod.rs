@@ -3,17 +3,17 @@
 pub(super) mod handler;
 mod people;
 mod research;
+mod script;
 mod work_items;
 
 use std::collections::BTreeMap;
 
 use anyhow::Context;
-use docket_contracts::Properties;
 use docket_domain::{
-    Asker, DEFAULT_RULES, Id, JobId, PersonId, Scope,
+    Asker, DEFAULT_RULES,
     approvals::Notification,
     exceptions::{TicketAction, TicketCreated, TicketOrder},
-    jobs::{ChangeJob, HandlerCall, JobCommand, Order, Origin, Outcome, ReceiveJob, RetryPolicy, StartJob},
+    jobs::{ChangeJob, HandlerCall, JobCommand, Outcome, RetryPolicy, StartJob},
     kernel::{AnyCommand, AnyEffect},
     rules::Publish,
 };
@@ -21,18 +21,15 @@ use docket_ingest::Intake;
 use docket_projections::{Projections, rebuild};
 use docket_store::{CommandEntry, Database, Entry, Environment, LaneQueues, Store, deadlines, now};
 use jiff::{SignedDuration, Timestamp};
-use rand::{Rng, SeedableRng, rngs::StdRng, seq::IndexedRandom};
-use serde_json::{Value, json};
+use rand::{SeedableRng, rngs::StdRng};
+pub use script::VISITOR;
+use script::{DAYS, SHIFT, Script, person};
+use serde_json::json;
 
 use crate::{config::Config, service::write_path};
 
-/// The person whose token `docket dev` prints.
-pub const VISITOR: &str = "demo";
-const DAYS: i64 = 90;
 /// One transaction. A deadline that is both set and due within one is fired in the next.
 const TICK: SignedDuration = SignedDuration::from_hours(2);
-/// People look at what waits for them once in this time.
-const SHIFT: SignedDuration = SignedDuration::from_hours(8);
 
 const APPROVAL_RULES: &str = r#"
 [[approvals]]
@@ -63,62 +60,6 @@ const JOBS: [(&str, &str); 4] = [
     ("intt_kci_queue", "create-kci"),
     ("intt_ctt_queue", "tmf-update-ctt-list"),
 ];
-
-/// What is still to happen, in order.
-struct Script {
-    entries: BTreeMap<(Timestamp, usize), Entry>,
-    written: usize,
-    random: StdRng,
-    intake: std::sync::Arc<Intake>,
-    start: Timestamp,
-    end: Timestamp,
-}
-
-impl Script {
-    fn add(&mut self, at: Timestamp, entry: Entry) {
-        self.written += 1;
-        self.entries.extend((at < self.end).then_some(((at, self.written), entry)));
-    }
-
-    fn request(&mut self, at: Timestamp, by: &Asker, command: impl Into<AnyCommand>) {
-        let mut entry = CommandEntry::request(command, by, uuid::Uuid::new_v4());
-        entry.asked_at = at;
-        self.add(at, entry.into());
-    }
-
-    fn message(&mut self, at: Timestamp, queue: &str, properties: Properties, body: Value) {
-        if let Some(entry) = self.intake.entry_for(queue, &properties, format!("{body:#}").into_bytes(), at) {
-            self.add(at, entry);
-        }
-    }
-
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        *choices.choose(&mut self.random).unwrap_or(&choices[0])
-    }
-
-    fn chance(&mut self, share: f64) -> bool {
-        self.random.random_bool(share)
-    }
-
-    /// Mostly near `usual` minutes, and now and then several times that.
-    fn about(&mut self, usual: i64) -> SignedDuration {
-        let spread: f64 = (0..3).map(|_| self.random.random_range(-0.7..0.7)).sum();
-        SignedDuration::from_secs((usual as f64 * 60.0 * spread.exp()) as i64)
-    }
-
-    fn job(&mut self, at: Timestamp, (queue, pattern): (&'static str, &'static str), data: Value) -> ReceiveJob {
-        let id: JobId =
-            uuid::Builder::from_random_bytes(self.random.random()).into_uuid().to_string().parse().unwrap_or_default();
-        let (queue, pattern, data) =
-            (Id::fixed(queue), Id::fixed(pattern), json!({ "at": at, "order": data["order"], "fail": data["fail"] }));
-        let order = Order { id, queue, pattern, data: data.to_string().into(), ..Order::default() };
-        ReceiveJob(order, Origin::Person)
-    }
-}
-
-fn person(id: &'static str) -> Asker {
-    Asker::new(PersonId::fixed(id), [Scope::Read])
-}
 
 /// Fills a new log. `with_jobs` leaves two jobs for the running instance, whose handlers must then be the demo's.
 pub async fn seed(database: Database, with_jobs: bool) -> anyhow::Result<()> {

@@ -13,7 +13,7 @@ use docket_projections::{
 use docket_store::Store;
 use jiff::{SignedDuration, Timestamp};
 
-use super::{SHIFT, Script, VISITOR};
+use super::script::{SHIFT, Script, VISITOR};
 
 const ROLES: [(&str, &str); 7] = [
     ("facility-manager", VISITOR),

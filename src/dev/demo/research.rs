@@ -13,7 +13,7 @@ use docket_store::Store;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
-use super::Script;
+use super::script::{Script, person};
 
 const OFFICER: &str = "user-office";
 const DAY: SignedDuration = SignedDuration::from_hours(24);
@@ -32,7 +32,7 @@ pub(super) fn write(script: &mut Script) {
         cycle_ends_at: None,
         time_unit: TimeUnit::Day,
     };
-    script.request(script.start, &super::person(OFFICER), CreateCall(details));
+    script.request(script.start, &person(OFFICER), CreateCall(details));
 }
 
 /// Begins a proposal now and then, and takes some of the others a step further.

@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use rand::Rng;
 use serde_json::{Value, json};
 
-use super::{DAYS, Script};
+use super::script::{DAYS, Script};
 
 const QUEUE: &str = "tels.mqservices.ticketexceptions";
 const FACILITIES: [&str; 6] = ["lakeview", "maple-court", "riverside", "oak-terrace", "hillcrest", "harbor-house"];

@@ -6,13 +6,10 @@ use docket_domain::upgrade::FORMAT;
 use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use sqlx::Row;
+use sqlx::{Row, postgres::PgRow};
 use uuid::Uuid;
 
-use super::{
-    AuditError, Checkpoint, SNAPSHOT, checkpoint,
-    verify::{LINK, link_of},
-};
+use super::{AuditError, Checkpoint, SNAPSHOT, checkpoint};
 use crate::{Database, StoreError, chain::Link, history::Meter, tasks::FOR_ALL, upgrade};
 
 #[derive(Serialize, Deserialize)]
@@ -38,6 +35,29 @@ pub(super) struct Header {
     pub head: Checkpoint,
     /// The rule version under which everything was being judged again; 0 after an import.
     pub rejudging: Option<u32>,
+}
+
+pub(super) const LINK: &str = "position, aggregate_type, aggregate_id, sequence, event_type, event_version, subject,
+    occurred_at, recorded_at, metadata::text, payload::text, salt, hash";
+
+/// From a row that begins with the columns of [`LINK`].
+pub(super) fn link_of(row: &PgRow) -> sqlx::Result<Link> {
+    let time = |column: usize| row.try_get(column).map(jiff_sqlx::Timestamp::to_jiff);
+    Ok(Link {
+        position: row.try_get(0)?,
+        aggregate_type: row.try_get(1)?,
+        aggregate_id: row.try_get(2)?,
+        sequence: row.try_get(3)?,
+        event_type: row.try_get(4)?,
+        event_version: row.try_get(5)?,
+        subject: row.try_get(6)?,
+        occurred_at: time(7)?,
+        recorded_at: time(8)?,
+        metadata: row.try_get(9)?,
+        payload: row.try_get(10)?,
+        salt: row.try_get(11)?,
+        hash: row.try_get(12)?,
+    })
 }
 
 const ORIGINAL: &str = r#"received_at AS "receivedAt", queue, exchange, routing_key AS "routingKey", properties::text,

@@ -1,5 +1,6 @@
 //! The log for auditors: reading it, following causes, and proving that it is whole.
 
+mod checkpoint;
 mod events;
 mod export;
 mod replay;
@@ -7,11 +8,12 @@ mod restore;
 mod verify;
 mod why;
 
+pub use checkpoint::{Checkpoint, checkpoint};
 pub use events::{EventFilter, LoggedEvent, TimelineEntry, events, events_for, timeline};
 pub use export::export;
 pub use replay::{Replay, replay};
 pub use restore::restore;
-pub use verify::{Checkpoint, checkpoint, verify_database, verify_export};
+pub use verify::{verify_database, verify_export};
 pub use why::{Why, why};
 
 use crate::StoreError;

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     Cause, Database, StoreError,
     history::Meter,
-    leases::INSTANCES,
+    hosts::INSTANCES,
     log::{Appended, Head},
     tasks, upgrade,
 };

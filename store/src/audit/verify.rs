@@ -1,16 +1,16 @@
 //! Walks the hash chain, in the database or in an export.
 
-use std::{fmt, io::BufRead, str::FromStr};
+use std::{fmt, io::BufRead};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use futures::TryStreamExt;
-use serde::{Deserialize, Serialize};
-use sqlx::{PgConnection, PgExecutor, Row, postgres::PgRow};
+use serde::Deserialize;
+use sqlx::PgConnection;
 use uuid::Uuid;
 
 use super::{
-    AuditError, SNAPSHOT,
-    export::{Line, Reader},
+    AuditError, Checkpoint, SNAPSHOT, checkpoint,
+    export::{LINK, Line, Reader, link_of},
 };
 use crate::{
     Cause, Database, StoreError,
@@ -20,42 +20,6 @@ use crate::{
 };
 
 const ALTERED_MESSAGE: &str = "the message that it came from was changed or removed";
-
-/// A position and its hash, written `position:hash`. Kept elsewhere, it vouches for all events up to there.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Checkpoint {
-    pub position: i64,
-    #[serde(with = "hex")]
-    pub hash: Hash,
-}
-
-impl fmt::Display for Checkpoint {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}:{}", self.position, hex::encode(self.hash))
-    }
-}
-
-impl FromStr for Checkpoint {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, &'static str> {
-        let parts = text.trim().split_once(':');
-        let read = |(position, hash): (&str, &str)| {
-            Some(Self {
-                position: position.parse::<u64>().ok()?.try_into().ok()?,
-                hash: hex::FromHex::from_hex(hash).ok()?,
-            })
-        };
-        parts
-            .and_then(read)
-            .ok_or("a checkpoint is a position, a colon and 64 hex digits, as docket audit checkpoint prints it")
-    }
-}
-
-pub async fn checkpoint(executor: impl PgExecutor<'_>) -> Result<Checkpoint, StoreError> {
-    let (position, hash) = sqlx::query_as("SELECT position, hash FROM log_head").fetch_one(executor).await?;
-    Ok(Checkpoint { position, hash })
-}
 
 pub(super) struct Checker<'c> {
     /// What the log itself says is its end.
@@ -114,29 +78,6 @@ impl<'c> Checker<'c> {
     fn unreadable<T>(&self, cause: impl fmt::Display) -> Result<T, AuditError> {
         breach(self.last.position + 1, format!("the event cannot be read: {cause}"))
     }
-}
-
-pub(super) const LINK: &str = "position, aggregate_type, aggregate_id, sequence, event_type, event_version, subject,
-    occurred_at, recorded_at, metadata::text, payload::text, salt, hash";
-
-/// From a row that begins with the columns of [`LINK`].
-pub(super) fn link_of(row: &PgRow) -> sqlx::Result<Link> {
-    let time = |column: usize| row.try_get(column).map(jiff_sqlx::Timestamp::to_jiff);
-    Ok(Link {
-        position: row.try_get(0)?,
-        aggregate_type: row.try_get(1)?,
-        aggregate_id: row.try_get(2)?,
-        sequence: row.try_get(3)?,
-        event_type: row.try_get(4)?,
-        event_version: row.try_get(5)?,
-        subject: row.try_get(6)?,
-        occurred_at: time(7)?,
-        recorded_at: time(8)?,
-        metadata: row.try_get(9)?,
-        payload: row.try_get(10)?,
-        salt: row.try_get(11)?,
-        hash: row.try_get(12)?,
-    })
 }
 
 /// Checks the chain, and the messages against their digests in it. Returns the head.

@@ -1,4 +1,4 @@
--- Only the first row of a thread can go, which keeps the thread's order.
+-- Of the rows with one ordering key, which is the column `thread`, only the first can go.
 -- The row lock is a write, so nothing is handed out while its result could not be recorded.
 SELECT to_json(candidate)
 FROM outbox AS candidate

@@ -11,6 +11,7 @@ use sqlx::PgPool;
 use tokio::sync::watch;
 use uuid::Uuid;
 
+use super::commits::Health;
 use super::{
     CommandEntry, Entry, Environment,
     entry::Results,
@@ -19,7 +20,7 @@ use super::{
     queue::{Queue, QueueSender},
     shared::Shared,
 };
-use crate::{Cause, Database, LaneQueues, Metrics, Projection, Rejection, Session, StoreError, health::Health, now};
+use crate::{Cause, Database, LaneQueues, Metrics, Projection, Rejection, Session, StoreError, now};
 
 /// The target under which each request is logged.
 pub const REQUEST_LOG: &str = "request";

@@ -25,9 +25,9 @@ use super::{
 };
 use crate::{
     Database, Rejection, StoreError,
-    database::within,
     log::{self, Head},
     outbox,
+    timeout::within,
 };
 
 /// Further behind than this, starting empty is cheaper than finding out what changed.

@@ -3,7 +3,8 @@
 use tokio::sync::watch;
 
 use super::Environment;
-use crate::{Database, LaneQueues, Metrics, Projection, health::Health};
+use super::commits::Health;
+use crate::{Database, LaneQueues, Metrics, Projection};
 
 pub(super) struct Shared {
     pub database: Database,

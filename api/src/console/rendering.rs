@@ -1,0 +1,69 @@
+//! Shows a page to someone who is signed in, or a problem to anyone.
+
+use std::collections::BTreeMap;
+
+use axum::{
+    http::StatusCode,
+    response::{Html, IntoResponse, Response},
+};
+use docket_domain::Asker;
+use serde_json::{Value, json};
+
+use super::{
+    operation::{Fields, Operation, Problem},
+    templates::Templates,
+};
+use crate::graphql::Api;
+
+pub(super) struct Console {
+    pub api: Api,
+    pub templates: Templates,
+    pub actions: BTreeMap<&'static str, Operation>,
+}
+
+pub(super) struct Session {
+    pub asker: Asker,
+    /// In every form. Only someone who has the token can know it.
+    pub form_key: String,
+}
+
+impl Console {
+    pub async fn page(
+        &self,
+        session: &Session,
+        page: &str,
+        given: Fields,
+        typed: Fields,
+        refusal: Option<Problem>,
+    ) -> Response {
+        let Some(query) = self.templates.query_of(page) else { return self.problem(Some(session), Problem::no_page()) };
+        let variables = typed.clone().into_iter().chain(given.clone()).collect();
+        match query.run(&self.api, &session.asker, &variables).await {
+            Ok(mut context) => {
+                let status = refusal.as_ref().map_or(StatusCode::OK, Problem::status);
+                (context["given"], context["typed"], context["refusal"]) = (json!(given), json!(typed), json!(refusal));
+                self.render(status, page, Some(session), context)
+            }
+            Err(problem) => self.problem(Some(session), problem),
+        }
+    }
+
+    pub fn problem(&self, session: Option<&Session>, problem: Problem) -> Response {
+        self.render(problem.status(), "problem", session, json!({ "problem": problem, "given": {} }))
+    }
+
+    pub fn render(&self, status: StatusCode, page: &str, session: Option<&Session>, mut context: Value) -> Response {
+        context["page"] = json!(page);
+        if let Some(Session { asker, form_key }) = session {
+            (context["user"], context["form_key"]) = (json!(asker.person), json!(form_key));
+            context["can"] = asker.scopes.iter().map(|scope| (scope.to_string(), true)).collect();
+        }
+        match self.templates.render(page, &context) {
+            Ok(html) => (status, Html(html)).into_response(),
+            Err(error) => {
+                tracing::error!("the page {page} cannot be shown: {error}");
+                (StatusCode::INTERNAL_SERVER_ERROR, "This page cannot be shown; see Docket's log.").into_response()
+            }
+        }
+    }
+}
