@@ -90,6 +90,17 @@ pub(crate) async fn due(pool: &PgPool) -> Result<Vec<StoredTask>, StoreError> {
     Ok(sqlx::query_as(query).bind(AT_ONCE).fetch_all(pool).await?)
 }
 
+/// Those of the numbers that have not been run yet.
+pub(crate) async fn waiting(connection: &mut PgConnection, numbers: Vec<i64>) -> Result<Vec<i64>, StoreError> {
+    if numbers.is_empty() {
+        return Ok(numbers);
+    }
+    Ok(sqlx::query_scalar("SELECT number FROM tasks WHERE number = ANY($1)")
+        .bind(numbers)
+        .fetch_all(connection)
+        .await?)
+}
+
 /// Gives the next subjects of a task for many a row each, or deletes it if none is left.
 pub(crate) async fn split(pool: &PgPool, task: &StoredTask) -> Result<(), StoreError> {
     let query = match task.lookup.is_empty() {

@@ -60,9 +60,10 @@ async fn late_facts_of_a_long_item_are_judged_each_time_although_another_instanc
     assert_eq!((site.count(no_eta).await, site.count(planned).await), (0, 1));
 }
 
-#[tokio::test]
-async fn a_busy_roles_change_that_still_waits_is_exported_and_reaches_every_step_after_the_restore() {
-    const ITEMS: i64 = 300;
+const ITEMS: i64 = 300;
+
+/// Ben has left a role with very many pending steps, and no task has been run.
+async fn busy_role_changed() -> (App, Store) {
     let mut app = App::start().await;
     app.require_approval("{ role = 'manager' }", &[("manager", "ana"), ("manager", "ben")]).await;
     app.stop().await;
@@ -74,7 +75,20 @@ async fn a_busy_roles_change_that_still_waits_is_exported_and_reaches_every_step
         .await
         .unwrap();
     assert_eq!(app.count("steps WHERE 'ben' = ANY(assignees)").await, ITEMS);
+    (app, store)
+}
 
+#[tokio::test]
+async fn a_task_that_two_instances_take_up_is_run_once() {
+    let (app, one) = busy_role_changed().await;
+    let other = writer(&app).await;
+    tokio::join!(run_all_tasks(&app, &one), run_all_tasks(&app, &other));
+    assert_eq!(app.count("outbox WHERE effect::text LIKE '%EvaluateStep%'").await, ITEMS);
+}
+
+#[tokio::test]
+async fn a_busy_roles_change_that_still_waits_is_exported_and_reaches_every_step_after_the_restore() {
+    let (app, _) = busy_role_changed().await;
     let (export, copy) = (app.file("export.ndjson", app.run(&["audit", "export"]).await), Site::new().await);
     copy.run(&["audit", "restore", &export]).await;
     let copy = App::on(copy).await;

@@ -2,8 +2,8 @@
 //! for one subject at a time, by whichever instance gets to it.
 //!
 //! Deferring depends on nothing that an instance remembers: asking for a task that already waits changes nothing, and
-//! asking after it has run makes it run again. A task may run twice, so it must bring its subject up to date rather than
-//! repeat an action.
+//! asking after it has run makes it run again. So several requests may share one run, and a task must bring its subject
+//! up to date rather than count on being run for each.
 
 use std::{collections::BTreeMap, fmt::Debug};
 

@@ -2,7 +2,7 @@
 //! the batch has the same outcome as its entries would have had one by one. Nothing is written here.
 
 use std::{
-    collections::{HashSet, VecDeque},
+    collections::{BTreeSet, HashSet, VecDeque},
     sync::Arc,
 };
 
@@ -43,7 +43,8 @@ pub(super) struct BatchDecider<'a> {
     writes: Writes,
     serving_since: Timestamp,
     handled: HashSet<Uuid>,
-    undelivered: HashSet<i64>,
+    /// The rows that are still to be completed.
+    open_rows: BTreeSet<Row>,
     /// The results of what was sent at once, which are decided next.
     results: VecDeque<CommandEntry>,
 }
@@ -59,8 +60,8 @@ impl<'a> BatchDecider<'a> {
     ) -> Result<Self, StoreError> {
         cache.next_own_id = head.next_own_id;
         let writes = Writes::new(head, QueueWatermarks::read(&mut *connection, &shared.lane_queues).await?);
-        let (handled, undelivered, results) = Default::default();
-        Ok(Self { connection, shared, cache, writes, serving_since, handled, undelivered, results })
+        let (handled, open_rows, results) = Default::default();
+        Ok(Self { connection, shared, cache, writes, serving_since, handled, open_rows, results })
     }
 
     /// Takes in what the database does not show yet of a batch that is being written.
@@ -69,11 +70,15 @@ impl<'a> BatchDecider<'a> {
         self.handled.extend(earlier.inbox.iter().map(|message| message.id));
     }
 
-    /// `undelivered` are the outbox rows whose results are to be recorded.
-    pub async fn decide_all(mut self, entries: &[Entry], undelivered: &[i64]) -> Result<(Results, Writes), StoreError> {
+    /// `open_rows` are those of the entries' rows that nobody has completed before.
+    pub async fn decide_all(
+        mut self,
+        entries: &[Entry],
+        open_rows: BTreeSet<Row>,
+    ) -> Result<(Results, Writes), StoreError> {
         let ids = entries.iter().filter_map(Entry::message).map(|message| message.id);
         self.handled.extend(inbox::already_handled(self.connection, ids.collect()).await?);
-        self.undelivered.extend(undelivered);
+        self.open_rows = open_rows;
         let commands = entries.iter().filter_map(|entry| match entry {
             Entry::Message(message) if !self.handled.contains(&message.id) => message.content.as_ref().ok(),
             Entry::Command(entry) => Some(&entry.command),
@@ -103,7 +108,7 @@ impl<'a> BatchDecider<'a> {
     }
 
     async fn take_command(&mut self, entry: &CommandEntry) -> Taken {
-        if matches!(entry.completes, Some(Row::Outbox(number)) if !self.undelivered.remove(&number)) {
+        if entry.completes.is_some_and(|row| !self.open_rows.remove(&row)) {
             return Ok(Ok(Reply::none()));
         }
         let (asker, now) = (entry.asker.as_ref().unwrap_or(Asker::docket()), self.writes.head.recorded_at);

@@ -1,7 +1,7 @@
 //! What can be queued for the writer. Each entry is decided by itself, so a refusal of one changes nothing for the others
 //! in its batch.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use docket_domain::{
     Asker,
@@ -9,9 +9,10 @@ use docket_domain::{
     upgrade::Upgrade,
 };
 use jiff::Timestamp;
+use sqlx::PgConnection;
 use uuid::Uuid;
 
-use crate::{Cause, Inbound, Rejection, now};
+use crate::{Cause, Inbound, Rejection, StoreError, now, outbox, tasks};
 
 pub(super) type Results = Vec<Result<Reply, Rejection>>;
 
@@ -42,13 +43,29 @@ pub struct CommandEntry {
     pub asked_at: Timestamp,
 }
 
-/// What is deleted in the same commit.
-#[derive(Clone, Copy, Debug)]
+/// What a command completes, and is deleted in the same commit. If it is gone already, the command is skipped, so it
+/// takes effect once however many instances hand it over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Row {
-    /// If it is gone, the command is skipped, so a delivery's result is recorded only once.
     Outbox(i64),
     /// It stays if the command is refused.
     Task(i64),
+}
+
+impl Row {
+    /// Under the head lock. Returns those that are still there, and deletes the outbox's.
+    pub async fn claim(connection: &mut PgConnection, rows: BTreeSet<Self>) -> Result<BTreeSet<Self>, StoreError> {
+        let (mut delivered, mut run) = (vec![], vec![]);
+        for row in rows {
+            match row {
+                Self::Outbox(number) => delivered.push(number),
+                Self::Task(number) => run.push(number),
+            }
+        }
+        let (delivered, run) =
+            (outbox::remove(&mut *connection, delivered).await?, tasks::waiting(connection, run).await?);
+        Ok(delivered.into_iter().map(Self::Outbox).chain(run.into_iter().map(Self::Task)).collect())
+    }
 }
 
 impl CommandEntry {
@@ -102,10 +119,10 @@ impl Entry {
         self.message().map_or(0, |message| message.original.body.len())
     }
 
-    /// The rows whose results the entries record.
-    pub(super) fn outbox_rows(entries: &[Self]) -> Vec<i64> {
-        let completed =
-            entries.iter().filter_map(|entry| if let Self::Command(entry) = entry { entry.completes } else { None });
-        completed.filter_map(|row| if let Row::Outbox(number) = row { Some(number) } else { None }).collect()
+    pub(super) fn rows_completed_by(entries: &[Self]) -> BTreeSet<Row> {
+        entries
+            .iter()
+            .filter_map(|entry| if let Self::Command(entry) = entry { entry.completes } else { None })
+            .collect()
     }
 }

@@ -1,11 +1,13 @@
 //! The one way to commit. Each batch locks the log's head, is decided, written and committed. While PostgreSQL writes
 //! it, the next batch is decided ahead.
 //!
-//! That is correct because a decision is used only if, under the lock, the head is the one that it was decided on.
-//! Otherwise [`Cache::settle`] undoes it, and the batch is decided under the lock as if it had never been. After any
-//! error the whole cache is dropped, so there is nothing else to repair.
+//! That is correct because a decision is used only if, under the lock, the head is the one that it was decided on and
+//! the rows that it completes are still there. Otherwise [`Cache::settle`] undoes it, and the batch is decided under the
+//! lock. A message that another writer took without an event fails on the inbox's key, and is decided again too. After
+//! any error the whole cache is dropped, so there is nothing else to repair.
 
 use std::{
+    collections::BTreeSet,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -18,7 +20,7 @@ use tokio::sync::watch;
 use super::{
     Entry,
     deciding::BatchDecider,
-    entry::Results,
+    entry::{Results, Row},
     queue::{Batch, Queue},
     shared::Shared,
     writes::Writes,
@@ -26,7 +28,6 @@ use super::{
 use crate::{
     Database, Rejection, StoreError,
     log::{self, Head},
-    outbox,
     timeout::within,
 };
 
@@ -48,9 +49,10 @@ struct Cache {
     ahead: Option<DecidedAhead>,
 }
 
-/// It assumes that the outbox rows whose results it records are still there.
 struct DecidedAhead {
     batch: u64,
+    /// What it has assumed to be there.
+    open_rows: BTreeSet<Row>,
     results: Results,
     writes: Writes,
 }
@@ -96,11 +98,13 @@ impl Writer {
             batch.drop_abandoned();
             let first = results.len();
             size = size.min(count - first);
+            let was_ahead = self.cache.as_ref().is_some_and(|cache| cache.ahead.is_some());
             match (self.commit(batch, first..first + size).await, &mut batch.entries[first]) {
                 (Ok(committed), _) => {
                     results.extend(committed);
                     size *= 2;
                 }
+                (Err(error), _) if error.is_about_the_data() && was_ahead => {}
                 (Err(error), _) if error.is_about_the_data() && size > 1 => size /= 2,
                 (Err(error), Entry::Message(message)) if error.is_about_the_data() && message.content.is_ok() => {
                     Arc::make_mut(message).content = Err(error.to_string().into());
@@ -137,17 +141,16 @@ impl Writer {
         let decide = async {
             connection.execute("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
             let head = Head::lock(&mut connection).await?;
-            let (reported, is_alone) = (Entry::outbox_rows(entries), head.hash == cache.head.hash);
-            let undelivered = outbox::remove(&mut connection, reported.clone()).await?;
-            let is_as_assumed =
-                |ahead: &DecidedAhead| ahead.batch == batch.number && undelivered.len() == reported.len();
+            let is_alone = head.hash == cache.head.hash;
+            let open_rows = Row::claim(&mut connection, Entry::rows_completed_by(entries)).await?;
+            let is_as_assumed = |ahead: &DecidedAhead| ahead.batch == batch.number && ahead.open_rows == open_rows;
             if let Some(ahead) = cache.settle(&mut connection, &head, is_as_assumed).await? {
                 self.shared.metrics.batches_decided_ahead.inc();
                 return Ok((ahead.results, ahead.writes, is_alone));
             }
             let decider =
                 BatchDecider::new(&mut connection, &self.shared, &mut cache.states, head, self.serving_since).await?;
-            let (results, writes) = decider.decide_all(entries, &undelivered).await?;
+            let (results, writes) = decider.decide_all(entries, open_rows).await?;
             Ok((results, writes, is_alone))
         };
         let (results, writes, is_alone) = within(COMMIT_TIMEOUT, decide).await?;
@@ -183,9 +186,10 @@ impl Writer {
             let mut decider =
                 BatchDecider::new(&mut reader, &self.shared, &mut cache.states, head, self.serving_since).await?;
             decider.follow(earlier);
-            let (results, writes) = decider.decide_all(&next.entries, &Entry::outbox_rows(&next.entries)).await?;
+            let open_rows = Entry::rows_completed_by(&next.entries);
+            let (results, writes) = decider.decide_all(&next.entries, open_rows.clone()).await?;
             self.reader = Some(Idle(reader, Instant::now()));
-            Ok(DecidedAhead { batch: next.number, results, writes })
+            Ok(DecidedAhead { batch: next.number, open_rows, results, writes })
         };
         match within(COMMIT_TIMEOUT, decide).await {
             Ok(ahead) => cache.ahead = Some(ahead),
