@@ -123,11 +123,26 @@ impl DatedFact {
 }
 
 impl Fact {
-    /// Whether it could change the priority, facility, provider or description.
+    /// Whether it could change the priority, facility, provider or description. Each kind is named, so that a new one
+    /// cannot be forgotten.
     pub fn changes_listing(&self) -> bool {
         match self {
+            Self::Created(_) | Self::PriorityChanged { .. } => true,
             Self::StatusChanged(change) => change.service_provider_id.is_some() || change.status == Status::Unassigned,
-            other => matches!(other, Self::Created(_) | Self::PriorityChanged { .. }),
+            Self::ComplexityChanged { .. }
+            | Self::UnknownStatusReported { .. }
+            | Self::BidStatusChanged { .. }
+            | Self::BidMessageAdded { .. }
+            | Self::BidModified { .. }
+            | Self::ProjectAuthorized { .. }
+            | Self::AttachmentUpdated { .. }
+            | Self::DocumentationJudged { .. }
+            | Self::ExtensionChanged { .. }
+            | Self::NotificationFailed { .. }
+            | Self::SolveRequested { .. }
+            | Self::ApprovalFinished { .. }
+            | Self::OtherApprovalFinished { .. }
+            | Self::ApproverNotified(_) => false,
         }
     }
 }
