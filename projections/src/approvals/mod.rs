@@ -24,11 +24,13 @@ pub(crate) const READ_MODEL: ReadModel = ReadModel {
 };
 
 const SCOPES: &[Scope] = &[Read, Approve];
+const HAS_ID: &str = "id = ANY($?) OR aliases && $?";
 const VIEW: &str = "json_build_object('article', articles, 'steps',
     (SELECT coalesce(json_agg(steps ORDER BY number), '[]') FROM steps WHERE article_id = articles.id))";
 
 #[derive(Debug, Default)]
 pub struct ArticleFilter {
+    /// Or an alias.
     pub id: Option<ArticleId>,
     pub reference: Option<Reference>,
     pub status: Option<ArticleStatus>,
@@ -40,7 +42,7 @@ pub struct ArticleFilter {
 pub fn articles(filter: ArticleFilter) -> Listing<ArticleView> {
     Listing::new(SCOPES, "articles", VIEW, "position")
         .only_for_readers(IS_READER)
-        .filter("id = $?", filter.id.map(|id| i64::from(id.0)))
+        .filter(HAS_ID, filter.id.map(|id| vec![id.0]))
         .filter("refs @> ARRAY[$?]", filter.reference.map(Parameter::text))
         .filter("status = $?", filter.status.map(Parameter::text))
         .filter("submitter = $?", filter.submitter)
@@ -49,8 +51,7 @@ pub fn articles(filter: ArticleFilter) -> Listing<ArticleView> {
 
 /// By id or alias.
 pub fn articles_with_ids(ids: &[ArticleId]) -> Listing<ArticleView> {
-    articles(ArticleFilter::default())
-        .filter("id = ANY($?) OR aliases && $?", Some(Vec::from_iter(ids.iter().map(|id| id.0))))
+    articles(ArticleFilter::default()).filter(HAS_ID, Some(Vec::from_iter(ids.iter().map(|id| id.0))))
 }
 
 pub fn articles_of_work_items(ids: &[WorkItemId]) -> Listing<ArticleView> {
