@@ -5,13 +5,13 @@ use std::sync::LazyLock;
 use jiff::Timestamp;
 
 use crate::{
-    ArticleId, ArticleStatus, ExceptionType, JobId, NotificationOutcome, Reference, WorkItemId,
+    ArticleId, ArticleStatus, ExceptionType, JobId, NotificationOutcome, ProposalPk, Reference, WorkItemId,
     approvals::{self, ApprovalRules, Article, ArticleEvent, ProposalPort, Step, StepEvent, StepId, Submission},
     diagnostics, directory,
     exceptions::{self, Resolution, Solution},
     jobs::{self, Job, JobEvent, Origin, Outcome},
     kernel::{Command, Decided, Features, Kernel, Registry, Subject, SubjectState, UnitOfWork},
-    proposals::{self, ApprovalPort, Proposal},
+    proposals::{self, ApprovalPort, Change, Proposal, ProposalEvent},
     rules::{self, RuleReader, Section},
     scheduler, work_items,
     work_items::{DatedFact, Fact, WorkItem},
@@ -44,6 +44,7 @@ pub static FEATURES: LazyLock<Features> = LazyLock::new(|| {
     add_features(&mut features);
     features.on::<Article>(held_article_is_an_exception);
     features.on::<Article>(finished_article_moves_its_proposal);
+    features.on::<Proposal>(people_of_a_proposal_stay_out_of_its_articles);
     features.on::<WorkItem>(foreign_approver_not_reached_is_an_exception);
     features.on::<Step>(approver_not_reached_is_an_exception);
     features.on::<Job>(failed_job_is_an_exception);
@@ -85,6 +86,20 @@ fn finished_article_moves_its_proposal(
     let ArticleEvent::Finished(ending) = event else { return Ok(()) };
     let proposal = unit.get::<Article>(subject, id)?.submission.proposals().next();
     proposal.map_or(Ok(()), |pk| proposals::approval_ended(unit, pk, *id, ending.status))
+}
+
+fn people_of_a_proposal_stay_out_of_its_articles(
+    unit: &mut UnitOfWork,
+    _: &Subject,
+    pk: &ProposalPk,
+    event: &ProposalEvent,
+) -> Decided {
+    match &event.change {
+        Change::Created(given) | Change::Updated(given) if given.proposer.is_some() || given.members.is_some() => {
+            approvals::follow_people_of(unit, *pk)
+        }
+        _ => Ok(()),
+    }
 }
 
 // Approvals and exceptions.

@@ -16,7 +16,7 @@ pub fn readers(state: &SubjectState, id: ArticleId) -> Vec<Reader> {
         return article.owners().map(Reader::Person).chain(approvers).chain(Reader::user_officers()).collect();
     }
     let submitter = article.submission.submitter.clone().filter(|_| !article.submission.automatic).map(Reader::Person);
-    [Scope::Read, Scope::Admin].map(Reader::Scope).into_iter().chain(submitter).chain(approvers).collect()
+    std::iter::once(Reader::Scope(Scope::Read)).chain(submitter).chain(approvers).collect()
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -9,7 +9,7 @@ use super::{
     notifying::{Occasion, tell_assignees},
     planning::submit,
     progress::advance,
-    rematching::rematch,
+    rematching::{match_if_long, rematch},
     staffing::past_deciders,
 };
 use crate::{
@@ -23,6 +23,8 @@ pub struct SubmitArticle(pub Submission);
 
 impl Command for SubmitArticle {
     type Reply = ArticleId;
+
+    const SCOPES: &[Scope] = &[Scope::Submit];
 
     fn subject(&self) -> Option<Subject> {
         self.0.work_item_id().as_ref().map(Subject::of)
@@ -64,6 +66,8 @@ pub struct FinishStep {
 
 impl Command for FinishStep {
     type Reply = ArticleId;
+
+    const SCOPES: &[Scope] = &[Scope::Approve];
 
     fn lookup(&self) -> Option<Lookup> {
         Some(by_id(self.step.article))
@@ -109,6 +113,8 @@ pub struct NotifyAssignees(pub StepId);
 impl Command for NotifyAssignees {
     type Reply = ArticleId;
 
+    const SCOPES: &[Scope] = &[Scope::Dispatch, Scope::Admin];
+
     fn lookup(&self) -> Option<Lookup> {
         Some(by_id(self.0.article))
     }
@@ -127,6 +133,8 @@ pub struct CancelArticle {
 
 impl Command for CancelArticle {
     type Reply = ArticleId;
+
+    const SCOPES: &[Scope] = &[Scope::Submit, Scope::Admin];
 
     fn lookup(&self) -> Option<Lookup> {
         Some(by_id(self.id))
@@ -173,13 +181,17 @@ fn cancel(unit: &mut UnitOfWork, subject: &Subject, id: ArticleId, reason: Optio
 }
 
 fn decide(unit: &mut UnitOfWork, subject: &Subject, id: StepId, decision: Decision, comment: Option<Text>) -> Decided {
+    match_if_long(unit, subject)?;
     let by = unit.asker().person.clone();
     let article = unit.get::<Article>(subject, &id.article)?;
     if let (None, Some(hold)) = (&article.plan, &article.hold) {
         return Err(ApprovalRefusal::ArticleHeld(hold.detail.clone()).into());
     }
     require_step(unit, subject, id)?;
-    if let (Some(ending), StepStatus::Cancelled) = (&article.ending, unit.get::<Step>(subject, &id)?.status) {
+    let step = unit.get::<Step>(subject, &id)?;
+    if let Some(ending) =
+        article.ending.as_ref().filter(|_| step.status == StepStatus::Cancelled || !step.is_finished())
+    {
         return Err(ending.refusal().into());
     }
     // A delegation may have begun or ended since the step was last looked at.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Article, ArticleId};
 use crate::{
-    Id, PersonId, Reference, Refusal,
+    Id, PersonId, ProposalPk, Reference, Refusal,
     kernel::{Decided, Lookup, Subject, SubjectState, UnitOfWork},
     work_item_among,
 };
@@ -21,6 +21,11 @@ fn by_reference(reference: &Reference) -> Lookup {
     Lookup::new("reference", reference)
 }
 
+/// The same.
+pub(super) fn by_proposal(pk: ProposalPk) -> Lookup {
+    Lookup::new("proposal", pk)
+}
+
 pub(super) fn by_idempotency_key(submitter: &PersonId, key: &Id) -> Lookup {
     Lookup::new("submission", format_args!("{submitter}\t{key}"))
 }
@@ -34,6 +39,7 @@ pub(super) fn lookups(state: &SubjectState) -> Vec<Lookup> {
         let others =
             submission.references.iter().filter(|reference| article.is_live() && reference.work_item_id().is_none());
         lookups.extend(others.map(by_reference));
+        lookups.extend(submission.proposals().filter(|_| article.is_live()).map(by_proposal));
         if let (Some(by), Some(key)) = (&submission.submitter, &submission.idempotency_key) {
             lookups.push(by_idempotency_key(by, key));
         }

@@ -7,12 +7,12 @@ use super::{
     WORK_ITEM_OBJECT_TYPE,
     finding::find_article,
     planning::attributes_for,
-    rematching::{Rematch, rematch},
+    rematching::{match_latest_facts, rematch},
     status::finish,
 };
 use crate::{
     ArticleStatus, IdOrigin, WorkItemId,
-    kernel::{Decided, Source, Subject, Task, UnitOfWork},
+    kernel::{Decided, Source, Subject, UnitOfWork},
     rules::{Attributes, Value},
     work_item_among,
     work_items::{DatedFact, Fact, WorkItem, record_fact},
@@ -146,5 +146,5 @@ pub(super) fn end_import(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
             _ => {}
         }
     }
-    Rematch.run(unit, subject)
+    match_latest_facts(unit, subject)
 }

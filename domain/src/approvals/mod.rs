@@ -33,7 +33,7 @@ pub use coverage::approval_status;
 pub use finding::by_id;
 pub use notifying::{EMAIL, Notification, SMS_AND_PUSH};
 pub(crate) use notifying::{has_reached_all, send_missed_notices, unreached};
-pub(crate) use planning::submit;
+pub(crate) use planning::{follow_people_of, submit};
 pub(crate) use port::ProposalPort;
 pub use refusal::ApprovalRefusal;
 pub(crate) use rematching::Request;
@@ -80,6 +80,7 @@ impl Feature for Approvals {
         features.before_activation(importing::end_import);
         features.on_activation(notifying::on_activated);
         features.on_wake(importing::end_import);
+        features.on_wake(rematching::match_if_long);
         features.on_wake(policies::wake);
         features.deadlines(&[&STEP_TIMEOUT, &timeouts::REMINDER, &timeouts::DELEGATION], timeouts::deadlines);
         features.lookups(finding::lookups);

@@ -4,10 +4,11 @@ use super::{
     ApprovalRules, Article, ArticleCommand, ArticleId, HoldCause, Plan, ProposalPort, Submission,
     WORK_ITEM_OBJECT_TYPE,
     coverage::Route,
-    status::{finish, hold},
+    finding::by_proposal,
+    status::{finish, hold, live_articles},
 };
 use crate::{
-    ArticleStatus, WorkItemId,
+    ArticleStatus, ProposalPk, WorkItemId,
     kernel::{Decided, Subject, UnitOfWork},
     rules::{Attributes, Section},
     work_item_among,
@@ -33,6 +34,24 @@ pub(crate) fn submit(unit: &mut UnitOfWork, id: ArticleId, mut submission: Submi
 pub(super) fn submit_again(unit: &mut UnitOfWork, old: ArticleId, submission: &Submission) -> Decided<ArticleId> {
     let new = unit.new_own_id()?;
     submit(unit, new, Submission { supersedes: Some(old), idempotency_key: None, ..submission.clone() }).map(|()| new)
+}
+
+/// Starts each live article about the proposal over if someone has joined it, so that they have no say either.
+pub(crate) fn follow_people_of(unit: &mut UnitOfWork, pk: ProposalPk) -> Decided {
+    let proposals = unit.port::<ProposalPort>()?;
+    let people = (proposals.people)(unit, pk)?;
+    for subject in unit.look_up(by_proposal(pk))? {
+        for id in live_articles(unit.state(subject)?) {
+            let article = unit.get::<Article>(subject, &id)?;
+            let has_grown = people.iter().any(|person| article.owners().all(|owner| owner != *person));
+            if has_grown && article.submission.proposals().any(|about| about == pk) {
+                finish(unit, subject, id, ArticleStatus::Cancelled, Some("someone has joined the proposal"))?;
+                let successor = submit_again(unit, id, &article.submission)?;
+                (proposals.article_replaced)(unit, pk, id, successor)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Gives the article the steps of the first rule that matches, or holds it.

@@ -15,7 +15,7 @@ refusals!(ApprovalRefusal {
     ArticleFinished(Text),
     #[error("the article is held: {0}")]
     ArticleHeld(Text),
-    #[error("only an administrator, or whoever submitted the article by hand, can cancel it")]
+    #[error("only an administrator can cancel it, or whoever submitted it by hand unless it is about a proposal")]
     NotTheSubmitter,
     #[error("the article has no step {0}")]
     StepNotFound(i32),

@@ -13,7 +13,7 @@ use crate::{
     ArticleStatus, Reference, WorkItemId,
     kernel::{Decided, Subject, SubjectState, Task, UnitOfWork},
     rules::{Attributes, Rules, Section, Value},
-    work_items::{ItemState, LONG_ITEM_DELAY, WorkItem, article_attributes, attributes_among},
+    work_items::{ItemState, LONG_ITEM_DELAY, MANY_FACTS, WorkItem, article_attributes, attributes_among},
 };
 
 /// All that approvals depend on in a work item. Nothing is matched again while it stays the same.
@@ -57,7 +57,7 @@ pub(super) fn on_change(unit: &mut UnitOfWork, subject: &Subject, before: &WorkI
     }
 }
 
-/// Makes up for facts that were recorded without being matched. Rules that came after them do not reach back.
+/// Matches a long work item whose facts were recorded without that.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Rematch;
 
@@ -65,13 +65,23 @@ impl Task for Rematch {
     const NAME: &str = "Rematch";
 
     fn run(&self, unit: &mut UnitOfWork, subject: &Subject) -> Decided {
-        match (subject.id(), unit.state(subject)?.only::<WorkItem>()) {
-            (Some(id), Some(item)) if item.last_recorded_at >= Rules::of(unit).book.published_at => {
-                rematch(unit, &id, true)
-            }
-            _ => Ok(()),
-        }
+        subject.id().map_or(Ok(()), |id| rematch(unit, &id, true))
     }
+}
+
+/// Makes up for any facts that were recorded without being matched. Rules that came after them do not reach back.
+pub(super) fn match_latest_facts(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
+    let published_at = Rules::of(unit).book.published_at;
+    match unit.state(subject)?.only::<WorkItem>().is_some_and(|item| item.last_recorded_at >= published_at) {
+        true => Rematch.run(unit, subject),
+        false => Ok(()),
+    }
+}
+
+/// Before a step is decided or times out, because a [`Rematch`] that would cancel its article may still be waiting.
+pub(super) fn match_if_long(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
+    let is_long = unit.state(subject)?.only::<WorkItem>().is_some_and(|item| item.fact_count() > MANY_FACTS);
+    if is_long && !unit.awaits_import(subject)? { match_latest_facts(unit, subject) } else { Ok(()) }
 }
 
 /// Without `may_ask`, an article is opened only in place of one that no longer serves.

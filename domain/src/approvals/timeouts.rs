@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Extension, Step, StepCommand, StepId, StepPlan, Timer, status::pending_steps};
+use super::{Article, Extension, Step, StepCommand, StepId, StepPlan, Timer, status::pending_steps};
 use crate::{
     calendar::Allowance,
     kernel::{Deadline, DeadlineKind, Decided, Lane, Subject, UnitOfWork},
@@ -62,7 +62,9 @@ pub(super) fn resume_if_notified(unit: &mut UnitOfWork, subject: &Subject, id: S
 pub(super) fn check_timers(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
     for id in pending_steps(unit.state(subject)?).map(|(id, _)| id).collect::<Vec<_>>() {
         let step = unit.get::<Step>(subject, &id)?;
-        let (Some(timer), Some(timeout)) = (step.timer, step.plan.timeout) else {
+        // Its article may have ended just now, and its policy not yet have cancelled the step.
+        let is_live = unit.get::<Article>(subject, &id.article)?.is_live();
+        let (Some(timer), Some(timeout), true) = (step.timer, step.plan.timeout, is_live) else {
             continue;
         };
         if !unit.has_passed(subject, &STEP_TIMEOUT, timer.due_at)? {

@@ -77,6 +77,8 @@ pub enum PersonChange {
 impl Command for ChangePerson {
     type Reply = ();
 
+    const SCOPES: &[Scope] = &[Scope::Approve, Scope::Submit, Scope::Admin];
+
     fn subject(&self) -> Option<Subject> {
         Some(Subject::of(&self.person))
     }

@@ -9,7 +9,7 @@ use super::{
     raising::{Draft, raise_unless_open, reopen_refusal},
 };
 use crate::{
-    ExceptionType, Refusal, Text, WorkItemId,
+    ExceptionType, Refusal, Scope, Text, WorkItemId,
     kernel::{Command, Decided, Subject, UnitOfWork},
     rules::Section,
 };
@@ -25,6 +25,8 @@ pub struct RaiseException {
 
 impl Command for RaiseException {
     type Reply = ExceptionId;
+
+    const SCOPES: &[Scope] = &[Scope::Dispatch];
 
     fn subject(&self) -> Option<Subject> {
         Some(Subject::of(&self.item))
@@ -68,6 +70,8 @@ pub enum ExceptionChange {
 
 impl Command for ChangeException {
     type Reply = ();
+
+    const SCOPES: &[Scope] = &[Scope::Dispatch];
 
     fn subject(&self) -> Option<Subject> {
         Some(self.0.subject.clone())

@@ -3,11 +3,14 @@
 
 use std::{any::Any, fmt::Debug, sync::Arc};
 
-use super::{Decided, Lookup, Subject, UnitOfWork};
+use super::{Decided, Lookup, Scope, Subject, UnitOfWork};
 
 pub trait Command: Any + Debug + Send + Sync {
     /// What the sender cannot know by itself, such as a new id.
     type Reply: Send;
+
+    /// The asker needs one of them. Docket itself has all.
+    const SCOPES: &[Scope] = &[Scope::Admin];
 
     /// Whether, when it comes live, it ends its subject's dormancy.
     const ACTIVATES: bool = true;
@@ -49,6 +52,7 @@ impl<C: Command> Erased for C {
     }
 
     fn run(&self, unit: &mut UnitOfWork) -> Decided<Reply> {
+        unit.asker().require_any(C::SCOPES)?;
         Command::subject(self).filter(|_| C::ACTIVATES).map_or(Ok(()), |subject| unit.activate(&subject))?;
         self.handle(unit).map(|reply| Reply(Box::new(reply)))
     }

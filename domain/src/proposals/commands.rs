@@ -9,7 +9,7 @@ use super::{
     Workflow,
 };
 use crate::{
-    IdOrigin, ProposalPk, Refusal,
+    IdOrigin, ProposalPk, Refusal, Scope,
     directory::{Person, Reader, asker_is_among},
     kernel::{Command, Decided, Subject, UnitOfWork},
     rules::Section,
@@ -20,6 +20,8 @@ pub struct CreateCall(pub CallDetails);
 
 impl Command for CreateCall {
     type Reply = CallId;
+
+    const SCOPES: &[Scope] = &[Scope::Submit, Scope::Admin];
 
     fn handle(&self, unit: &mut UnitOfWork) -> Decided<CallId> {
         require_officer(unit)?;
@@ -44,6 +46,8 @@ pub struct RescheduleCall {
 impl Command for RescheduleCall {
     type Reply = ();
 
+    const SCOPES: &[Scope] = &[Scope::Submit, Scope::Admin];
+
     fn subject(&self) -> Option<Subject> {
         Some(Subject::of(&self.id))
     }
@@ -67,6 +71,8 @@ pub struct CreateProposal(pub CallId, pub Particulars);
 impl Command for CreateProposal {
     type Reply = ProposalPk;
 
+    const SCOPES: &[Scope] = &[Scope::Submit, Scope::Admin];
+
     fn subject(&self) -> Option<Subject> {
         Some(Subject::of(&self.0))
     }
@@ -81,6 +87,8 @@ pub struct ChangeProposal(pub ProposalPk, pub Change);
 
 impl Command for ChangeProposal {
     type Reply = ();
+
+    const SCOPES: &[Scope] = &[Scope::Submit, Scope::Admin];
 
     fn subject(&self) -> Option<Subject> {
         Some(Subject::of(&self.0))

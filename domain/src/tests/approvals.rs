@@ -17,7 +17,12 @@ pub fn rule(steps: &str) -> String {
 }
 
 pub fn reader(person: &str) -> Asker {
-    Asker::new(id(person), [Scope::Read].into_iter().chain((person == "admin").then_some(Scope::Admin)))
+    Asker::new(
+        id(person),
+        [Scope::Read, Scope::Dispatch, Scope::Approve, Scope::Submit]
+            .into_iter()
+            .chain((person == "admin").then_some(Scope::Admin)),
+    )
 }
 
 pub fn requested(amount: &str) -> Fact {
@@ -352,4 +357,15 @@ fn losing_a_role_ends_a_reassignment_only_where_the_role_was_lost() {
     }
     bench.finish(1, "ana", Authorize).unwrap();
     assert_eq!(bench.assignees(2), "fay");
+}
+
+#[test]
+fn a_command_needs_its_scope_whatever_way_it_comes() {
+    let mut bench = pending("{ role = 'a' }", "a:ana");
+    let (ana, step) = (Asker::new(id("ana"), [Scope::Read]), StepId { article: bench.last_article(), number: 1 });
+    let refusals = [
+        bench.ask(&ana, FinishStep { step, decision: Authorize, comment: None }).unwrap_err(),
+        bench.ask(&ana, ReassignStep { step, to: vec![id("eve")], reason: None }).unwrap_err(),
+    ];
+    assert_eq!(refusals.map(|refusal| refusal.code()), ["FORBIDDEN"; 2]);
 }

@@ -225,7 +225,16 @@ fn no_work_item_is_authorized_for_more_than_was_approved() {
 }
 
 /// A proposal of Pat's with co-proposers, its own article, and one that Pat submits by hand.
-fn propose(bench: &mut Bench, co_proposers: &[&str], random: &mut StdRng) {
+fn members(names: &[&str], random: &mut StdRng) -> Option<Vec<Participant>> {
+    let member = |name: &&str| {
+        let (first_name, last_name, email) = Default::default();
+        Participant { id: id(&address(name, random)), first_name, last_name, email }
+    };
+    Some(names.iter().map(member).collect())
+}
+
+/// Returns whether some of the co-proposers joined only after the article by hand had been submitted.
+fn propose(bench: &mut Bench, co_proposers: &[&str], random: &mut StdRng) -> bool {
     let (title, description, cycle_starts_at, cycle_ends_at) = Default::default();
     let (opens_at, closes_at, time_unit) = (at("Mon 00:00"), at("Fri 00:00"), TimeUnit::Day);
     let details = CallDetails {
@@ -239,21 +248,22 @@ fn propose(bench: &mut Bench, co_proposers: &[&str], random: &mut StdRng) {
         time_unit,
     };
     let call = bench.ask(&reader("admin"), CreateCall(details)).unwrap();
-    let member = |name: &&str| {
-        let (first_name, last_name, email) = Default::default();
-        Participant { id: id(&address(name, random)), first_name, last_name, email }
-    };
+    let first = random.random_range(0..=co_proposers.len());
     let particulars = Particulars {
         title: Some("Ice".into()),
         r#abstract: Some("Cold".into()),
-        members: Some(co_proposers.iter().map(member).collect()),
+        members: members(&co_proposers[..first], random),
         ..Particulars::default()
     };
     let pk = bench.ask(&reader("pat"), CreateProposal(call, particulars)).unwrap();
-    bench.ask(&reader("pat"), ChangeProposal(pk, Change::Submitted {})).unwrap();
     let references = vec![id(&format!("UserOffice~~proposals:pk~~{pk}"))];
     let submission = Submission { object_type: 3, references, ..Submission::default() };
     bench.ask(&reader("pat"), SubmitArticle(submission)).unwrap();
+    let all = Particulars { members: members(co_proposers, random), ..Particulars::default() };
+    for change in [Change::Updated(all.into()), Change::Submitted {}] {
+        bench.ask(&reader("pat"), ChangeProposal(pk, change)).unwrap();
+    }
+    first < co_proposers.len()
 }
 
 #[test]
@@ -264,7 +274,7 @@ fn an_article_about_a_proposal_is_authorized_only_if_no_approver_is_among_its_pe
         let (random, mut bench) = (&mut StdRng::seed_from_u64(seed), rules.clone());
         APPROVERS.iter().for_each(|name| bench.change_role(RoleCommand::Add, name, &address(name, random)));
         let co_proposers = Vec::from_iter(APPROVERS.into_iter().filter(|_| random.random_bool(0.3)));
-        propose(&mut bench, &co_proposers, random);
+        let started_over = propose(&mut bench, &co_proposers, random);
         let articles =
             BTreeSet::from_iter(bench.events.iter().filter_map(|new| new.event.of::<Article>().map(|(id, _)| *id)));
         for (article, (step, name)) in articles.iter().flat_map(|id| [(*id, (1, "ana")), (*id, (2, "ben"))]) {
@@ -276,6 +286,10 @@ fn an_article_about_a_proposal_is_authorized_only_if_no_approver_is_among_its_pe
             matches!(new.event.of::<Article>(), Some((_, ArticleEvent::Finished(how))) if how.status == ArticleStatus::Authorized)
         });
         let expected = if co_proposers.iter().all(|name| *name == "cy") { 2 } else { 0 };
-        assert_eq!((articles.len(), authorized.count()), (2, expected), "seed {seed}: {co_proposers:?}");
+        assert_eq!(
+            (articles.len(), authorized.count()),
+            (2 + usize::from(started_over), expected),
+            "seed {seed}: {co_proposers:?}"
+        );
     }
 }

@@ -1,10 +1,11 @@
 //! What is kept between facts, to spare going through them all, gives the right values.
 
 use super::{
+    approvals::pending,
     bench::{Bench, at, id, item, minutes},
     facts::*,
 };
-use crate::{DEFAULT_RULES, backtest::Simulation};
+use crate::{ArticleStatus, DEFAULT_RULES, approvals::Decision, backtest::Simulation};
 
 #[test]
 fn many_holds_each_move_the_deadline() {
@@ -90,4 +91,26 @@ fn a_backlog_of_very_many_breaches_is_recorded_in_pieces_and_in_order() {
     let facts = Simulation::facts_among(bench.events.iter().map(|new| &new.event));
     let mut backtest = Simulation::new(DEFAULT_RULES, bench.now, false).unwrap();
     assert_eq!(backtest.run(&item(), &facts).unwrap().exceptions().count(), 600);
+}
+
+/// Its step approves on Monday at 12:00. Just before, a late cancellation has come, and is not matched yet.
+fn cancelled_at_the_last_moment() -> Bench {
+    let mut bench = pending("{ role = 'a', timeout = '4h', on_timeout = 'approve' }", "a:ana");
+    bench.reach(1, "ana");
+    bench.on("Mon 11:00", (0..=MANY_FACTS).map(|_| Fact::ComplexityChanged { is_complex: false }));
+    bench.until(at("Mon 12:00") - jiff::SignedDuration::from_millis(500));
+    bench.late(at("Mon 10:00"), status(Status::Cancelled));
+    assert_eq!(bench.statuses(), [ArticleStatus::Pending]);
+    bench
+}
+
+#[test]
+fn no_timeout_approves_a_long_item_whose_cancellation_waits_to_be_matched() {
+    assert_eq!(cancelled_at_the_last_moment().until(at("Mon 12:01")).statuses(), [ArticleStatus::Cancelled]);
+}
+
+#[test]
+fn nobody_authorizes_a_long_item_whose_cancellation_waits_to_be_matched() {
+    let refusal = cancelled_at_the_last_moment().finish(1, "ana", Decision::Authorize).unwrap_err();
+    assert_eq!(refusal.code(), "ARTICLE_FINISHED");
 }

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Context;
 use docket_domain::{
-    Asker, DEFAULT_RULES,
+    Asker, DEFAULT_RULES, PersonId, Scope,
     approvals::Notification,
     exceptions::{TicketAction, TicketCreated, TicketOrder},
     jobs::{ChangeJob, HandlerCall, JobCommand, Outcome, RetryPolicy, StartJob},
@@ -23,7 +23,7 @@ use docket_store::{CommandEntry, Database, Entry, Environment, LaneQueues, Store
 use jiff::{SignedDuration, Timestamp};
 use rand::{SeedableRng, rngs::StdRng};
 pub use script::VISITOR;
-use script::{DAYS, SHIFT, Script, person};
+use script::{DAYS, SHIFT, Script};
 use serde_json::json;
 
 use crate::{config::Config, service::write_path};
@@ -81,10 +81,11 @@ pub async fn seed(database: Database, with_jobs: bool) -> anyhow::Result<()> {
     people::hire(&mut script);
     work_items::write(&mut script);
     research::write(&mut script);
+    let order_service = Asker::new(PersonId::fixed("order-service"), [Scope::Admin]);
     for order in 0..4 * DAYS {
         let (at, kind) = (start + SignedDuration::from_hours(6 * order) + script.about(60), script.pick(&JOBS));
         let job = script.job(at, kind, json!({ "order": 52_000 + order }));
-        script.request(at, &person("order-service"), job);
+        script.request(at, &order_service, job);
     }
     for until in std::iter::successors(Some(start), |time| (*time < end).then(|| end.min(*time + TICK))) {
         play(&store, &mut script, until).await?;
@@ -103,7 +104,7 @@ pub async fn seed(database: Database, with_jobs: bool) -> anyhow::Result<()> {
         (JOBS[3], json!({ "order": 53_002, "fail": "the ticket system is in maintenance" })),
     ] {
         if with_jobs {
-            store.request(script.job(end, kind, data), &person("order-service")).await?;
+            store.request(script.job(end, kind, data), &order_service).await?;
         }
     }
     Ok(())

@@ -1,7 +1,7 @@
 //! The demo's approvers and dispatchers.
 
 use docket_domain::{
-    ArticleStatus, Asker, PersonId, RoleId,
+    ArticleStatus, Asker, PersonId, RoleId, Scope,
     approvals::{Decision, FinishStep, StepId, StepStatus},
     directory::{ChangePerson, ChangeRole, Contact, Membership, PersonChange, RoleCommand},
     exceptions::{ChangeException, ExceptionChange},
@@ -65,7 +65,7 @@ pub(super) async fn look_at_their_lists(store: &Store, script: &mut Script, now:
                     false => (Decision::Deny, Some("Please get a second quote first.".into())),
                 };
                 let step = StepId { article: step.article_id, number: step.number };
-                script.request(at, &Asker::new(by, []), FinishStep { step, decision, comment });
+                script.request(at, &Asker::new(by, [Scope::Approve]), FinishStep { step, decision, comment });
             }
         }
     }
@@ -73,7 +73,9 @@ pub(super) async fn look_at_their_lists(store: &Store, script: &mut Script, now:
     for exception in exceptions::list(open, Default::default()).all(&store.session(Asker::docket())).await? {
         let (id, at, age) = (exception.id, now + script.about(45), now.duration_since(exception.due_at));
         let by = exception.claimed_by.clone().unwrap_or_else(|| PersonId::fixed(script.pick(&DISPATCHERS)));
-        let mut act = |change| script.request(at, &Asker::new(by.clone(), []), ChangeException(id.clone(), change));
+        let mut act = |change| {
+            script.request(at, &Asker::new(by.clone(), [Scope::Dispatch]), ChangeException(id.clone(), change))
+        };
         if age > SignedDuration::from_hours(60) {
             act(ExceptionChange::Solve { reason: "Settled by phone.".into() });
         } else if exception.claimed_by.is_none() {

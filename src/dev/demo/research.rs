@@ -2,7 +2,7 @@
 
 use docket_contracts::Properties;
 use docket_domain::{
-    Asker, Id, PersonId,
+    Asker, Id, PersonId, Scope,
     proposals::{
         CallDetails, Change, ChangeProposal, CreateCall, CreateProposal, Instrument, ManagementDecision, Participant,
         Particulars, Reply, TimeUnit,
@@ -13,7 +13,7 @@ use docket_store::Store;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
-use super::script::{Script, person};
+use super::script::Script;
 
 const OFFICER: &str = "user-office";
 const DAY: SignedDuration = SignedDuration::from_hours(24);
@@ -32,7 +32,7 @@ pub(super) fn write(script: &mut Script) {
         cycle_ends_at: None,
         time_unit: TimeUnit::Day,
     };
-    script.request(script.start, &person(OFFICER), CreateCall(details));
+    script.request(script.start, &Asker::new(PersonId::fixed(OFFICER), [Scope::Submit]), CreateCall(details));
 }
 
 /// Begins a proposal now and then, and takes some of the others a step further.
@@ -55,7 +55,7 @@ pub(super) async fn move_on(store: &Store, script: &mut Script, now: Timestamp) 
             proposer,
             ..Particulars::default()
         };
-        script.request(now, &Asker::new(id, []), CreateProposal(call.id, particulars));
+        script.request(now, &Asker::new(id, [Scope::Submit]), CreateProposal(call.id, particulars));
     }
     if script.chance(0.25) {
         for proposal in proposals::list(Default::default()).all(&store.session(Asker::docket())).await? {
@@ -71,7 +71,7 @@ pub(super) async fn move_on(store: &Store, script: &mut Script, now: Timestamp) 
 fn next_step(script: &mut Script, proposal: &ProposalView, at: Timestamp) {
     let pk = proposal.pk;
     let change = |script: &mut Script, person: &PersonId, change| {
-        script.request(at, &Asker::new(person.clone(), []), ChangeProposal(pk, change))
+        script.request(at, &Asker::new(person.clone(), [Scope::Submit]), ChangeProposal(pk, change))
     };
     let (proposer, officer) =
         (proposal.proposer.as_ref().map(|one| one.id.clone()).unwrap_or_default(), PersonId::fixed(OFFICER));

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use docket_contracts::Properties;
 use docket_domain::{
-    Asker, Id, JobId, PersonId, Scope,
+    Asker, Id, JobId,
     jobs::{Order, Origin, ReceiveJob},
     kernel::AnyCommand,
 };
@@ -68,8 +68,4 @@ impl Script {
         let order = Order { id, queue, pattern, data: data.to_string().into(), ..Order::default() };
         ReceiveJob(order, Origin::Person)
     }
-}
-
-pub(super) fn person(id: &'static str) -> Asker {
-    Asker::new(PersonId::fixed(id), [Scope::Read])
 }
