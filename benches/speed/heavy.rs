@@ -49,7 +49,7 @@ async fn long_item(docket: &Deployment<'_>, (name, gap, message): Shape) -> anyh
     };
     let is_judged = async |facts: usize| {
         let stored = "SELECT coalesce(max(sequence), 0) FROM events WHERE aggregate_type = 'WorkItem' AND aggregate_id = '10000002'";
-        let waiting = "SELECT count(*) FROM deadlines WHERE entries::text LIKE '%Review%' OR due_at < now()";
+        let waiting = "SELECT (SELECT count(*) FROM tasks) + (SELECT count(*) FROM deadlines WHERE due_at < now())";
         Ok(docket.number(stored).await? == facts + 1 && docket.number(waiting).await? == 0)
     };
     let send = async |messages: Vec<_>, facts| {
