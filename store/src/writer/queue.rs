@@ -117,9 +117,11 @@ impl Queue {
         Some(batch)
     }
 
-    /// The backlog's next batch, if no request is ahead of it so far.
+    /// The backlog's next batch, unless a request is likely to come before it. Deciding it would then be undone, and
+    /// its subjects read again.
     pub fn peek(&mut self) -> Option<&Batch> {
-        (self.requests.is_empty() && self.fill_peeked()).then_some(self.peeked.as_ref()?)
+        let is_quiet = self.requests.is_empty() && Instant::now() >= self.short_until;
+        (is_quiet && self.fill_peeked()).then_some(self.peeked.as_ref()?)
     }
 
     fn fill_peeked(&mut self) -> bool {
