@@ -11,6 +11,7 @@ use crate::values::FIRST_OWN_ID;
 
 /// Less than an event takes in memory, because a batch makes several copies of a text that it touches.
 const TEXT_BYTES_PER_EVENT: usize = 50;
+const IN_USE_FOR_BATCHES: u64 = 100;
 
 #[derive(Clone, Debug)]
 pub struct StateCache {
@@ -177,17 +178,28 @@ impl StateCache {
         }
     }
 
-    /// Once more than about `max_events` are held, forgets the least recently changed subjects.
+    /// Once more than about `max_events` are held, forgets the least recently changed subjects. The largest of those in
+    /// use is kept besides, or one that outweighs the cache would be read again after every other batch.
     pub fn trim(&mut self, max_events: i64) {
         if self.weight <= max_events {
             return;
         }
+        let in_use = self.entries.iter().filter(|(_, entry)| entry.changed_in_batch + IN_USE_FOR_BATCHES >= self.batch);
+        let largest = in_use.max_by_key(|(_, entry)| entry.weight());
+        let (largest, besides) =
+            largest.map_or((Subject::RULES, 0), |(subject, entry)| (subject.clone(), entry.weight()));
+        if self.weight - besides <= max_events {
+            return;
+        }
         let is_written = |entry: &Entry| entry.changed_in_batch + 1 < self.batch;
-        let written = self.entries.iter().filter(|(subject, entry)| is_written(entry) && **subject != Subject::RULES);
+        let written = self
+            .entries
+            .iter()
+            .filter(|(subject, entry)| is_written(entry) && **subject != Subject::RULES && **subject != largest);
         let mut by_age: Vec<_> = written.map(|(subject, entry)| (entry.changed_in_batch, subject.clone())).collect();
         by_age.sort_unstable_by_key(|(batch, _)| *batch);
         for (_, subject) in by_age {
-            if self.weight <= max_events * 3 / 4 {
+            if self.weight - besides <= max_events * 3 / 4 {
                 break;
             }
             self.forget(&subject);

@@ -5,7 +5,7 @@ use super::{
     bench::{Bench, at, id, item, minutes},
     facts::*,
 };
-use crate::{ArticleStatus, DEFAULT_RULES, approvals::Decision, backtest::Simulation};
+use crate::{ArticleStatus, DEFAULT_RULES, FEATURES, approvals::Decision, backtest::Simulation, kernel::StateCache};
 
 #[test]
 fn many_holds_each_move_the_deadline() {
@@ -113,4 +113,20 @@ fn no_timeout_approves_a_long_item_whose_cancellation_waits_to_be_matched() {
 fn nobody_authorizes_a_long_item_whose_cancellation_waits_to_be_matched() {
     let refusal = cancelled_at_the_last_moment().finish(1, "ana", Decision::Authorize).unwrap_err();
     assert_eq!(refusal.code(), "ARTICLE_FINISHED");
+}
+
+#[test]
+fn one_that_outweighs_the_cache_is_kept_while_it_is_in_use_and_no_longer() {
+    let mut bench = Bench::new();
+    bench.on("Mon 08:00", (0..200).map(|_| Fact::ComplexityChanged { is_complex: false }));
+    let mut cache = StateCache::new(&FEATURES.catalog);
+    cache.load(item(), bench.state()).unwrap();
+    let mut is_kept_after = |batches| {
+        for _ in 0..batches {
+            cache.end_batch();
+            cache.trim(100);
+        }
+        cache.state(&item()).is_some()
+    };
+    assert_eq!((is_kept_after(10), is_kept_after(100)), (true, false));
 }
