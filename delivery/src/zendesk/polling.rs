@@ -55,6 +55,6 @@ pub(super) async fn poll(client: &Client, store: &Store) -> Result<(), ZendeskEr
 
 fn hint(ticket: &Ticket) -> Option<Entry> {
     let (ticket_id, seen) = (ticket.id.to_string().parse().ok()?, Some(TicketStatus::from_name(&ticket.status).ok()?));
-    let zendesk = Asker::new(PersonId::fixed(NAME), []);
+    let zendesk = Asker::operator(PersonId::fixed(NAME));
     Some(CommandEntry::request(ReportTicket(ticket_id, TicketReport::Hint { seen }), &zendesk, Uuid::new_v4()).into())
 }
