@@ -50,9 +50,8 @@ async fn every_event_names_its_cause_actor_and_rule_version() {
     assert_eq!(of_type("ArticleFinished")["follows"], of_type("StepDecided")["position"]);
 
     let message = of_type("StepActivated")["cause"].as_str().unwrap().strip_prefix("message:").unwrap();
-    let query = sqlx::query_scalar("SELECT convert_from(body, 'UTF8') FROM inbox WHERE id = $1::uuid").bind(message);
-    let original: String = query.fetch_one(&app.pool).await.unwrap();
-    assert!(original.contains("Ünïcode"));
+    let original = app.inbox().await.into_iter().find(|kept| kept.id == message).unwrap();
+    assert!(String::from_utf8(original.body).unwrap().contains("Ünïcode"));
 }
 
 #[tokio::test]

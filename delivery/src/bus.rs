@@ -107,7 +107,7 @@ impl OutboxSender for BusSender {
             let read = |properties: &str, body: &[u8]| {
                 Lineage::after(&serde_json::from_str(properties).unwrap_or_default(), body)
             };
-            self.lineages.send_replace(causes::of_events(store.pool(), &positions, read).await?);
+            self.lineages.send_replace(causes::of_events(store.database(), &positions, read).await?);
         }
         Ok(())
     }

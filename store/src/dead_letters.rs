@@ -7,14 +7,12 @@ use docket_domain::{
     Text,
 };
 use jiff::Timestamp;
+use jiff_sqlx::ToSqlx;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
-use sqlx::{PgConnection, PgExecutor};
+use sqlx::{FromRow, PgConnection, PgExecutor, PgPool, postgres::PgRow};
 
-use crate::{
-    Inbound, Listing, Original, Session, StoreError,
-    inbox::{self, bind_originals},
-};
+use crate::{Inbound, Listing, Original, Session, StoreError, bounded};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display)]
 pub enum DeadLetterStatus {
@@ -59,12 +57,30 @@ pub async fn sizes(session: &Session, ids: &[i64]) -> Result<Vec<(i64, i64)>, St
 }
 
 pub async fn originals(session: &Session, ids: &[i64]) -> Result<Vec<(i64, Original)>, StoreError> {
-    inbox::read(session.pool_for(&[Admin])?, "dead_letters", ids, usize::MAX).await
+    read(session.pool_for(&[Admin])?, ids, usize::MAX).await
 }
 
 /// The same where a client chooses them. It fails rather than read very much.
 pub async fn originals_if_modest(session: &Session, ids: &[i64]) -> Result<Vec<(i64, Original)>, StoreError> {
-    inbox::read(session.pool_for(&[Audit])?, "dead_letters", ids, crate::bounded::MAX_READ_BYTES).await
+    read(session.pool_for(&[Audit])?, ids, bounded::MAX_READ_BYTES).await
+}
+
+async fn read(pool: &PgPool, ids: &[i64], max_bytes: usize) -> Result<Vec<(i64, Original)>, StoreError> {
+    let query = "SELECT id, queue, exchange, routing_key, properties::text, body, received_at FROM dead_letters WHERE id = ANY($1)";
+    let letter = |row: PgRow| {
+        let (id, queue, exchange, routing_key, properties, body, received_at): (
+            _,
+            &str,
+            &str,
+            &str,
+            _,
+            _,
+            jiff_sqlx::Timestamp,
+        ) = FromRow::from_row(&row)?;
+        let (queue, exchange, routing_key) = (queue.into(), exchange.into(), routing_key.into());
+        Ok((id, Original { queue, exchange, routing_key, properties, body, received_at: received_at.to_jiff() }))
+    };
+    bounded::fetch(pool, sqlx::query(query).bind(ids), max_bytes).await?.whole()?.into_iter().map(letter).collect()
 }
 
 /// Takes a letter off the list. Its bytes are kept, and it can still be retried.
@@ -107,8 +123,15 @@ pub(crate) async fn write(connection: &mut PgConnection, letters: &[(Arc<Inbound
                 unnest($5::text[])::json, unnest($6::bytea[]), unnest($7::bytea[]), unnest($8::text[])
          ON CONFLICT (fingerprint) DO NOTHING",
     );
-    let originals: Vec<_> = new.iter().map(|(message, _)| &message.original).collect();
-    let query = bind_originals(query, originals.into_iter())
+    let originals = || new.iter().map(|(message, _)| &message.original);
+    let texts = |text: fn(&Original) -> &str| Vec::from_iter(originals().map(text));
+    let query = query
+        .bind(Vec::from_iter(originals().map(|original| original.received_at.to_sqlx())))
+        .bind(texts(|original| &original.queue))
+        .bind(texts(|original| &original.exchange))
+        .bind(texts(|original| &original.routing_key))
+        .bind(texts(|original| &original.properties))
+        .bind(Vec::from_iter(originals().map(|original| &*original.body)))
         .bind(new.iter().map(|(message, _)| fingerprint(message)).collect::<Vec<_>>())
         .bind(new.iter().map(|(_, reason)| &**reason).collect::<Vec<_>>());
     query.execute(connection).await?;

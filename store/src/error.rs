@@ -36,6 +36,8 @@ pub enum StoreError {
     Rules(Refusal),
     #[error("{0}")]
     Refused(#[from] Refusal),
+    #[error("a message cannot be compressed: {0}")]
+    Compression(std::io::Error),
     #[error("a stored document cannot be read or written: {0}")]
     Json(#[from] serde_json::Error),
 }
@@ -69,6 +71,7 @@ impl StoreError {
             | Self::LaterVersion
             | Self::EarlierVersionRuns
             | Self::Upgrade { .. }
+            | Self::Compression(_)
             | Self::Rules(_) => false,
             Self::Event { .. }
             | Self::Incomplete { .. }

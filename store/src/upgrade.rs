@@ -5,11 +5,10 @@ use futures::{TryStreamExt, future::ready};
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
 use sqlx::{Connection, PgConnection};
-use uuid::Uuid;
 
 use crate::{
-    Cause, CommandEntry, Database, Environment, LaneQueues, Original, Projection, Store, StoreError, inbox,
-    log::parse_subjects, tasks,
+    Cause, CommandEntry, Database, Environment, LaneQueues, Original, Projection, Store, StoreError,
+    inbox::Decompressor, log::parse_subjects, tasks,
 };
 
 const BATCH: i64 = 256;
@@ -44,10 +43,11 @@ pub async fn finish(
 
 async fn restore_outcomes(store: &Store, outcome_in: impl Fn(&Original) -> Option<Upgrade>) -> Result<(), StoreError> {
     let mut connection = store.database().own_connection("").await?;
-    let query = format!("SELECT {} FROM inbox WHERE queue = 'archive'", inbox::COLUMNS);
-    let outcomes = sqlx::query_as(&query)
+    let mut decompressor = Decompressor::for_all(store.database(), &mut connection).await?;
+    let query = format!("SELECT {} FROM inbox WHERE queue = 'archive'", Decompressor::columns(store.database()));
+    let outcomes = sqlx::query(&query)
         .fetch(&mut connection)
-        .try_filter_map(|row| ready(Ok(outcome_in(&inbox::original::<Uuid>(row).1))));
+        .try_filter_map(|row| ready(decompressor.original(&row, 0).map(|original| outcome_in(&original))));
     let mut batches = std::pin::pin!(outcomes.try_chunks(BATCH as usize));
     while let Some(batch) = batches.try_next().await.map_err(|failed| failed.1)? {
         commit(store, batch).await?;

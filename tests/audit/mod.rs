@@ -1,3 +1,4 @@
 mod asking;
 mod exports;
+mod inbox;
 mod tampering;

@@ -65,7 +65,8 @@ async fn each_kind_of_tampering_is_caught_at_its_position() {
         (insert, 6),
         (swap, 5),
         ("DELETE FROM events WHERE position > 8", 9),
-        ("UPDATE inbox SET body = body || ' '::bytea", 4),
+        ("UPDATE inbox SET frame = substr(frame, 1, 100)", 4),
+        ("UPDATE inbox SET frame = NULL, body = '{}'", 4),
         ("DELETE FROM inbox", 4),
     ] {
         app.sql(statements).await;

@@ -77,10 +77,8 @@ impl App {
     }
 
     pub async fn taken_in(&self, message: &Message) {
-        let query =
-            "SELECT EXISTS (SELECT FROM inbox WHERE body = $1 UNION ALL SELECT FROM dead_letters WHERE body = $1)";
         let body = message.body();
-        becomes(true, async || sqlx::query_scalar(query).bind(&body).fetch_one(&self.pool).await.unwrap()).await;
+        becomes(true, async || self.kept_bodies().await.contains(&body)).await;
     }
 
     /// Waits until everything published about work items has been read, and all that was due by now has been done.

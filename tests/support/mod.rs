@@ -2,6 +2,7 @@ mod app;
 mod bus;
 mod client;
 mod history;
+mod inbox;
 mod node;
 mod proxy;
 mod site;

@@ -56,10 +56,11 @@ async fn no_value_in_any_field_of_any_message_harms_anything() {
     messages.extend(spoiled(&Message::sample("useroffice2022-topic-answered").straight_to("docket.useroffice"), "/0"));
     messages.extend(spoiled(&Message::sample("nestjs-emit").straight_to("q"), ""));
     app.bus.publish_all(&messages).await;
-    let digests: Vec<_> =
-        messages.iter().map(|message| <sha2::Sha256 as sha2::Digest>::digest(message.body()).to_vec()).collect();
-    let missing = "SELECT count(*) FROM (SELECT unnest($1::bytea[]) EXCEPT SELECT sha256(body) FROM inbox EXCEPT SELECT sha256(body) FROM dead_letters) AS missing";
-    becomes(0i64, async || sqlx::query_scalar(missing).bind(&digests).fetch_one(&app.pool).await.unwrap()).await;
+    let missing = async || {
+        let kept = std::collections::HashSet::<_>::from_iter(app.kept_bodies().await);
+        messages.iter().filter(|message| !kept.contains(&message.body())).count()
+    };
+    becomes(0, missing).await;
     let accidents =
         "SELECT DISTINCT reason FROM dead_letters WHERE reason ~ 'Docket failed|error returned from database|a stored'";
     assert_eq!(app.rows(accidents).await, [""; 0]);
@@ -102,8 +103,9 @@ async fn no_property_header_or_routing_key_stops_the_queue() {
     }
     becomes(kinds.len() as i64, || app.admin.total("workItems")).await;
     becomes(kinds.len() as i64, || app.admin.total("deadLetters")).await;
-    assert_eq!(app.count("inbox WHERE properties::text LIKE '%Docket-Unreadable-Properties%'").await, 3);
-    assert_eq!(app.count("inbox WHERE properties::text LIKE '%kept%'").await, kinds.len() as i64);
+    let inbox = app.inbox().await;
+    let with = |text| inbox.iter().filter(|kept| kept.header["properties"].to_string().contains(text)).count();
+    assert_eq!((with("Docket-Unreadable-Properties"), with("kept")), (3, kinds.len()));
     assert!(app.fail(&["dead-letters", "retry", "--all"]).await.contains("6 could still not be handled"));
     let copy = Site::new().await;
     copy.run(&["audit", "restore", &copy.file("export.ndjson", app.run(&["audit", "export"]).await)]).await;

@@ -98,7 +98,7 @@ impl Runner {
         let Some(HandlerCall { job, .. }) = effect.read() else {
             return self.park(number, Rejection::Failed("the call cannot be read".into())).await;
         };
-        let sent = causes::first_properties(self.store.pool(), &Subject::of(&job)).await?;
+        let sent = causes::first_properties(self.store.database(), &Subject::of(&job)).await?;
         let sent = sent.and_then(|properties| serde_json::from_str(&properties).ok()).unwrap_or_default();
         let start = StartJob { id: job.clone(), token: Uuid::new_v4().to_string().parse()? };
         let (outcome, error_codes) =

@@ -6,18 +6,20 @@ use docket_domain::upgrade::FORMAT;
 use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use sqlx::{Row, postgres::PgRow};
 use uuid::Uuid;
 
-use super::{AuditError, Checkpoint, SNAPSHOT, checkpoint};
-use crate::{Database, StoreError, chain::Link, history::Meter, tasks::FOR_ALL, upgrade};
+use super::{
+    AuditError, Checkpoint, SNAPSHOT, checkpoint,
+    stored::{self, Message},
+};
+use crate::{Database, StoreError, chain::Link, history::Meter, inbox::Decompressor, tasks::FOR_ALL, upgrade};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) enum Line {
     Docket(Header),
     Event(Box<Link>),
-    Message(Box<RawValue>),
+    Message(Box<Message>),
     DeadLetter(Box<RawValue>),
     Delivery(Box<RawValue>),
     Task(Box<RawValue>),
@@ -37,41 +39,14 @@ pub(super) struct Header {
     pub rejudging: Option<u32>,
 }
 
-pub(super) const LINK: &str = "position, aggregate_type, aggregate_id, sequence, event_type, event_version, subject,
-    occurred_at, recorded_at, metadata::text, payload::text, salt, hash";
-
-/// From a row that begins with the columns of [`LINK`].
-pub(super) fn link_of(row: &PgRow) -> sqlx::Result<Link> {
-    let time = |column: usize| row.try_get(column).map(jiff_sqlx::Timestamp::to_jiff);
-    Ok(Link {
-        position: row.try_get(0)?,
-        aggregate_type: row.try_get(1)?,
-        aggregate_id: row.try_get(2)?,
-        sequence: row.try_get(3)?,
-        event_type: row.try_get(4)?,
-        event_version: row.try_get(5)?,
-        subject: row.try_get(6)?,
-        occurred_at: time(7)?,
-        recorded_at: time(8)?,
-        metadata: row.try_get(9)?,
-        payload: row.try_get(10)?,
-        salt: row.try_get(11)?,
-        hash: row.try_get(12)?,
-    })
-}
-
 const ORIGINAL: &str = r#"received_at AS "receivedAt", queue, exchange, routing_key AS "routingKey", properties::text,
                           replace(encode(body, 'base64'), E'\n', '') AS body"#;
-
-const ITS_MESSAGE: &str = "CASE WHEN metadata ->> 'digest' IS NOT NULL
-    AND metadata ->> 'cause' ~ '^message:[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}$'
-    THEN substr(metadata ->> 'cause', length('message:') + 1)::uuid END";
 
 /// One consistent state, streamed.
 pub async fn export(database: &Database, mut out: impl Write, meter: &Meter) -> Result<(), AuditError> {
     let mut snapshot = database.own_connection(SNAPSHOT).await?;
     let head = checkpoint(&mut snapshot).await?;
-    let messages: i64 = sqlx::query_scalar("SELECT count(*) FROM inbox").fetch_one(&mut snapshot).await?;
+    let mut decompressor = Decompressor::for_all(database, &mut snapshot).await?;
     // An older log that is exported as it is has no table of tasks.
     let rejudging = match database.is_migrated() {
         true => {
@@ -80,11 +55,13 @@ pub async fn export(database: &Database, mut out: impl Write, meter: &Meter) -> 
         false => "SELECT rule_version::integer FROM rejudging".into(),
     };
     let rejudging: Option<i32> = sqlx::query_scalar(&rejudging).fetch_optional(&mut snapshot).await?;
-    meter.start(head.position + messages);
+    meter.start(head.position);
+    let mut text = vec![];
     let mut write = |line: Line| {
-        let text = serde_json::to_string(&line).map_err(StoreError::from)?;
-        meter.advance(1);
-        Ok::<_, AuditError>(writeln!(out, "{text}").map(|()| 1)?)
+        text.clear();
+        serde_json::to_writer(&mut text, &line).map_err(StoreError::from)?;
+        text.push(b'\n');
+        Ok::<_, AuditError>(out.write_all(&text).map(|()| 1)?)
     };
     let mut lines = write(Line::Docket(Header {
         format: if upgrade::is_owed(&mut snapshot).await? { 1 } else { FORMAT },
@@ -93,24 +70,25 @@ pub async fn export(database: &Database, mut out: impl Write, meter: &Meter) -> 
         rejudging: rejudging.map(i32::unsigned_abs),
     }))?;
     // A message stands before its events, so that a verifier need remember only one.
-    let message = format!(r#"id, possible_repeat AS "possibleRepeat", {ORIGINAL} FROM inbox"#);
-    let query = format!(
-        "SELECT {LINK}, (SELECT to_json(line)::text FROM (SELECT {message} WHERE id = {ITS_MESSAGE}) AS line) FROM events ORDER BY position"
-    );
+    let query = stored::events_with_messages(database);
     let (mut rows, mut last_message) = (sqlx::query(&query).fetch(&mut snapshot), None);
     while let Some(row) = rows.try_next().await? {
-        if let Some(message) =
-            row.try_get::<Option<String>, _>(13)?.filter(|message| Some(message) != last_message.as_ref())
+        if let Some(message) = stored::message_of(&row, &mut decompressor)?
+            && last_message.replace(message.id) != Some(message.id)
         {
-            lines += write(Line::Message(
-                RawValue::from_string(last_message.insert(message).clone()).map_err(StoreError::from)?,
-            ))?;
+            lines += write(Line::Message(message.into()))?;
         }
-        lines += write(Line::Event(link_of(&row)?.into()))?;
+        lines += write(Line::Event(stored::link_of(&row)?.into()))?;
+        meter.advance(1);
     }
     drop(rows);
-    let tables: [(fn(_) -> _, _); 3] = [
-        (Line::Message, format!("{message} WHERE NOT EXISTS (SELECT FROM events WHERE {ITS_MESSAGE} = inbox.id)")),
+    let query = stored::other_messages(database);
+    let mut rows = sqlx::query(&query).fetch(&mut snapshot);
+    while let Some(row) = rows.try_next().await? {
+        lines += write(Line::Message(Message::of(&row, &mut decompressor)?.into()))?;
+    }
+    drop(rows);
+    let tables: [(fn(_) -> _, _); 2] = [
         (
             Line::DeadLetter,
             format!(r#"id, encode(fingerprint, 'hex') AS fingerprint, status, reason, closed_at AS "closedAt", closed_by AS "closedBy", {ORIGINAL} FROM dead_letters ORDER BY id"#),

@@ -5,6 +5,7 @@ mod events;
 mod export;
 mod replay;
 mod restore;
+mod stored;
 mod verify;
 mod why;
 

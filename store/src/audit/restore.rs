@@ -7,19 +7,19 @@ use sqlx::{Connection, Executor, PgConnection};
 use super::{
     AuditError, Checkpoint,
     export::{Line, Reader},
-    verify::{Checker, check_messages},
+    verify::Checker,
 };
 use crate::{
     Cause, Database, StoreError,
     history::Meter,
     hosts::INSTANCES,
+    inbox::{self, Compressor, Mark},
     log::{Appended, Head},
     tasks, upgrade,
 };
 
 const BATCH_BYTES: usize = 2 << 20;
-const INSERTS: [&str; 4] = [
-    include_str!("../sql/restore_messages.sql"),
+const INSERTS: [&str; 3] = [
     include_str!("../sql/restore_dead_letters.sql"),
     include_str!("../sql/restore_deliveries.sql"),
     include_str!("../sql/restore_tasks.sql"),
@@ -28,8 +28,9 @@ const INSERTS: [&str; 4] = [
 #[derive(Default)]
 struct Batch {
     events: Appended,
+    messages: Vec<Mark>,
     /// In the order of [`INSERTS`].
-    rows: [Vec<Box<RawValue>>; 4],
+    rows: [Vec<Box<RawValue>>; 3],
     bytes: usize,
 }
 
@@ -51,6 +52,7 @@ pub async fn restore(database: &Database, export: impl BufRead, meter: &Meter) -
         }
     }
     let (mut checker, mut batch) = (Checker::new(header.head, &[]), Batch::default());
+    let mut compressor = Compressor::new(&mut transaction).await?;
     meter.start(header.head.position);
     loop {
         let (table, row) = match reader.next()? {
@@ -69,22 +71,28 @@ pub async fn restore(database: &Database, export: impl BufRead, meter: &Meter) -
                 meter.advance(1);
                 (0, None)
             }
-            Line::Message(row) => (0, Some(row)),
-            Line::DeadLetter(row) => (1, Some(row)),
-            Line::Delivery(row) => (2, Some(row)),
-            Line::Task(row) => (3, Some(row)),
+            Line::Message(message) => {
+                checker.take_message(&message);
+                batch.bytes += message.body.len();
+                let (id, possible_repeat) = (message.id, message.possible_repeat);
+                batch.messages.push(Mark::new(id, possible_repeat, &(*message).into(), &mut compressor)?);
+                (0, None)
+            }
+            Line::DeadLetter(row) => (0, Some(row)),
+            Line::Delivery(row) => (1, Some(row)),
+            Line::Task(row) => (2, Some(row)),
             Line::Docket(_) => continue,
             Line::End { .. } => break,
         };
         batch.rows[table].extend(row.inspect(|row| batch.bytes += row.get().len()));
         if batch.bytes > BATCH_BYTES {
             std::mem::take(&mut batch).write(&mut transaction, &head).await?;
+            compressor.keep_up(&mut transaction).await?;
         }
     }
     batch.write(&mut transaction, &head).await?;
     let restored = checker.finish()?;
     transaction.execute("ANALYZE events, inbox").await?;
-    check_messages(&mut transaction).await?;
     sqlx::query("UPDATE log_head SET log_id = $1").bind(header.log_id).execute(&mut *transaction).await?;
     let loose_ends = "DELETE FROM derived; DELETE FROM watermarks; SELECT move_restaffing_to_tasks();
                       SELECT setval(pg_get_serial_sequence('dead_letters', 'id'), max(id)) FROM dead_letters";
@@ -103,6 +111,7 @@ pub async fn restore(database: &Database, export: impl BufRead, meter: &Meter) -
 impl Batch {
     async fn write(self, connection: &mut PgConnection, head: &Head) -> Result<(), StoreError> {
         self.events.write(connection, head).await?;
+        inbox::write(connection, &self.messages).await?;
         for (insert, rows) in std::iter::zip(INSERTS, self.rows).filter(|(_, rows)| !rows.is_empty()) {
             sqlx::query(insert).bind(serde_json::to_string(&rows)?).execute(&mut *connection).await?;
         }

@@ -2,20 +2,18 @@
 
 use std::{fmt, io::BufRead};
 
-use base64::{Engine, engine::general_purpose::STANDARD};
 use futures::TryStreamExt;
-use serde::Deserialize;
-use sqlx::PgConnection;
-use uuid::Uuid;
 
 use super::{
     AuditError, Checkpoint, SNAPSHOT, checkpoint,
-    export::{LINK, Line, Reader, link_of},
+    export::{Line, Reader},
+    stored::{self, Message},
 };
 use crate::{
-    Cause, Database, StoreError,
+    Cause, Database,
     chain::{Hash, Link, digest_of},
     history::Meter,
+    inbox::Decompressor,
     log::Metadata,
 };
 
@@ -27,6 +25,8 @@ pub(super) struct Checker<'c> {
     checkpoints: &'c [Checkpoint],
     last: Checkpoint,
     before_last: Hash,
+    /// The cause and digest that the events of the last message must have.
+    message: Option<(Cause, String)>,
 }
 
 fn breach<T>(position: i64, what: impl Into<String>) -> Result<T, AuditError> {
@@ -35,7 +35,12 @@ fn breach<T>(position: i64, what: impl Into<String>) -> Result<T, AuditError> {
 
 impl<'c> Checker<'c> {
     pub fn new(head: Checkpoint, checkpoints: &'c [Checkpoint]) -> Self {
-        Self { head, checkpoints, last: Checkpoint::default(), before_last: Hash::default() }
+        Self { head, checkpoints, last: Checkpoint::default(), before_last: Hash::default(), message: None }
+    }
+
+    /// A message comes before its events.
+    pub fn take_message(&mut self, message: &Message) {
+        self.message = Some((Cause::Message(message.id), digest_of(&message.body)));
     }
 
     pub fn take(&mut self, link: &Link) -> Result<(), AuditError> {
@@ -55,6 +60,10 @@ impl<'c> Checker<'c> {
         }
         if position > self.head.position {
             return breach(position, "the event was added past the log's head");
+        }
+        let metadata: Metadata = serde_json::from_str(&link.metadata).or_else(|cause| self.unreadable(cause))?;
+        if metadata.digest.is_some() && metadata.cause().zip(metadata.digest) != self.message {
+            return breach(position, ALTERED_MESSAGE);
         }
         (self.before_last, self.last) = (self.last.hash, Checkpoint { position, hash: link.hash });
         match self.checkpoints.iter().any(|kept| kept.position == position && kept.hash != link.hash) {
@@ -86,33 +95,21 @@ pub async fn verify_database(
     checkpoints: &[Checkpoint],
     meter: &Meter,
 ) -> Result<Checkpoint, AuditError> {
-    let chain = async {
-        let mut snapshot = database.own_connection(SNAPSHOT).await?;
-        let mut checker = Checker::new(checkpoint(&mut snapshot).await?, checkpoints);
-        meter.start(checker.head.position);
-        let query = format!("SELECT {LINK} FROM events ORDER BY position");
-        let mut rows = sqlx::query(&query).fetch(&mut snapshot);
-        while let Some(row) = rows.try_next().await? {
-            link_of(&row).map_or_else(|cause| checker.unreadable(cause), Ok).and_then(|link| checker.take(&link))?;
-            meter.advance(1);
+    let mut snapshot = database.own_connection(SNAPSHOT).await?;
+    let mut checker = Checker::new(checkpoint(&mut snapshot).await?, checkpoints);
+    let mut decompressor = Decompressor::for_all(database, &mut snapshot).await?;
+    meter.start(checker.head.position);
+    let query = stored::events_with_messages(database);
+    let mut rows = sqlx::query(&query).fetch(&mut snapshot);
+    while let Some(row) = rows.try_next().await? {
+        checker.message = None;
+        if let Some(message) = stored::message_of(&row, &mut decompressor).or_else(|cause| checker.unreadable(cause))? {
+            checker.take_message(&message);
         }
-        checker.finish()
-    };
-    let messages = async { check_messages(&mut database.own_connection(SNAPSHOT).await?).await };
-    match tokio::join!(chain, messages) {
-        (Err(AuditError::Breach { position: later, .. }), Err(first @ AuditError::Breach { position, .. }))
-            if position < later =>
-        {
-            Err(first)
-        }
-        (head, messages) => head.and_then(|head| messages.map(|()| head)),
+        checker.take(&stored::link_of(&row).or_else(|cause| checker.unreadable(cause))?)?;
+        meter.advance(1);
     }
-}
-
-pub(super) async fn check_messages(connection: &mut PgConnection) -> Result<(), AuditError> {
-    let first: Option<i64> =
-        sqlx::query_scalar(include_str!("../sql/altered_messages.sql")).fetch_one(connection).await?;
-    first.map_or(Ok(()), |position| breach(position, ALTERED_MESSAGE))
+    checker.finish()
 }
 
 /// Needs no database. `meter` counts events.
@@ -123,17 +120,12 @@ pub fn verify_export(
 ) -> Result<Checkpoint, AuditError> {
     let (mut reader, header) = Reader::open(export)?;
     let mut checker = Checker::new(header.head, checkpoints);
-    let mut last_message = None;
     meter.start(header.head.position);
     loop {
         match reader.next() {
-            Ok(Line::Message(line)) => last_message = cause_and_digest(line.get()),
+            Ok(Line::Message(message)) => checker.take_message(&message),
             Ok(Line::Event(link)) => {
                 checker.take(&link)?;
-                let metadata: Metadata = serde_json::from_str(&link.metadata).map_err(StoreError::from)?;
-                if metadata.digest.is_some_and(|digest| Some((metadata.cause, digest)) != last_message) {
-                    return breach(link.position, ALTERED_MESSAGE);
-                }
                 meter.advance(1);
             }
             Ok(Line::End { .. }) => return checker.finish(),
@@ -144,15 +136,4 @@ pub fn verify_export(
             Err(error) => return Err(error),
         }
     }
-}
-
-/// As the events that came from an exported message name it.
-fn cause_and_digest(line: &str) -> Option<(String, String)> {
-    #[derive(Deserialize)]
-    struct Message {
-        id: Uuid,
-        body: String,
-    }
-    let Message { id, body } = serde_json::from_str(line).ok()?;
-    Some((Cause::Message(id).to_string(), digest_of(&STANDARD.decode(body).ok()?)))
 }

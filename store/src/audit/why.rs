@@ -30,11 +30,12 @@ pub async fn why(session: &Session, position: i64) -> Result<Option<Why>, StoreE
     }
     let Some(LoggedEvent { metadata, .. }) = chain.last() else { return Ok(None) };
     let ids = if let Some(Cause::Message(id)) = metadata.cause() { vec![id] } else { vec![] };
-    let message =
-        inbox::read(session.pool_for(&[Scope::Audit])?, "inbox", &ids, usize::MAX).await?.pop().map(|(_, original)| {
+    let message = inbox::read(session.database_for(&[Scope::Audit])?, &ids, |original| original).await?.pop().map(
+        |(_, original)| {
             let unaltered = metadata.digest == Some(digest_of(&original.body));
             (original, unaltered)
-        });
+        },
+    );
     Ok(Some(Why { chain, message }))
 }
 

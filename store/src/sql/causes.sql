@@ -6,8 +6,4 @@ WITH RECURSIVE chain (start, metadata) AS (
     FROM chain
     WHERE metadata ->> 'cause' LIKE 'delivery:%'
 )
-SELECT positions, properties::text, body
-FROM (
-    SELECT substring(metadata ->> 'cause' FROM '^message:(.*)')::uuid AS id, array_agg(start) AS positions FROM chain GROUP BY 1
-) AS causes,
-LATERAL (SELECT properties, body FROM inbox WHERE id = causes.id LIMIT 1) AS message
+SELECT start, substr(metadata ->> 'cause', length('message:') + 1)::uuid FROM chain WHERE metadata ->> 'cause' LIKE 'message:%'

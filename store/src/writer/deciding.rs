@@ -24,7 +24,8 @@ use super::{
 use crate::{
     Cause, Inbound, Progress, Rejection, StoreError,
     cause::{Actor, Provenance},
-    history, inbox,
+    history,
+    inbox::{self, Compressor, Mark},
     log::Head,
     tasks::{self, NewTask},
     watermarks::QueueWatermarks,
@@ -40,6 +41,7 @@ pub(super) struct BatchDecider<'a> {
     connection: &'a mut PgConnection,
     shared: &'a Shared,
     cache: &'a mut StateCache,
+    compressor: &'a mut Compressor,
     writes: Writes,
     serving_since: Timestamp,
     handled: HashSet<Uuid>,
@@ -47,6 +49,7 @@ pub(super) struct BatchDecider<'a> {
     open_rows: BTreeSet<Row>,
     /// The results of what was sent at once, which are decided next.
     results: VecDeque<CommandEntry>,
+    has_retried_import: bool,
 }
 
 impl<'a> BatchDecider<'a> {
@@ -54,14 +57,25 @@ impl<'a> BatchDecider<'a> {
     pub async fn new(
         connection: &'a mut PgConnection,
         shared: &'a Shared,
-        cache: &'a mut StateCache,
+        (cache, compressor): (&'a mut StateCache, &'a mut Compressor),
         head: Head,
         serving_since: Timestamp,
     ) -> Result<Self, StoreError> {
         cache.next_own_id = head.next_own_id;
         let writes = Writes::new(head, QueueWatermarks::read(&mut *connection, &shared.lane_queues).await?);
         let (handled, open_rows, results) = Default::default();
-        Ok(Self { connection, shared, cache, writes, serving_since, handled, open_rows, results })
+        Ok(Self {
+            connection,
+            shared,
+            cache,
+            compressor,
+            writes,
+            serving_since,
+            handled,
+            open_rows,
+            results,
+            has_retried_import: false,
+        })
     }
 
     /// Takes in what the database does not show yet of a batch that is being written.
@@ -146,7 +160,13 @@ impl<'a> BatchDecider<'a> {
                 let result = self.apply(command, Asker::docket(), source, message.occurred_at, from).await?;
                 if result.is_ok() {
                     self.handled.insert(message.id);
-                    self.writes.inbox.push(message.clone());
+                    self.has_retried_import |= message.imported && message.retry.is_some();
+                    self.writes.inbox.push(Mark::new(
+                        message.id,
+                        message.possible_repeat,
+                        &message.original,
+                        self.compressor,
+                    )?);
                 }
                 result
             }
@@ -219,7 +239,7 @@ impl<'a> BatchDecider<'a> {
             .filter_map(|(position, new)| Some((*position, &new.event, &new.subject, cache.state(&new.subject)?)));
         writes.rows = self.shared.projections.rows(&Progress(progress.collect()))?;
         // Like any import, a retried letter of an archive ends by waking every subject.
-        if writes.inbox.iter().any(|message| message.imported && message.retry.is_some()) {
+        if self.has_retried_import {
             writes.tasks.insert(0, tasks::wake_all(Cause::Deadline)?);
         }
         for (link, (_, new)) in std::iter::zip(&writes.appended.links, &writes.appended.events) {

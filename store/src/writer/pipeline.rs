@@ -27,6 +27,7 @@ use super::{
 };
 use crate::{
     Database, Rejection, StoreError,
+    inbox::Compressor,
     log::{self, Head},
     timeout::within,
 };
@@ -45,6 +46,7 @@ const SETTINGS: &str = "SET idle_in_transaction_session_timeout = '15s'; SET ena
 /// Subjects as they are at `head`, and after `ahead` if there is one.
 struct Cache {
     states: StateCache,
+    compressor: Compressor,
     head: Head,
     ahead: Option<DecidedAhead>,
 }
@@ -136,9 +138,14 @@ impl Writer {
         let clock = |entry| (self.shared.environment.clock)(entry, crate::now());
         self.serving_since = entries.iter().take(1).map(clock).fold(self.serving_since, Timestamp::min);
         let is_flushed = self.flushes.borrow_and_update().has_changed();
-        let mut cache = self.cache.take().filter(|_| !is_flushed).unwrap_or_else(Cache::new);
+        let cache = self.cache.take().filter(|_| !is_flushed);
 
         let decide = async {
+            let mut cache = match cache {
+                Some(cache) => cache,
+                None => Cache::new(Compressor::new(&mut connection).await?),
+            };
+            cache.compressor.keep_up(&mut connection).await?;
             connection.execute("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
             let head = Head::lock(&mut connection).await?;
             let is_alone = head.hash == cache.head.hash;
@@ -146,14 +153,20 @@ impl Writer {
             let is_as_assumed = |ahead: &DecidedAhead| ahead.batch == batch.number && ahead.open_rows == open_rows;
             if let Some(ahead) = cache.settle(&mut connection, &head, is_as_assumed).await? {
                 self.shared.metrics.batches_decided_ahead.inc();
-                return Ok((ahead.results, ahead.writes, is_alone));
+                return Ok((cache, ahead.results, ahead.writes, is_alone));
             }
-            let decider =
-                BatchDecider::new(&mut connection, &self.shared, &mut cache.states, head, self.serving_since).await?;
+            let decider = BatchDecider::new(
+                &mut connection,
+                &self.shared,
+                (&mut cache.states, &mut cache.compressor),
+                head,
+                self.serving_since,
+            )
+            .await?;
             let (results, writes) = decider.decide_all(entries, open_rows).await?;
-            Ok((results, writes, is_alone))
+            Ok((cache, results, writes, is_alone))
         };
-        let (results, writes, is_alone) = within(COMMIT_TIMEOUT, decide).await?;
+        let (mut cache, results, writes, is_alone) = within(COMMIT_TIMEOUT, decide).await?;
 
         // In a task of its own, so that deciding ahead does not hold it up.
         let writes = Arc::new(writes);
@@ -183,8 +196,14 @@ impl Writer {
                 None => connect(&self.shared.database).await?,
             };
             let head = earlier.head.clone();
-            let mut decider =
-                BatchDecider::new(&mut reader, &self.shared, &mut cache.states, head, self.serving_since).await?;
+            let mut decider = BatchDecider::new(
+                &mut reader,
+                &self.shared,
+                (&mut cache.states, &mut cache.compressor),
+                head,
+                self.serving_since,
+            )
+            .await?;
             decider.follow(earlier);
             let open_rows = Entry::rows_completed_by(&next.entries);
             let (results, writes) = decider.decide_all(&next.entries, open_rows.clone()).await?;
@@ -229,8 +248,8 @@ impl Idle {
 }
 
 impl Cache {
-    fn new() -> Self {
-        Self { states: StateCache::new(&FEATURES.catalog), head: Head::default(), ahead: None }
+    fn new(compressor: Compressor) -> Self {
+        Self { states: StateCache::new(&FEATURES.catalog), compressor, head: Head::default(), ahead: None }
     }
 
     /// Under the lock. Returns what was decided ahead if that stands; if not, the cache is at `head` afterwards.
@@ -253,7 +272,7 @@ impl Cache {
                     self.states.forget(&subject);
                 }
             }
-            _ => *self = Self::new(),
+            _ => self.states = StateCache::new(&FEATURES.catalog),
         }
         Ok(None)
     }

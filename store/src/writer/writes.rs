@@ -13,7 +13,8 @@ use super::shared::Shared;
 use crate::{
     Cause, Inbound, Rows, StoreError,
     dead_letters::{self, DeadLetterStatus},
-    deadlines, inbox,
+    deadlines,
+    inbox::{self, Mark},
     log::{Appended, Head},
     lookups, outbox,
     tasks::{self, NewTask},
@@ -25,7 +26,7 @@ pub(super) struct Writes {
     pub head: Head,
     pub watermarks: QueueWatermarks,
     pub appended: Appended,
-    pub inbox: Vec<Arc<Inbound>>,
+    pub inbox: Vec<Mark>,
     pub dead_letters: Vec<(Arc<Inbound>, Text)>,
     /// Dead letters that have now been handled, and who asked for that.
     pub retried: Vec<(i64, String)>,
@@ -87,7 +88,7 @@ impl Writes {
         for message in &self.inbox {
             tracing::debug!(
                 correlation_id = Cause::Message(message.id).to_string(),
-                queue = &*message.original.queue,
+                queue = &*message.queue,
                 "handled"
             );
         }

@@ -1,0 +1,100 @@
+//! What a message's zstd frame holds: a line of JSON that says how it came, and then its body. `docs/storage.md` states
+//! the same format for other programs.
+
+use std::{collections::HashMap, io};
+
+use docket_domain::Text;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use sqlx::{PgExecutor, Row, postgres::PgRow};
+use zstd::bulk;
+
+use super::Original;
+use crate::{Database, StoreError};
+
+pub(crate) struct Frame {
+    pub dictionary: Option<i32>,
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Header<T, P> {
+    exchange: T,
+    routing_key: T,
+    properties: P,
+}
+
+pub(super) fn plain_text(original: &Original, text: &mut Vec<u8>) -> serde_json::Result<()> {
+    let properties: &RawValue = serde_json::from_str(&original.properties)?;
+    let header = Header { exchange: &original.exchange, routing_key: &original.routing_key, properties };
+    serde_json::to_writer(&mut *text, &header)?;
+    text.push(b'\n');
+    text.extend_from_slice(&original.body);
+    Ok(())
+}
+
+/// Reads rows of the inbox, compressed or not.
+#[derive(Default)]
+pub(crate) struct Decompressor(HashMap<Option<i32>, bulk::Decompressor<'static>>);
+
+impl Decompressor {
+    /// The columns of `inbox`, which [`Self::original`] reads.
+    pub fn columns(database: &Database) -> String {
+        let compressed = if database.is_migrated() { "dictionary, frame" } else { "NULL::integer, NULL::bytea" };
+        format!("received_at, queue, exchange, routing_key, properties::text, body, {compressed}")
+    }
+
+    /// For reading the whole inbox.
+    pub async fn for_all(database: &Database, executor: impl PgExecutor<'_>) -> Result<Self, StoreError> {
+        let mut new = Self::default();
+        if database.is_migrated() {
+            for row in sqlx::query("SELECT id, content FROM dictionaries").fetch_all(executor).await? {
+                new.add(row.try_get(0)?, row.try_get(1)?);
+            }
+        }
+        Ok(new)
+    }
+
+    /// One that is damaged is left out, and so damages its messages.
+    pub(super) fn add(&mut self, id: Option<i32>, dictionary: &[u8]) {
+        if !self.0.contains_key(&id) {
+            self.0.extend(bulk::Decompressor::with_dictionary(dictionary).map(|zstd| (id, zstd)));
+        }
+    }
+
+    /// From the [`Self::columns`] that begin at `first`. A damaged frame is given as the body, so that an export keeps
+    /// it, and every verifier finds that it is not the body with the digest.
+    pub fn original(&mut self, row: &PgRow, first: usize) -> sqlx::Result<Original> {
+        let text = |column| row.try_get::<Option<&str>, _>(first + column);
+        let bytes = |column| row.try_get::<Option<&[u8]>, _>(first + column);
+        let (received_at, queue) = (row.try_get::<jiff_sqlx::Timestamp, _>(first)?.to_jiff(), text(1)?);
+        let (exchange, routing_key, properties, body) = match bytes(7)? {
+            Some(frame) => self.open(row.try_get(first + 6)?, frame).unwrap_or_else(|cause| {
+                tracing::error!("the message that arrived at {received_at} is damaged: {cause}");
+                (Text::default(), Text::default(), "{}".into(), frame.into())
+            }),
+            None => (
+                text(2)?.unwrap_or_default().into(),
+                text(3)?.unwrap_or_default().into(),
+                text(4)?.unwrap_or("{}").into(),
+                bytes(5)?.unwrap_or_default().into(),
+            ),
+        };
+        Ok(Original { queue: queue.unwrap_or_default().into(), exchange, routing_key, properties, body, received_at })
+    }
+
+    fn open(&mut self, dictionary: Option<i32>, frame: &[u8]) -> io::Result<(Text, Text, String, Vec<u8>)> {
+        /// No broker delivers more, and no damaged header may ask for more memory.
+        const MAX_BYTES: u64 = 1 << 30;
+        self.add(None, &[]);
+        let zstd = self.0.get_mut(&dictionary).ok_or_else(|| io::Error::other("its dictionary is missing"))?;
+        let size = zstd::zstd_safe::get_frame_content_size(frame).ok().flatten().filter(|size| *size <= MAX_BYTES);
+        let mut text = zstd.decompress(frame, size.unwrap_or_default() as usize)?;
+        let mut headers = serde_json::Deserializer::from_slice(&text).into_iter::<Header<Text, Box<RawValue>>>();
+        let header = headers.next().ok_or(io::ErrorKind::UnexpectedEof)??;
+        let body_start = text.len().min(headers.byte_offset() + 1);
+        text.drain(..body_start);
+        Ok((header.exchange, header.routing_key, Box::<str>::from(header.properties).into(), text))
+    }
+}

@@ -1,0 +1,127 @@
+//! Messages as they arrived, and the marks that let each take effect once.
+
+mod compressing;
+mod frame;
+mod masking;
+
+use std::{collections::HashSet, sync::Arc};
+
+use docket_domain::{
+    Text,
+    kernel::{AnyCommand, Outgoing},
+};
+use futures::TryStreamExt;
+use jiff::Timestamp;
+use jiff_sqlx::ToSqlx;
+use sqlx::{PgConnection, Row};
+use uuid::Uuid;
+
+pub(crate) use self::{
+    compressing::Compressor,
+    frame::{Decompressor, Frame},
+};
+use crate::{Database, StoreError};
+
+/// What the broker delivered.
+#[derive(Clone, Debug)]
+pub struct Original {
+    pub queue: Arc<str>,
+    pub exchange: Text,
+    pub routing_key: Text,
+    /// The AMQP properties, as JSON.
+    pub properties: String,
+    pub body: Vec<u8>,
+    pub received_at: Timestamp,
+}
+
+#[derive(Clone, Debug)]
+pub struct Inbound {
+    /// The same for every delivery of a message that has an identity; random otherwise.
+    pub id: Uuid,
+    pub possible_repeat: bool,
+    pub original: Original,
+    pub occurred_at: Timestamp,
+    /// When it was sent. Its queue's watermark goes back to that.
+    pub watermark: Option<Timestamp>,
+    /// What it asks for, or why it must be a dead letter.
+    pub content: Result<AnyCommand, Text>,
+    /// What to send if it becomes a dead letter.
+    pub refusal: Option<Outgoing>,
+    pub digest: String,
+    pub imported: bool,
+    /// The dead letter that is being tried again, and by whom.
+    pub retry: Option<(i64, String)>,
+}
+
+pub(crate) async fn already_handled(
+    connection: &mut PgConnection,
+    ids: Vec<Uuid>,
+) -> Result<HashSet<Uuid>, StoreError> {
+    if ids.is_empty() {
+        return Ok(HashSet::new());
+    }
+    let found = sqlx::query_scalar("SELECT id FROM inbox WHERE id = ANY($1)").bind(ids).fetch_all(connection).await?;
+    Ok(found.into_iter().collect())
+}
+
+/// A row that is still to be written.
+pub(crate) struct Mark {
+    pub id: Uuid,
+    pub queue: Arc<str>,
+    possible_repeat: bool,
+    received_at: Timestamp,
+    frame: Frame,
+}
+
+impl Mark {
+    pub fn new(
+        id: Uuid,
+        possible_repeat: bool,
+        original: &Original,
+        compressor: &mut Compressor,
+    ) -> Result<Self, StoreError> {
+        let (queue, received_at) = (original.queue.clone(), original.received_at);
+        Ok(Self { id, queue, possible_repeat, received_at, frame: compressor.compress(original)? })
+    }
+}
+
+pub(crate) async fn write(connection: &mut PgConnection, marks: &[Mark]) -> Result<(), StoreError> {
+    if marks.is_empty() {
+        return Ok(());
+    }
+    let query = "INSERT INTO inbox (id, possible_repeat, received_at, queue, dictionary, frame)
+        SELECT unnest($1::uuid[]), unnest($2::boolean[]), unnest($3::timestamptz[]), unnest($4::text[]),
+               unnest($5::integer[]), unnest($6::bytea[])";
+    sqlx::query(query)
+        .bind(Vec::from_iter(marks.iter().map(|mark| mark.id)))
+        .bind(Vec::from_iter(marks.iter().map(|mark| mark.possible_repeat)))
+        .bind(Vec::from_iter(marks.iter().map(|mark| mark.received_at.to_sqlx())))
+        .bind(Vec::from_iter(marks.iter().map(|mark| &*mark.queue)))
+        .bind(Vec::from_iter(marks.iter().map(|mark| mark.frame.dictionary)))
+        .bind(Vec::from_iter(marks.iter().map(|mark| &*mark.frame.bytes)))
+        .execute(connection)
+        .await?;
+    Ok(())
+}
+
+/// What `take` makes of each message with one of these ids. Only one is in memory at a time.
+pub(crate) async fn read<T>(
+    database: &Database,
+    ids: &[Uuid],
+    take: impl Fn(Original) -> T,
+) -> Result<Vec<(Uuid, T)>, StoreError> {
+    let dictionary = match database.is_migrated() {
+        true => "(SELECT content FROM dictionaries WHERE id = dictionary)",
+        false => "NULL::bytea",
+    };
+    let query = format!("SELECT id, {dictionary}, {} FROM inbox WHERE id = ANY($1)", Decompressor::columns(database));
+    let (mut rows, mut decompressor, mut found) =
+        (sqlx::query(&query).bind(ids).fetch(database.pool()), Decompressor::default(), vec![]);
+    while let Some(row) = rows.try_next().await? {
+        if let Some(dictionary) = row.try_get(1)? {
+            decompressor.add(row.try_get("dictionary")?, dictionary);
+        }
+        found.push((row.try_get(0)?, take(decompressor.original(&row, 2)?)));
+    }
+    Ok(found)
+}
