@@ -9,12 +9,9 @@ const ITEMS: i64 = 800;
 /// Returns once the writer has a backlog of items that need approval, and is stuck writing the first of them until the
 /// connection lets go of its advisory lock.
 async fn stuck_under_a_backlog() -> (App, PoolConnection<Postgres>) {
-    let mut app = App::start().await;
+    let app = App::start().await;
     app.require_approval("{ role = 'manager' }", &[("manager", "ana"), ("manager", "ben")]).await;
     app.delivered().await;
-    // Nothing is decided ahead soon after a request.
-    app.stop().await;
-    app.start_again().await;
     app.sql(
         "CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END';
         CREATE TRIGGER hold BEFORE INSERT ON inbox EXECUTE FUNCTION hold()",

@@ -7,7 +7,7 @@ use super::{Decided, Lookup, Scope, Subject, UnitOfWork};
 
 pub trait Command: Any + Debug + Send + Sync {
     /// What the sender cannot know by itself, such as a new id.
-    type Reply: Send;
+    type Reply: Send + Sync;
 
     /// The asker needs one of them. Docket itself has all.
     const SCOPES: &[Scope] = &[Scope::Admin];
@@ -34,7 +34,7 @@ pub struct AnyCommand(Arc<dyn Erased>);
 
 /// The reply to an [`AnyCommand`].
 #[derive(Debug)]
-pub struct Reply(Box<dyn Any + Send>);
+pub struct Reply(Box<dyn Any + Send + Sync>);
 
 trait Erased: Any + Debug + Send + Sync {
     fn subject(&self) -> Option<Subject>;

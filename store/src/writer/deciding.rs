@@ -34,6 +34,10 @@ use crate::{
 /// The cache holds subjects worth about this many events.
 const CACHED_EVENTS: i64 = 120_000;
 
+/// While this thread decides, the runtime may have none that watches the sockets, so the batch that is being written
+/// would wait between its statements.
+const YIELD_EVERY: usize = 8;
+
 /// The outer error ends the batch; the inner one is the entry's result.
 type Taken = Result<Result<Reply, Rejection>, StoreError>;
 
@@ -102,7 +106,10 @@ impl<'a> BatchDecider<'a> {
 
         let (mut results, clock, began_at) =
             (Vec::with_capacity(entries.len()), self.shared.environment.clock, crate::now());
-        for entry in entries {
+        for (place, entry) in entries.iter().enumerate() {
+            if place % YIELD_EVERY == YIELD_EVERY - 1 {
+                tokio::task::yield_now().await;
+            }
             // Recorded times never go back, whatever the instances' clocks say.
             self.writes.head.recorded_at = self.writes.head.recorded_at.max(clock(entry, began_at));
             results.push(match entry {

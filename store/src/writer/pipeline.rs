@@ -83,8 +83,7 @@ impl Writer {
 
     pub async fn run(mut self) {
         while let Some(mut batch) = self.queue.next().await {
-            let results = self.commit_all(&mut batch).await;
-            batch.answer(results);
+            self.commit_all(&mut batch).await;
         }
         for Idle(connection, _) in self.connection.into_iter().chain(self.reader) {
             connection.close().await.ok();
@@ -93,19 +92,16 @@ impl Writer {
 
     /// Commits the entries in order. If the database refuses them, halving finds the one at fault.
     /// The backlog waits out an outage; requests are told of it.
-    async fn commit_all(&mut self, batch: &mut Batch) -> Results {
-        let (count, mut results) = (batch.entries.len(), vec![]);
+    async fn commit_all(&mut self, batch: &mut Batch) {
+        let count = batch.entries.len();
         let (mut size, mut pause) = (count, Duration::from_millis(50));
-        while results.len() < count {
+        while batch.done < count {
             batch.drop_abandoned();
-            let first = results.len();
+            let first = batch.done;
             size = size.min(count - first);
             let was_ahead = self.cache.as_ref().is_some_and(|cache| cache.ahead.is_some());
             match (self.commit(batch, first..first + size).await, &mut batch.entries[first]) {
-                (Ok(committed), _) => {
-                    results.extend(committed);
-                    size *= 2;
-                }
+                (Ok(()), _) => size *= 2,
                 (Err(error), _) if error.is_about_the_data() && was_ahead => {}
                 (Err(error), _) if error.is_about_the_data() && size > 1 => size /= 2,
                 (Err(error), Entry::Message(message)) if error.is_about_the_data() && message.content.is_ok() => {
@@ -113,7 +109,7 @@ impl Writer {
                 }
                 (Err(error), entry) if error.is_about_the_data() && !matches!(entry, Entry::Message(_)) => {
                     tracing::error!("a command cannot be stored: {error}");
-                    results.push(Err(Rejection::Failed(error.to_string().into())));
+                    batch.answer(vec![Err(Rejection::Failed(error.to_string().into()))]);
                 }
                 (Err(error), _) => {
                     tracing::warn!("cannot commit: {error}");
@@ -123,16 +119,15 @@ impl Writer {
                         tokio::time::sleep(pause).await;
                         pause = MAX_PAUSE.min(pause * 2);
                     } else {
-                        results.resize_with(count, || Err(Rejection::Unavailable));
+                        batch.answer((first..count).map(|_| Err(Rejection::Unavailable)).collect());
                     }
                 }
             }
         }
-        results
     }
 
     /// On an error the connection is dropped, which rolls back and frees the head lock, and so is the cache.
-    async fn commit(&mut self, batch: &Batch, part: std::ops::Range<usize>) -> Result<Results, StoreError> {
+    async fn commit(&mut self, batch: &mut Batch, part: std::ops::Range<usize>) -> Result<(), StoreError> {
         let (started, entries) = (Instant::now(), &batch.entries[part]);
         let mut connection = self.connection().await?;
         let clock = |entry| (self.shared.environment.clock)(entry, crate::now());
@@ -150,7 +145,8 @@ impl Writer {
             let head = Head::lock(&mut connection).await?;
             let is_alone = head.hash == cache.head.hash;
             let open_rows = Row::claim(&mut connection, Entry::rows_completed_by(entries)).await?;
-            let is_as_assumed = |ahead: &DecidedAhead| ahead.batch == batch.number && ahead.open_rows == open_rows;
+            let is_as_assumed =
+                |ahead: &DecidedAhead| ahead.batch == batch.number && !batch.is_changed && ahead.open_rows == open_rows;
             if let Some(ahead) = cache.settle(&mut connection, &head, is_as_assumed).await? {
                 self.shared.metrics.batches_decided_ahead.inc();
                 return Ok((cache, ahead.results, ahead.writes, is_alone));
@@ -177,14 +173,19 @@ impl Writer {
             Ok(connection)
         }));
         cache.head = writes.head.clone();
-        // Not if another writer is busy, when it would mostly be undone, nor if that would keep a person waiting or hold
-        // two large batches in memory.
-        let looks_ahead = is_alone && batch.is_backlog && !batch.is_large() && entries.len() == batch.entries.len();
-        let is_intact = !looks_ahead || self.decide_ahead(&mut cache, &writes).await;
+        // Not if another writer is busy, when it would mostly be undone, nor if that would hold two large batches in memory.
+        let looks_ahead = is_alone && !batch.is_large() && entries.len() == batch.entries.len();
+        let written = async {
+            let connection = writing.await??;
+            batch.answer(results);
+            Ok::<_, StoreError>(connection)
+        };
+        let (written, is_intact) =
+            tokio::join!(written, async { !looks_ahead || self.decide_ahead(&mut cache, &writes).await });
 
-        self.connection = Some(Idle(writing.await??, Instant::now()));
+        self.connection = Some(Idle(written?, Instant::now()));
         self.cache = is_intact.then_some(cache);
-        Ok(results)
+        Ok(())
     }
 
     /// Returns false if that failed, and so left the cache unusable. The batch then meets the error again in its turn.

@@ -1,5 +1,5 @@
-//! Cuts what is waiting into batches. Requests and backlog take turns, so neither waits for more than a batch of the
-//! other, and each keeps its own order. It never waits to fill a batch, so a lone entry is committed at once.
+//! Cuts what is waiting into batches. Requests and backlog take turns, and each keeps its own order.
+//! It never waits to fill a batch, so a lone entry is committed at once.
 
 use std::time::{Duration, Instant};
 
@@ -12,8 +12,8 @@ use super::{Entry, entry::Results};
 
 const MAX_BATCH: usize = 256;
 const MAX_BATCH_BYTES: usize = 2 << 20;
-/// A request waits for the batch that is being written, so for a while after one they are kept short.
-const SHORT_BATCH: usize = 64;
+/// A request waits for the batch that is being written and the one decided ahead, so for a while after one they are kept short.
+const SHORT_BATCH: usize = 128;
 const SHORT_FOR: Duration = Duration::from_secs(10);
 
 struct WriteRequest {
@@ -43,13 +43,27 @@ pub(super) struct Batch {
     pub number: u64,
     pub entries: Vec<Entry>,
     pub is_backlog: bool,
+    /// Since it was cut, so what was decided ahead for it does not stand.
+    pub is_changed: bool,
     bytes: usize,
     senders: Vec<(usize, oneshot::Sender<Results>)>,
+    /// Of the first `done` entries, until they are sent.
+    results: Results,
+    pub done: usize,
 }
 
 impl Batch {
     fn take(number: u64, first: WriteRequest, from: &mut UnboundedReceiver<WriteRequest>, size: usize) -> Self {
-        let mut batch = Self { number, entries: vec![], is_backlog: false, bytes: 0, senders: vec![] };
+        let mut batch = Self {
+            number,
+            entries: vec![],
+            is_backlog: false,
+            is_changed: false,
+            bytes: 0,
+            senders: vec![],
+            results: vec![],
+            done: 0,
+        };
         for request in std::iter::once(first).chain(std::iter::from_fn(|| from.try_recv().ok())) {
             batch.senders.push((request.entries.len(), request.reply));
             batch.bytes += request.entries.iter().map(Entry::bytes).sum::<usize>();
@@ -59,7 +73,7 @@ impl Batch {
             }
         }
         batch.drop_abandoned();
-        batch
+        Self { is_changed: false, ..batch }
     }
 
     pub fn is_large(&self) -> bool {
@@ -71,13 +85,19 @@ impl Batch {
         let abandoned = self.senders.iter().flat_map(|(count, sender)| std::iter::repeat_n(sender.is_closed(), *count));
         for (entry, _) in self.entries.iter_mut().zip(abandoned).filter(|(_, abandoned)| *abandoned) {
             *entry = Entry::Barrier;
+            self.is_changed = true;
         }
     }
 
-    pub fn answer(self, results: Results) {
-        let mut results = results.into_iter();
-        for (count, sender) in self.senders {
-            sender.send(results.by_ref().take(count).collect()).ok();
+    /// Takes the results of the next entries, and answers the senders once all are there.
+    pub fn answer(&mut self, results: Results) {
+        self.done += results.len();
+        self.results.extend(results);
+        if self.done == self.entries.len() {
+            let mut results = self.results.drain(..);
+            for (count, sender) in self.senders.drain(..) {
+                sender.send(results.by_ref().take(count).collect()).ok();
+            }
         }
     }
 }
@@ -85,7 +105,7 @@ impl Batch {
 pub(super) struct Queue {
     requests: UnboundedReceiver<WriteRequest>,
     backlog: UnboundedReceiver<WriteRequest>,
-    /// The backlog's next batch, once it has been peeked at.
+    /// The next batch, once it has been peeked at.
     peeked: Option<Batch>,
     batches: u64,
     last_was_backlog: bool,
@@ -103,41 +123,37 @@ impl Queue {
 
     /// `None` once every sender is gone and nothing waits.
     pub async fn next(&mut self) -> Option<Batch> {
-        let is_backlogs_turn = !self.last_was_backlog || self.requests.is_empty();
-        let batch = match is_backlogs_turn && self.fill_peeked() {
-            true => self.peeked.take()?,
-            false => tokio::select! {
+        self.peek();
+        match self.peeked.take() {
+            Some(batch) => Some(batch),
+            None => tokio::select! {
                 biased;
-                Some(first) = self.requests.recv() => self.request_batch(first),
-                Some(first) = self.backlog.recv() => self.backlog_batch(first),
-                else => return None,
+                Some(first) = self.requests.recv() => Some(self.request_batch(first)),
+                Some(first) = self.backlog.recv() => Some(self.backlog_batch(first)),
+                else => None,
             },
-        };
-        self.last_was_backlog = batch.is_backlog;
-        Some(batch)
-    }
-
-    /// The backlog's next batch, unless a request is likely to come before it. Deciding it would then be undone, and
-    /// its subjects read again.
-    pub fn peek(&mut self) -> Option<&Batch> {
-        let is_quiet = self.requests.is_empty() && Instant::now() >= self.short_until;
-        (is_quiet && self.fill_peeked()).then_some(self.peeked.as_ref()?)
-    }
-
-    fn fill_peeked(&mut self) -> bool {
-        if self.peeked.is_none() {
-            self.peeked = self.backlog.try_recv().ok().map(|first| self.backlog_batch(first));
         }
-        self.peeked.is_some()
+    }
+
+    /// The next batch, if anything waits. Nothing overtakes it any more, so it can be decided ahead.
+    pub fn peek(&mut self) -> Option<&Batch> {
+        if self.peeked.is_none() {
+            let is_backlogs_turn = self.requests.is_empty() || !(self.last_was_backlog || self.backlog.is_empty());
+            self.peeked = match is_backlogs_turn {
+                true => self.backlog.try_recv().ok().map(|first| self.backlog_batch(first)),
+                false => self.requests.try_recv().ok().map(|first| self.request_batch(first)),
+            };
+        }
+        self.peeked.as_ref()
     }
 
     fn request_batch(&mut self, first: WriteRequest) -> Batch {
-        (self.batches, self.short_until) = (self.batches + 1, Instant::now() + SHORT_FOR);
+        (self.batches, self.last_was_backlog, self.short_until) = (self.batches + 1, false, Instant::now() + SHORT_FOR);
         Batch::take(self.batches, first, &mut self.requests, MAX_BATCH)
     }
 
     fn backlog_batch(&mut self, first: WriteRequest) -> Batch {
-        self.batches += 1;
+        (self.batches, self.last_was_backlog) = (self.batches + 1, true);
         let size = if Instant::now() < self.short_until { SHORT_BATCH } else { MAX_BATCH };
         Batch { is_backlog: true, ..Batch::take(self.batches, first, &mut self.backlog, size) }
     }
