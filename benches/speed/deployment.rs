@@ -157,7 +157,7 @@ impl<'l> Deployment<'l> {
     /// Whether the workload's last message has been committed.
     pub async fn has_taken(&self, workload: &Workload) -> anyhow::Result<bool> {
         let last = format!(
-            "SELECT count(*) FROM work_items WHERE id = '{}' AND document ->> 'status' = 'Completed'",
+            "SELECT count(*) FROM work_items WHERE id = '{}' AND completed",
             10_000_000 + workload.items.end - 1
         );
         Ok(self.number(&last).await? == 1)
@@ -206,7 +206,7 @@ impl<'l> Deployment<'l> {
                 "events WHERE aggregate_type = 'WorkItem' AND event_type <> 'WorkItemApprovalFinished'",
                 items * MESSAGES_PER_ITEM,
             ),
-            ("work_items WHERE document ->> 'status' = 'Completed'", items),
+            ("work_items WHERE completed", items),
             ("articles WHERE true", items / EVERY),
             ("exceptions WHERE type = 'missing_eta' AND NOT open", items / EVERY),
         ] {

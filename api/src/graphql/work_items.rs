@@ -104,7 +104,7 @@ impl WorkItem {
         let Some(id) = id else { return Ok(None) };
         if let Some(time) = as_of {
             let then = past(context, Subject::of(&id), time).await?;
-            return Ok(WorkItemView::of(&id, &then).map(|view| Self { as_of, ..view.into() }));
+            return Ok(WorkItemView::of(id, &then).map(|view| Self { as_of, ..view.into() }));
         }
         Ok(load(context, WorkItemWithId(id.clone())).await?.pop().map(Self::from))
     }
@@ -112,27 +112,26 @@ impl WorkItem {
 
 impl From<WorkItemView> for WorkItem {
     fn from(view: WorkItemView) -> Self {
-        let details = view.details;
         Self {
             id: ID::from(&view.id),
             key: view.id,
             as_of: None,
             created_at: view.created_at,
-            priority: details.priority.unwrap_or_default().into(),
-            workflow: details.workflow.unwrap_or_default().into(),
+            priority: view.priority.unwrap_or_default().into(),
+            workflow: view.workflow.unwrap_or_default().into(),
             status: view.status.map(Into::into),
             open: view.open,
             on_hold: view.on_hold,
             is_complex: view.is_complex,
-            category: shown_text(&details.category),
-            description: shown_text(&details.description),
-            customer_id: shown_id(&details.customer_id),
-            facility_id: shown_id(&details.facility_id),
-            service_provider_id: shown_id(&details.service_provider_id),
-            requested_by: shown_id(&details.requested_by),
-            time_zone: details.time_zone.map(Into::into),
-            amount: details.amount.map(Decimal),
-            not_to_exceed: details.not_to_exceed.map(Decimal),
+            category: shown_text(&view.category),
+            description: shown_text(&view.description),
+            customer_id: shown_id(&view.customer_id),
+            facility_id: shown_id(&view.facility_id),
+            service_provider_id: shown_id(&view.provider),
+            requested_by: shown_id(&view.requested_by),
+            time_zone: view.time_zone.map(Into::into),
+            amount: view.amount.map(Decimal),
+            not_to_exceed: view.not_to_exceed.map(Decimal),
             eta: view.eta,
             checked_in_at: view.checked_in_at,
             approval_status: view.approval.map(Into::into),

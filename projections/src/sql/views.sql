@@ -33,8 +33,9 @@ SELECT provider, coalesce(work_items, 0) AS work_items, coalesce(completed, 0) A
        coalesce(raised, 0) AS exceptions, coalesce(still_open, 0) AS still_open,
        round(100.0 * coalesce(raised, 0) / work_items) AS exceptions_per_100_items, median_minutes_to_solve
 FROM (
-    SELECT provider, count(*) AS work_items, count(*) FILTER (WHERE status = 'Completed') AS completed
+    SELECT provider, count(*) AS work_items, count(*) FILTER (WHERE completed) AS completed
     FROM work_items
+    WHERE provider IS NOT NULL
     GROUP BY 1
 ) AS items
 FULL JOIN (

@@ -1,7 +1,27 @@
 CREATE TABLE {work_items} (
-    id       text COLLATE "C" PRIMARY KEY,
-    position bigint NOT NULL UNIQUE,
-    document json NOT NULL,
-    provider text,
-    status   text
-) WITH (fillfactor = 70);
+    position      bigint NOT NULL UNIQUE,
+    created_at    timestamptz,
+    eta           timestamptz,
+    checked_in_at timestamptz,
+    open          boolean NOT NULL,
+    completed     boolean NOT NULL,
+    on_hold       boolean NOT NULL,
+    is_complex    boolean NOT NULL,
+    id            text COLLATE "C" PRIMARY KEY,
+    status        text,
+    approval      text,
+    priority      text,
+    workflow      text,
+    category      text,
+    customer_id   text,
+    facility_id   text,
+    provider      text COLLATE "C",
+    requested_by  text,
+    time_zone     text,
+    -- As text, which keeps their scale.
+    amount        text,
+    not_to_exceed text,
+    description   text
+) WITH (fillfactor = 80);
+-- For the scorecard. With the status in it, hardly any update could stay on its page.
+CREATE INDEX {work_items}_by_provider ON {work_items} (provider, completed) WHERE provider IS NOT NULL;
