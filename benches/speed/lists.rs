@@ -40,10 +40,8 @@ const LISTS: [(&str, &str, &str); 20] = [
 const OPEN_THEN: &str = "(SELECT aggregate_id FROM events WHERE event_type = 'ExceptionRaised' AND recorded_at <= 'MIDDLE' EXCEPT
                           SELECT aggregate_id FROM events WHERE event_type = 'ExceptionSolved' AND recorded_at <= 'MIDDLE') AS open";
 const TIMELINE: &str =
-    "(SELECT subject FROM events UNION ALL SELECT subject FROM deadlines, json_array_elements(entries))
-                        AS entries WHERE subject = 'workitem:ITEM'";
-const AT_RISK: &str = "deadlines, json_array_elements(entries) AS entry
-                       WHERE entry ->> 'kind' = 'Exception' AND (entry ->> 'dueAt')::timestamptz < now() + '4 hours'";
+    "(SELECT subject FROM events UNION ALL SELECT subject FROM deadlines) AS entries WHERE subject = 'workitem:ITEM'";
+const AT_RISK: &str = "deadlines WHERE kind = 'Exception' AND due_at < now() + '4 hours'";
 const UNCOUNTED: &str = "";
 
 pub async fn measure(docket: &Deployment<'_>) -> anyhow::Result<()> {

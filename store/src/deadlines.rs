@@ -1,4 +1,6 @@
-//! The table of deadlines: one row for each subject and lane.
+//! The table of deadlines: a row for each.
+
+use std::collections::{BTreeSet, HashSet};
 
 use docket_domain::{
     FEATURES, Text,
@@ -13,7 +15,6 @@ use crate::StoreError;
 
 /// A deadline as it was stored, perhaps by an earlier Docket.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub struct StoredDeadline {
     pub kind: String,
     pub name: Text,
@@ -34,62 +35,62 @@ impl From<Deadline> for StoredDeadline {
 }
 
 pub(crate) async fn write(connection: &mut PgConnection, changes: &[IndexChange]) -> Result<(), StoreError> {
-    let (mut subjects, mut lanes, mut times, mut entries) = (vec![], vec![], vec![], vec![]);
-    let all_lanes = FEATURES.catalog.lanes();
-    for change in changes {
-        let Some(deadlines) = &change.deadlines else { continue };
-        for lane in &all_lanes {
-            let in_lane = |deadline: &&Deadline| deadline.kind.lane == *lane;
-            let new: Vec<_> = deadlines.iter().filter(in_lane).collect();
-            if change.stored_deadlines.as_ref().is_some_and(|old| old.iter().filter(in_lane).eq(new.iter().copied())) {
-                continue;
-            }
-            subjects.push(change.subject.to_string());
-            lanes.push(lane.0);
-            times.push(new.iter().map(|deadline| deadline.due_at).min().map(ToSqlx::to_sqlx));
-            entries.push(serde_json::to_string(&new)?);
+    let changed = changes.iter().filter_map(|change| Some((change.subject.to_string(), change.deadlines.as_ref()?)));
+    let changed: Vec<_> = changed.collect();
+    if changed.is_empty() {
+        return Ok(());
+    }
+    let (mut subjects, mut kinds, mut names, mut times) = (vec![], vec![], vec![], vec![]);
+    for (subject, deadlines) in &changed {
+        let distinct = deadlines.iter().map(|one| (one.kind.name, &*one.name, one.due_at));
+        for (kind, name, due_at) in BTreeSet::from_iter(distinct) {
+            subjects.push(&**subject);
+            kinds.push(kind);
+            names.push(name);
+            times.push(due_at.to_sqlx());
         }
     }
-    if !subjects.is_empty() {
-        let query = sqlx::query(include_str!("sql/write_deadlines.sql"));
-        query.bind(subjects).bind(lanes).bind(times).bind(entries).execute(connection).await?;
-    }
+    let query = sqlx::query(include_str!("sql/write_deadlines.sql"));
+    let query = query.bind(Vec::from_iter(changed.iter().map(|(subject, _)| &**subject)));
+    query.bind(subjects).bind(kinds).bind(names).bind(times).execute(connection).await?;
     Ok(())
 }
 
-/// The subjects whose deadlines the clock and the watermarks have both passed, at most `limit` in each lane.
+/// The subjects with a deadline that the clock and the watermarks have both passed, each with its earliest. At most
+/// `limit` deadlines of each kind are looked at. The flag says that there may be more.
 pub async fn due(
     pool: &PgPool,
     watermarks: &dyn Watermarks,
     now: Timestamp,
     limit: i64,
-) -> Result<Vec<(Subject, Timestamp)>, StoreError> {
-    let query = "SELECT due.subject, due.due_at FROM unnest($1::text[], $2::timestamptz[]) AS watermark (lane, time),
-        LATERAL (SELECT subject, due_at FROM deadlines WHERE lane = watermark.lane AND due_at <= watermark.time
-                 ORDER BY due_at LIMIT $3) AS due";
-    let lanes = FEATURES.catalog.lanes().into_iter();
-    let (lanes, times): (Vec<_>, Vec<_>) = lanes.map(|lane| (lane.0, watermarks.of(lane).min(now).to_sqlx())).unzip();
-    let due: Vec<(String, jiff_sqlx::Timestamp)> =
-        sqlx::query_as(query).bind(lanes).bind(times).bind(limit).fetch_all(pool).await?;
-    due.into_iter().map(|(subject, due_at)| Ok((subject.parse()?, due_at.to_jiff()))).collect()
+) -> Result<(Vec<(Subject, Timestamp)>, bool), StoreError> {
+    let query = "SELECT due.subject, due.due_at FROM unnest($1::text[], $2::timestamptz[]) AS watermark (kind, time),
+        LATERAL (SELECT subject, due_at FROM deadlines WHERE kind = watermark.kind AND due_at <= watermark.time
+                 AND (retry_at IS NULL OR retry_at <= now()) ORDER BY due_at LIMIT $3) AS due
+        ORDER BY 2";
+    let kinds = FEATURES.catalog.deadline_kinds().iter();
+    let (kinds, times): (Vec<_>, Vec<_>) =
+        kinds.map(|kind| (kind.name, watermarks.of(kind.lane).min(now).to_sqlx())).unzip();
+    let mut due: Vec<(String, jiff_sqlx::Timestamp)> =
+        sqlx::query_as(query).bind(kinds).bind(times).bind(limit).fetch_all(pool).await?;
+    let (may_be_more, mut seen) = (due.len() as i64 >= limit, HashSet::new());
+    due.retain(|(subject, _)| seen.insert(subject.clone()));
+    let due = due.into_iter().map(|(subject, due_at)| Ok((subject.parse()?, due_at.to_jiff())));
+    Ok((due.collect::<Result<_, StoreError>>()?, may_be_more))
 }
 
 pub(crate) async fn postpone(pool: &PgPool, subject: &Subject) -> Result<(), StoreError> {
-    let query = sqlx::query("UPDATE deadlines SET due_at = now() + interval '1 minute' WHERE subject = $1");
+    let query = sqlx::query("UPDATE deadlines SET retry_at = now() + interval '1 minute' WHERE subject = $1");
     Ok(query.bind(subject.to_string()).execute(pool).await.map(drop)?)
 }
 
+/// Soonest first.
 pub(crate) async fn of_subjects(
     pool: &PgPool,
     subjects: &[Subject],
 ) -> Result<Vec<(Subject, StoredDeadline)>, StoreError> {
+    let query = "SELECT subject, to_json(deadlines) FROM deadlines WHERE subject = ANY($1) ORDER BY due_at, name";
     let names: Vec<_> = subjects.iter().map(Subject::to_string).collect();
-    let query = sqlx::query_as("SELECT subject, entries FROM deadlines WHERE subject = ANY($1)").bind(names);
-    let mut found = vec![];
-    for (subject, Json(deadlines)) in query.fetch_all(pool).await? as Vec<(String, Json<Vec<StoredDeadline>>)> {
-        let subject: Subject = subject.parse()?;
-        found.extend(deadlines.into_iter().map(|deadline| (subject.clone(), deadline)));
-    }
-    found.sort_by_key(|(_, deadline)| deadline.due_at);
-    Ok(found)
+    let rows: Vec<(String, Json<StoredDeadline>)> = sqlx::query_as(query).bind(names).fetch_all(pool).await?;
+    rows.into_iter().map(|(subject, Json(deadline))| Ok((subject.parse()?, deadline))).collect()
 }

@@ -44,7 +44,7 @@ fn derive(history: &History, rules: &RulesInForce) -> Result<IndexChange, StoreE
     let (state, subject) = (history.fold(), history.subject.clone());
     let indexed = FEATURES.catalog.lookups(&state).into_iter().collect();
     let deadlines = Some(FEATURES.deadlines_of(&subject, state, rules)?);
-    Ok(IndexChange { subject, deadlines, stored_deadlines: Some(vec![]), indexed, unindexed: vec![] })
+    Ok(IndexChange { subject, deadlines, indexed, unindexed: vec![] })
 }
 
 /// What the tables lack for these subjects, in words. One too many would do no harm.
@@ -57,9 +57,7 @@ pub(crate) async fn lacking(
     for history in histories {
         let change = derive(history, rules)?;
         let subject = change.subject.to_string();
-        due.extend(
-            change.deadlines.iter().flatten().map(|one| (subject.clone(), one.kind.lane.0, one.due_at.to_sqlx())),
-        );
+        due.extend(change.deadlines.iter().flatten().map(|one| (subject.clone(), one.kind.name, one.due_at.to_sqlx())));
         indexed.extend(change.indexed.iter().map(|key| (subject.clone(), key.to_string())));
     }
     let query = sqlx::query_scalar(include_str!("sql/lacking_indexes.sql")).bind(due.0).bind(due.1).bind(due.2);

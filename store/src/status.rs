@@ -54,7 +54,7 @@ pub struct DestinationStatus {
 pub async fn read(session: &Session) -> Result<Status, StoreError> {
     let query = format!(include_str!("sql/status.sql"), instances = INSTANCES);
     let Json(status) = sqlx::query_scalar(&query)
-        .bind(Vec::from_iter(FEATURES.catalog.lanes().iter().map(|lane| lane.0)))
+        .bind(Vec::from_iter(FEATURES.catalog.deadline_kinds().iter().map(|kind| kind.name)))
         .fetch_one(session.pool_for(&[Scope::Admin])?)
         .await?;
     Ok(status)

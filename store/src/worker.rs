@@ -40,7 +40,7 @@ pub async fn finish_tasks(store: &Store) -> Result<(), StoreError> {
 /// Returns whether more may be due already.
 async fn fire_deadlines(store: &Store) -> Result<bool, StoreError> {
     let watermarks = QueueWatermarks::read(store.pool(), store.lane_queues()).await?;
-    let due = deadlines::due(store.pool(), &watermarks, now(), DEADLINES_AT_ONCE).await?;
+    let (due, may_be_more) = deadlines::due(store.pool(), &watermarks, now(), DEADLINES_AT_ONCE).await?;
     let entries = due.iter().map(|(subject, due_at)| CommandEntry::deadline(subject.clone(), *due_at).into());
     let results = store.enqueue(entries.collect()).await.ok_or(StoreError::Timeout)?;
     for ((subject, due_at), result) in std::iter::zip(&due, results) {
@@ -50,7 +50,7 @@ async fn fire_deadlines(store: &Store) -> Result<bool, StoreError> {
             deadlines::postpone(store.pool(), subject).await?;
         }
     }
-    Ok(due.len() as i64 >= DEADLINES_AT_ONCE)
+    Ok(may_be_more)
 }
 
 /// Returns whether there were any.

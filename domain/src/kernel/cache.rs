@@ -54,8 +54,6 @@ pub struct IndexChange {
     pub subject: Subject,
     /// All of the subject's deadlines, unless they are known to be as stored.
     pub deadlines: Option<Vec<Deadline>>,
-    /// The deadlines that are stored, if that is known.
-    pub stored_deadlines: Option<Vec<Deadline>>,
     pub indexed: Vec<Lookup>,
     pub unindexed: Vec<Lookup>,
 }
@@ -136,7 +134,6 @@ impl StateCache {
             Some(IndexChange {
                 subject,
                 deadlines: (entry.deadlines != stored.deadlines).then(|| entry.deadlines.clone()).flatten(),
-                stored_deadlines: stored.deadlines,
                 indexed: lookups.difference(&stored.lookups).cloned().collect(),
                 unindexed: stored.lookups.difference(&lookups).cloned().collect(),
             })

@@ -4,8 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    DeadlineKind, Decider, Event, EventTypes, Lane, Lookup, Refusal, RulesInForce, SubjectState, TypeMap,
-    UnreadableEvent,
+    DeadlineKind, Decider, Event, EventTypes, Lookup, Refusal, RulesInForce, SubjectState, TypeMap, UnreadableEvent,
 };
 
 type CompileRules = fn(&Catalog, &SubjectState) -> Result<RulesInForce, Refusal>;
@@ -51,8 +50,8 @@ impl Catalog {
         self.deadline_kinds.iter().find(|kind| kind.name == name).copied()
     }
 
-    pub fn lanes(&self) -> BTreeSet<Lane> {
-        self.deadline_kinds.iter().map(|kind| kind.lane).collect()
+    pub fn deadline_kinds(&self) -> &[&'static DeadlineKind] {
+        &self.deadline_kinds
     }
 
     /// See [`Features::timed`](super::Features::timed).

@@ -2,7 +2,6 @@
 //! cancelled by hand, so none can be forgotten, and all can be derived again from the log.
 
 use jiff::Timestamp;
-use serde::{Serialize, Serializer};
 
 use crate::values::Text;
 
@@ -21,8 +20,7 @@ pub struct DeadlineKind {
     pub sentence: fn(&str) -> String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Deadline {
     pub kind: &'static DeadlineKind,
     /// Tells it from the subject's other deadlines of its kind.
@@ -33,12 +31,6 @@ pub struct Deadline {
 impl PartialEq for DeadlineKind {
     fn eq(&self, other: &Self) -> bool {
         self.name == other.name
-    }
-}
-
-impl Serialize for DeadlineKind {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name)
     }
 }
 

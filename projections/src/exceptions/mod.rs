@@ -3,7 +3,12 @@
 mod rows;
 
 use docket_domain::{
-    FacilityId, PersonId, ProviderId, Scope::Read, Text, WorkItemId, exceptions::ExceptionId, work_items::Priority,
+    FacilityId, PersonId, ProviderId,
+    Scope::Read,
+    Text, WorkItemId,
+    exceptions::{BREACH, ExceptionId},
+    kernel::Subject,
+    work_items::Priority,
 };
 use docket_store::{
     Listing, Parameter,
@@ -81,7 +86,6 @@ fn everything() -> Listing<ExceptionView> {
 }
 
 pub fn list(filter: ExceptionFilter, order: ExceptionOrder) -> Listing<ExceptionView> {
-    const DUE: &str = "(extract(epoch FROM due_at - timestamptz 'epoch') * 1000000)::bigint";
     let everything = || {
         Listing::new(
             &[Read],
@@ -93,8 +97,8 @@ pub fn list(filter: ExceptionFilter, order: ExceptionOrder) -> Listing<Exception
     let sorted = match order {
         ExceptionOrder::Oldest => everything(),
         ExceptionOrder::Newest => everything().reversed(),
-        ExceptionOrder::DueFirst => everything().sorted_by(DUE, false),
-        ExceptionOrder::DueLast => everything().sorted_by(DUE, true),
+        ExceptionOrder::DueFirst => everything().sorted_by_time("due_at", false),
+        ExceptionOrder::DueLast => everything().sorted_by_time("due_at", true),
         ExceptionOrder::Priority => everything().sorted_by("priority::bigint", false),
     };
     let search = filter.search.unwrap_or_default().to_lowercase();
@@ -159,23 +163,20 @@ pub fn of_work_items(ids: &[WorkItemId]) -> Listing<ExceptionView> {
 /// An exception that will be raised unless something happens first.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Risk {
-    pub work_item_id: WorkItemId,
+    /// A work item's.
+    pub subject: Subject,
+    #[serde(rename = "name")]
     pub kind: Text,
     pub due_at: Timestamp,
 }
 
 /// Soonest first.
 pub fn at_risk(until: Timestamp, kind: Option<Text>) -> Listing<Risk> {
-    let risks = "deadlines, json_to_recordset(entries) AS entry (kind text, name text, \"dueAt\" timestamptz)";
-    let document = "json_build_object('work_item_id', substr(subject, length('workitem:') + 1), 'kind', entry.name, 'due_at', entry.\"dueAt\")";
-    Listing::new(&[Read], risks, document, "hashtextextended(subject || entry.name, 0)")
-        .sorted_by("(extract(epoch FROM entry.\"dueAt\") * 1000000)::bigint", false)
-        .never_before("due_at")
-        .filter(
-            "lane = 'Exceptions' AND entry.kind = 'Exception' AND due_at <= $? AND entry.\"dueAt\" <= $?",
-            Some(until),
-        )
-        .filter("entry.name = $?", kind)
+    Listing::new(&[Read], "deadlines", "to_json(deadlines)", "hashtextextended(subject || ' ' || name, 0)")
+        .sorted_by_time("due_at", false)
+        .filter("kind = $?", Some(Parameter::text(BREACH.name)))
+        .filter("due_at <= $?", Some(until))
+        .filter("name = $?", kind)
 }
 
 /// Of all exceptions, or of one work item's.

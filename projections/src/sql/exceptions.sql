@@ -22,4 +22,4 @@ CREATE INDEX {exceptions}_by_work_item ON {exceptions} (work_item_id);
 CREATE INDEX {exceptions}_open ON {exceptions} (position) WHERE open;
 CREATE INDEX {exceptions}_open_by_priority ON {exceptions} ((priority::bigint), position) WHERE open;
 CREATE INDEX {exceptions}_by_type ON {exceptions} (type, open);
-CREATE INDEX {exceptions}_by_due ON {exceptions} (((extract(epoch FROM due_at - timestamptz 'epoch') * 1000000)::bigint), position);
+CREATE INDEX {exceptions}_by_due ON {exceptions} (due_at, position);

@@ -112,7 +112,7 @@ pub async fn seed(database: Database, with_jobs: bool) -> anyhow::Result<()> {
 
 /// Commits what happens up to `until`, and the deadlines that are known to fall due by then, each at its time.
 async fn play(store: &Store, script: &mut Script, until: Timestamp) -> anyhow::Result<()> {
-    for (subject, due_at) in deadlines::due(store.pool(), &until, until, i64::MAX).await? {
+    for (subject, due_at) in deadlines::due(store.pool(), &until, until, i64::MAX).await?.0 {
         // The second time opens the ticket for an exception that the first has raised.
         (0..2).for_each(|_| script.add(due_at, CommandEntry::deadline(subject.clone(), due_at).into()));
     }

@@ -109,9 +109,9 @@ pub fn timeline(item: WorkItemId) -> Listing<TimelineEntry> {
     let entries = "(SELECT subject, occurred_at AS at, position AS key, json_build_object('event', event) AS document
                     FROM (SELECT *, encode(hash, 'hex') AS hash_hex FROM events) AS event
                     UNION ALL
-                    SELECT subject, (entry ->> 'dueAt')::timestamptz, abs(hashtextextended(entry::text, 0) / 2), json_build_object('deadline', entry)
-                    FROM deadlines, json_array_elements(entries) AS entry) AS entry";
+                    SELECT subject, due_at, abs(hashtextextended(kind || ' ' || name, 0) / 2), json_build_object('deadline', deadlines)
+                    FROM deadlines) AS entry";
     Listing::new(&[Audit], entries, "document", "key")
-        .sorted_by("(extract(epoch FROM at) * 1000000)::bigint", false)
+        .sorted_by_time("at", false)
         .filter("subject = $?", Some(name_of(item)))
 }

@@ -16,8 +16,6 @@ use crate::{
     bounded::{self, MAX_READ_BYTES},
 };
 
-const SAMPLED_PAGES: i64 = 10;
-
 /// A query whose rows are JSON documents. All SQL in it is fixed text; users' values are parameters.
 #[derive(Clone)]
 pub struct Listing<T> {
@@ -26,12 +24,17 @@ pub struct Listing<T> {
     source: &'static str,
     document: &'static str,
     key: &'static str,
-    sort: Option<&'static str>,
-    floor: Option<&'static str>,
+    sort: Option<Sort>,
     descending: bool,
     growth: Growth,
     conditions: Vec<(&'static str, Parameter)>,
     rows: PhantomData<fn() -> T>,
+}
+
+#[derive(Clone, Copy)]
+enum Sort {
+    Number(&'static str),
+    Time(&'static str),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -97,7 +100,6 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
             document,
             key,
             sort: None,
-            floor: None,
             descending: false,
             growth: Growth::Any,
             conditions: vec![],
@@ -113,12 +115,11 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
 
     /// `sort` is a bigint.
     pub fn sorted_by(self, sort: &'static str, descending: bool) -> Self {
-        Self { sort: Some(sort), descending, ..self }
+        Self { sort: Some(Sort::Number(sort)), descending, ..self }
     }
 
-    /// For a rising sort by microseconds that no index serves, but that is never before the indexed time `floor`.
-    pub fn never_before(self, floor: &'static str) -> Self {
-        Self { floor: Some(floor), ..self }
+    pub fn sorted_by_time(self, time: &'static str, descending: bool) -> Self {
+        Self { sort: Some(Sort::Time(time)), descending, ..self }
     }
 
     pub fn reversed(self) -> Self {
@@ -186,19 +187,15 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
         max_bytes: usize,
     ) -> Result<Page<T>, StoreError> {
         let ((listing, pool), Self { document, key, sort, .. }) = (self.admitted(session)?, self);
-        let (sorted, direction) = (sort.unwrap_or("0::bigint"), if self.descending { "DESC" } else { "ASC" });
-        let mut query = listing.select_after(&format!("{sorted}, {key}, {document}"), after);
-        if let Some((floor, limit)) = self.floor.zip(limit) {
-            // A page ends no later than a page of some early rows does, so only rows that can lie before that are sorted.
-            let mut early = listing.select_after(sorted, after);
-            early.push(format!(" ORDER BY {floor} LIMIT ")).push_bind(SAMPLED_PAGES * limit);
-            let mut times: Vec<i64> = early.build_query_scalar().fetch_all(pool).await?;
-            times.sort_unstable();
-            if let Some(end) = times.get(limit as usize).and_then(|end| Timestamp::from_microsecond(*end).ok()) {
-                query.push(format!(" AND {floor} <= ")).push_bind(end.to_sqlx());
+        let direction = if self.descending { "DESC" } else { "ASC" };
+        let (number, first) = match sort {
+            None => ("0::bigint".into(), String::new()),
+            Some(Sort::Number(number)) => (number.to_string(), format!("{number} {direction}, ")),
+            Some(Sort::Time(time)) => {
+                (format!("(extract(epoch FROM {time}) * 1000000)::bigint"), format!("{time} {direction}, "))
             }
-        }
-        let first = sort.map(|_| format!("1 {direction}, ")).unwrap_or_default();
+        };
+        let mut query = listing.select_after(&format!("{number} AS sort_number, {key} AS row_key, {document}"), after);
         query.push(format!(" ORDER BY {first}2 {direction} LIMIT ")).push_bind(limit);
         let bounded::Fetched { rows, has_more, .. } = bounded::fetch(pool, query.build(), max_bytes).await?;
         let sizes = rows.iter().map(bounded::size_of_row).collect();
@@ -212,7 +209,15 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
         let (mut query, key, beyond) = (self.select(columns), self.key, if self.descending { "<" } else { ">" });
         if let Some(after) = after {
             match self.sort {
-                Some(sort) => query.push(format!(" AND ({sort}, {key}) {beyond} (")).push_bind(after.sort).push(", "),
+                Some(Sort::Number(number)) => {
+                    query.push(format!(" AND ({number}, {key}) {beyond} (")).push_bind(after.sort).push(", ")
+                }
+                Some(Sort::Time(time)) => {
+                    // Only a made-up cursor lies outside the calendar.
+                    let range = if after.sort < 0 { Timestamp::UNIX_EPOCH } else { Timestamp::MAX };
+                    let at = Timestamp::from_microsecond(after.sort).unwrap_or(range).to_sqlx();
+                    query.push(format!(" AND ({time}, {key}) {beyond} (")).push_bind(at).push(", ")
+                }
                 None => query.push(format!(" AND {key} {beyond} (")),
             };
             query.push_bind(after.key).push(")");

@@ -1,8 +1,8 @@
 -- Deadlines are behind by design while a task is still to wake their subject.
 SELECT subject || ' lacks a deadline'
-FROM unnest($1::text[], $2::text[], $3::timestamptz[]) AS owed (subject, lane, due_at)
+FROM unnest($1::text[], $2::text[], $3::timestamptz[]) AS owed (subject, kind, due_at)
 WHERE NOT EXISTS (SELECT FROM tasks WHERE subject IN (owed.subject, '') AND lookup = '')
-  AND NOT EXISTS (SELECT FROM deadlines WHERE subject = owed.subject AND lane = owed.lane AND due_at <= owed.due_at)
+  AND NOT EXISTS (SELECT FROM deadlines WHERE subject = owed.subject AND kind = owed.kind AND due_at <= owed.due_at)
 UNION
 SELECT subject || ' lacks an index entry'
 FROM unnest($4::text[], $5::text[]) AS owed (subject, key)

@@ -5,8 +5,8 @@ SELECT json_build_object(
     'instances', (SELECT count(*) FROM {instances}),
     'oldest_due', (
         SELECT min(due_at)
-        FROM unnest($1::text[]) AS lanes (name),
-             LATERAL (SELECT due_at FROM deadlines WHERE lane = name AND due_at <= now() ORDER BY due_at LIMIT 1) AS due
+        FROM unnest($1::text[]) AS kinds (kind),
+             LATERAL (SELECT due_at FROM deadlines WHERE deadlines.kind = kinds.kind AND due_at <= now() ORDER BY due_at LIMIT 1) AS due
     ),
     'queues', (
         SELECT coalesce(json_agg(queue ORDER BY name), '[]') FROM (

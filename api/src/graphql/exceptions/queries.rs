@@ -178,7 +178,7 @@ struct ExceptionCount {
 #[graphql(complex)]
 struct AtRisk {
     #[graphql(skip)]
-    item: WorkItemId,
+    item: Option<WorkItemId>,
     /// The work item at risk.
     work_item_id: ID,
     /// The rule's name.
@@ -192,15 +192,16 @@ struct AtRisk {
 impl AtRisk {
     /// The work item at risk.
     async fn work_item(&self, context: &Context<'_>) -> Answered<Option<WorkItem>> {
-        WorkItem::find(context, Some(self.item.clone()), None).await
+        WorkItem::find(context, self.item.clone(), None).await
     }
 }
 
 impl From<Risk> for AtRisk {
     fn from(risk: Risk) -> Self {
+        let item = risk.subject.id::<WorkItemId>();
         Self {
-            work_item_id: ID::from(&risk.work_item_id),
-            item: risk.work_item_id,
+            work_item_id: item.as_ref().map(ID::from).unwrap_or_default(),
+            item,
             kind: risk.kind.to_string(),
             due_at: risk.due_at,
         }
