@@ -6,8 +6,9 @@ CREATE TABLE dictionaries (
 CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON dictionaries
     FOR EACH STATEMENT EXECUTE FUNCTION refuse_change();
 
--- A new row has its exchange, routing key, properties and body in one zstd frame. Older rows stay as they are.
+-- A new row has its queue, exchange, routing key, properties and body in one zstd frame. Older rows stay as they are.
 ALTER TABLE inbox
+    ALTER queue DROP NOT NULL,
     ALTER exchange DROP NOT NULL,
     ALTER routing_key DROP NOT NULL,
     ALTER properties DROP NOT NULL,

@@ -44,10 +44,17 @@ pub async fn finish(
 async fn restore_outcomes(store: &Store, outcome_in: impl Fn(&Original) -> Option<Upgrade>) -> Result<(), StoreError> {
     let mut connection = store.database().own_connection("").await?;
     let mut decompressor = Decompressor::for_all(store.database(), &mut connection).await?;
-    let query = format!("SELECT {} FROM inbox WHERE queue = 'archive'", Decompressor::columns(store.database()));
-    let outcomes = sqlx::query(&query)
-        .fetch(&mut connection)
-        .try_filter_map(|row| ready(decompressor.original(&row, 0).map(|original| outcome_in(&original))));
+    let query = format!(
+        "SELECT {} FROM inbox WHERE queue = 'archive' OR frame IS NOT NULL",
+        Decompressor::columns(store.database())
+    );
+    let outcomes = sqlx::query(&query).fetch(&mut connection).try_filter_map(|row| {
+        ready(
+            decompressor
+                .original(&row, 0)
+                .map(|original| (&*original.queue == "archive").then(|| outcome_in(&original)).flatten()),
+        )
+    });
     let mut batches = std::pin::pin!(outcomes.try_chunks(BATCH as usize));
     while let Some(batch) = batches.try_next().await.map_err(|failed| failed.1)? {
         commit(store, batch).await?;

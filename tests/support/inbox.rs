@@ -7,7 +7,7 @@ use super::{Site, Value};
 #[derive(Debug, PartialEq)]
 pub struct Kept {
     pub id: String,
-    /// With `exchange`, `routingKey` and `properties`.
+    /// With `queue`, `exchange`, `routingKey` and `properties`.
     pub header: Value,
     pub body: Vec<u8>,
 }

@@ -3,7 +3,7 @@
 
 use std::{collections::HashMap, io};
 
-use docket_domain::Text;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sqlx::{PgExecutor, Row, postgres::PgRow};
@@ -20,6 +20,7 @@ pub(crate) struct Frame {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Header<T, P> {
+    queue: T,
     exchange: T,
     routing_key: T,
     properties: P,
@@ -27,7 +28,12 @@ struct Header<T, P> {
 
 pub(super) fn plain_text(original: &Original, text: &mut Vec<u8>) -> serde_json::Result<()> {
     let properties: &RawValue = serde_json::from_str(&original.properties)?;
-    let header = Header { exchange: &original.exchange, routing_key: &original.routing_key, properties };
+    let header = Header {
+        queue: &*original.queue,
+        exchange: &original.exchange,
+        routing_key: &original.routing_key,
+        properties,
+    };
     serde_json::to_writer(&mut *text, &header)?;
     text.push(b'\n');
     text.extend_from_slice(&original.body);
@@ -68,33 +74,38 @@ impl Decompressor {
     pub fn original(&mut self, row: &PgRow, first: usize) -> sqlx::Result<Original> {
         let text = |column| row.try_get::<Option<&str>, _>(first + column);
         let bytes = |column| row.try_get::<Option<&[u8]>, _>(first + column);
-        let (received_at, queue) = (row.try_get::<jiff_sqlx::Timestamp, _>(first)?.to_jiff(), text(1)?);
-        let (exchange, routing_key, properties, body) = match bytes(7)? {
-            Some(frame) => self.open(row.try_get(first + 6)?, frame).unwrap_or_else(|cause| {
-                tracing::error!("the message that arrived at {received_at} is damaged: {cause}");
-                (Text::default(), Text::default(), "{}".into(), frame.into())
-            }),
-            None => (
-                text(2)?.unwrap_or_default().into(),
-                text(3)?.unwrap_or_default().into(),
-                text(4)?.unwrap_or("{}").into(),
-                bytes(5)?.unwrap_or_default().into(),
-            ),
-        };
-        Ok(Original { queue: queue.unwrap_or_default().into(), exchange, routing_key, properties, body, received_at })
+        let received_at = row.try_get::<jiff_sqlx::Timestamp, _>(first)?.to_jiff();
+        let frame = bytes(7)?;
+        if let Some(frame) = frame {
+            match self.open(row.try_get(first + 6)?, frame, received_at) {
+                Ok(original) => return Ok(original),
+                Err(cause) => tracing::error!("the message that arrived at {received_at} is damaged: {cause}"),
+            }
+        }
+        Ok(Original {
+            queue: text(1)?.unwrap_or_default().into(),
+            exchange: text(2)?.unwrap_or_default().into(),
+            routing_key: text(3)?.unwrap_or_default().into(),
+            properties: text(4)?.unwrap_or("{}").into(),
+            body: frame.or(bytes(5)?).unwrap_or_default().into(),
+            received_at,
+        })
     }
 
-    fn open(&mut self, dictionary: Option<i32>, frame: &[u8]) -> io::Result<(Text, Text, String, Vec<u8>)> {
+    fn open(&mut self, dictionary: Option<i32>, frame: &[u8], received_at: Timestamp) -> io::Result<Original> {
         /// No broker delivers more, and no damaged header may ask for more memory.
         const MAX_BYTES: u64 = 1 << 30;
         self.add(None, &[]);
         let zstd = self.0.get_mut(&dictionary).ok_or_else(|| io::Error::other("its dictionary is missing"))?;
         let size = zstd::zstd_safe::get_frame_content_size(frame).ok().flatten().filter(|size| *size <= MAX_BYTES);
         let mut text = zstd.decompress(frame, size.unwrap_or_default() as usize)?;
-        let mut headers = serde_json::Deserializer::from_slice(&text).into_iter::<Header<Text, Box<RawValue>>>();
-        let header = headers.next().ok_or(io::ErrorKind::UnexpectedEof)??;
+        let mut headers = serde_json::Deserializer::from_slice(&text).into_iter::<Header<String, Box<RawValue>>>();
+        let Header { queue, exchange, routing_key, properties } =
+            headers.next().ok_or(io::ErrorKind::UnexpectedEof)??;
         let body_start = text.len().min(headers.byte_offset() + 1);
         text.drain(..body_start);
-        Ok((header.exchange, header.routing_key, Box::<str>::from(header.properties).into(), text))
+        let (queue, exchange, routing_key) = (queue.into(), exchange.into(), routing_key.into());
+        let properties = Box::<str>::from(properties).into();
+        Ok(Original { queue, exchange, routing_key, properties, body: text, received_at })
     }
 }

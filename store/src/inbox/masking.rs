@@ -16,16 +16,18 @@ const KEPT_FIELDS: [&[u8]; 7] = [
     b"operatingSystemVersion",
 ];
 
-/// `json` with random letters and digits for those of its values, so that it still compresses like the real thing.
+/// A frame's text with random letters and digits for those of its values, so that it still compresses like the real thing.
 pub(super) fn masked(json: &[u8]) -> Vec<u8> {
     let (mut sample, mut rest, mut field) = (Vec::with_capacity(json.len()), json, &[][..]);
-    let mut is_in_host = false;
+    let (mut is_in_host, mut is_routing) = (false, true);
     loop {
         let (between, after) = rest.split_at(rest.iter().position(|byte| *byte == b'"').unwrap_or(rest.len()));
         for word in between.chunk_by(|one, next| one.is_ascii_alphabetic() == next.is_ascii_alphabetic()) {
             sample.extend(word.iter().map(|byte| if word == b"null" { *byte } else { mask(*byte) }));
         }
         is_in_host = (is_in_host || field == b"host") && !between.contains(&b'}');
+        // The frame begins with the queue and the exchange, which are configured names.
+        is_routing &= field != b"routingKey";
         let Some(after) = after.strip_prefix(b"\"") else { return sample };
         let (text, after) = after.split_at(string_length(after));
         rest = after.get(1..).unwrap_or_default();
@@ -33,7 +35,9 @@ pub(super) fn masked(json: &[u8]) -> Vec<u8> {
         let is_kept = match is_field {
             true => text.iter().all(|byte| byte.is_ascii_alphabetic() || b"_-$".contains(byte)),
             false => {
-                (is_in_host && KEPT_FIELDS.contains(&field)) || KEPT_STARTS.iter().any(|start| text.starts_with(start))
+                is_routing
+                    || (is_in_host && KEPT_FIELDS.contains(&field))
+                    || KEPT_STARTS.iter().any(|start| text.starts_with(start))
             }
         };
         field = if is_field { text } else { &[] };

@@ -89,14 +89,13 @@ pub(crate) async fn write(connection: &mut PgConnection, marks: &[Mark]) -> Resu
     if marks.is_empty() {
         return Ok(());
     }
-    let query = "INSERT INTO inbox (id, possible_repeat, received_at, queue, dictionary, frame)
-        SELECT unnest($1::uuid[]), unnest($2::boolean[]), unnest($3::timestamptz[]), unnest($4::text[]),
-               unnest($5::integer[]), unnest($6::bytea[])";
+    let query = "INSERT INTO inbox (id, possible_repeat, received_at, dictionary, frame)
+        SELECT unnest($1::uuid[]), unnest($2::boolean[]), unnest($3::timestamptz[]), unnest($4::integer[]),
+               unnest($5::bytea[])";
     sqlx::query(query)
         .bind(Vec::from_iter(marks.iter().map(|mark| mark.id)))
         .bind(Vec::from_iter(marks.iter().map(|mark| mark.possible_repeat)))
         .bind(Vec::from_iter(marks.iter().map(|mark| mark.received_at.to_sqlx())))
-        .bind(Vec::from_iter(marks.iter().map(|mark| &*mark.queue)))
         .bind(Vec::from_iter(marks.iter().map(|mark| mark.frame.dictionary)))
         .bind(Vec::from_iter(marks.iter().map(|mark| &*mark.frame.bytes)))
         .execute(connection)
