@@ -17,7 +17,7 @@ use docket_domain::{
     scheduler,
 };
 use docket_ingest::{Consumer, Intake, listen_for_flushes};
-use docket_store::{Database, Environment, Leases, Readiness, Store, health, housekeeping, worker};
+use docket_store::{Database, Environment, Leases, Readiness, Store, event_counts, health, housekeeping, worker};
 use strum::VariantArray;
 use tokio::{
     net::TcpListener,
@@ -109,7 +109,9 @@ impl Service {
         background.spawn(writer);
         background.spawn(health::watch(store.clone(), readiness.clone()));
         background.spawn(worker::run(store.clone(), leases.want("deadlines")));
-        background.spawn(housekeeping::run(store.clone(), leases.want("housekeeping")));
+        let housekeeping = leases.want("housekeeping");
+        background.spawn(event_counts::run(store.clone(), housekeeping.clone()));
+        background.spawn(housekeeping::run(store.clone(), housekeeping));
         background.spawn(leases.run(database, readiness.clone()));
 
         let router = docket_api::router(Services {

@@ -56,7 +56,13 @@ pub(crate) enum Actor {
     Import(Arc<str>),
 }
 
+const BUS: &str = "bus:";
+
 impl Actor {
+    pub fn is_bus(actor: &str) -> bool {
+        actor.starts_with(BUS)
+    }
+
     pub fn docket() -> Self {
         Self::Asker(Asker::docket().person.clone())
     }
@@ -66,7 +72,7 @@ impl fmt::Display for Actor {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Asker(person) => person.fmt(formatter),
-            Self::Bus(queue) => write!(formatter, "bus:{queue}"),
+            Self::Bus(queue) => write!(formatter, "{BUS}{queue}"),
             Self::Import(queue) => write!(formatter, "import:{queue}"),
         }
     }

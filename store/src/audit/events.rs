@@ -8,7 +8,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::{Listing, StoreError, deadlines::StoredDeadline, log::Metadata};
+use crate::{
+    Listing, StoreError, cause::Actor, deadlines::StoredDeadline, event_counts::EventSelection, log::Metadata,
+};
 
 const EVENTS: &str = "(SELECT *, encode(hash, 'hex') AS hash_hex FROM events) AS event";
 
@@ -62,17 +64,30 @@ pub fn events(filter: EventFilter) -> Listing<LoggedEvent> {
 
 /// For a read model that lets its own readers follow its changes.
 pub fn events_for(scopes: &'static [Scope], filter: EventFilter) -> Listing<LoggedEvent> {
-    // These change no result, but let the partial indexes serve.
-    let no_fact = filter.event_type.iter().chain(&filter.aggregate_type).any(|name| !name.starts_with("WorkItem"));
-    let no_bus = filter.actor.as_deref().is_some_and(|actor| !actor.starts_with("bus:"));
-    let ignores_case = |id: &str| id.parse().is_ok_and(|person: PersonId| person.ignores_case());
+    let selection = EventSelection {
+        aggregate_type: filter.aggregate_type.clone(),
+        event_type: filter.event_type.clone(),
+        actor: filter.actor.clone(),
+        only_first: false,
+        occurred_from: filter.occurred_from,
+        occurred_before: filter.occurred_before,
+        recorded_from: filter.recorded_from,
+        recorded_before: filter.recorded_before,
+    };
+    let is_about_one = filter.position.is_some()
+        || filter.subject.is_some()
+        || filter.work_item_id.is_some()
+        || filter.aggregate_id.is_some();
+    let names_person_in_any_case = |subject: &Text| {
+        subject.parse().ok().and_then(|subject: Subject| subject.id::<PersonId>()).is_some_and(|id| id.ignores_case())
+    };
     let (person, subject) = match filter.subject {
-        Some(subject) if subject.strip_prefix("person:").is_some_and(ignores_case) => (Some(subject), None),
+        Some(subject) if names_person_in_any_case(&subject) => (Some(subject), None),
         other => (None, other),
     };
-    Listing::new(scopes, EVENTS, "to_json(event)", "position")
-        .whole_log()
-        .filter("aggregate_type <> 'WorkItem'", no_fact.then_some(true))
+    // This changes no result, but lets the partial index serve.
+    let no_bus = filter.actor.as_deref().is_some_and(|actor| !Actor::is_bus(actor));
+    let listing = Listing::new(scopes, EVENTS, "to_json(event)", "position")
         .filter(r#"metadata::text NOT LIKE '%"actor":"bus:%'"#, no_bus.then_some(true))
         .filter("position = $?", filter.position)
         .filter("subject = $?", subject)
@@ -82,12 +97,13 @@ pub fn events_for(scopes: &'static [Scope], filter: EventFilter) -> Listing<Logg
         .filter("aggregate_id = $?", filter.aggregate_id)
         .filter("event_type = $?", filter.event_type)
         .filter("lower(metadata ->> 'actor') = lower($?)", filter.actor.clone())
-        .filter("metadata ->> 'actor' = $?", filter.actor.filter(|actor| !ignores_case(actor)))
+        .filter("metadata ->> 'actor' = $?", filter.actor.filter(|_| !selection.actor_ignores_case()))
         // Nothing is recorded before it occurs.
         .filter("occurred_at >= $? AND position >= (SELECT first_recorded($?))", filter.occurred_from)
         .filter("occurred_at < $?", filter.occurred_before)
         .filter("position >= (SELECT first_recorded($?))", filter.recorded_from)
-        .filter("position < (SELECT first_recorded($?))", filter.recorded_before)
+        .filter("position < (SELECT first_recorded($?))", filter.recorded_before);
+    if is_about_one { listing } else { listing.counted_like(selection) }
 }
 
 impl Listing<LoggedEvent> {

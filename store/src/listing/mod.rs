@@ -2,6 +2,7 @@
 
 mod counting;
 
+pub use counting::QuickCount;
 use std::{fmt, marker::PhantomData, num::ParseIntError, str::FromStr};
 
 use docket_domain::{FacilityId, Id, PersonId, ProviderId, RoleId, Scope, Text, WorkItemId, directory::Reader};
@@ -14,6 +15,7 @@ use sqlx::{PgPool, Postgres, QueryBuilder, Row, types::Json};
 use crate::{
     Session, StoreError,
     bounded::{self, MAX_READ_BYTES},
+    event_counts::{EventSelection, Range},
 };
 
 /// A query whose rows are JSON documents. All SQL in it is fixed text; users' values are parameters.
@@ -26,7 +28,7 @@ pub struct Listing<T> {
     key: &'static str,
     sort: Option<Sort>,
     descending: bool,
-    growth: Growth,
+    counted_like: Option<EventSelection>,
     conditions: Vec<(&'static str, Parameter)>,
     rows: PhantomData<fn() -> T>,
 }
@@ -35,14 +37,6 @@ pub struct Listing<T> {
 enum Sort {
     Number(&'static str),
     Time(&'static str),
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Growth {
-    Any,
-    AtTheEnd,
-    /// A row for each position in the log.
-    WithTheLog,
 }
 
 #[derive(Clone, Debug)]
@@ -101,7 +95,7 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
             key,
             sort: None,
             descending: false,
-            growth: Growth::Any,
+            counted_like: None,
             conditions: vec![],
             rows: PhantomData,
         }
@@ -109,7 +103,10 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
 
     /// Adds `condition` if there is a value for its `$?`.
     pub fn filter(mut self, condition: &'static str, value: Option<impl Into<Parameter>>) -> Self {
-        self.conditions.extend(value.map(|value| (condition, value.into())));
+        if let Some(value) = value {
+            self.conditions.push((condition, value.into()));
+            self.counted_like = None;
+        }
         self
     }
 
@@ -126,14 +123,10 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
         Self { descending: !self.descending, ..self }
     }
 
-    /// Promises that the key is a position in the log, and that a row, once listed, stays so. Each is then counted once.
-    pub fn only_growing(self) -> Self {
-        Self { growth: Growth::AtTheEnd, ..self }
-    }
-
-    /// The same for the log itself, which needs no counting while it is unfiltered.
-    pub(crate) fn whole_log(self) -> Self {
-        Self { growth: Growth::WithTheLog, ..self }
+    /// Promises that it has a row for each of these events, whose position is the row's key, so that the log's sums can
+    /// count it. Any further condition takes that back.
+    pub fn counted_like(self, events: EventSelection) -> Self {
+        Self { counted_like: Some(events), ..self }
     }
 
     /// Each asker gets only the rows for which `is_reader` holds. Its `$?` lists the readers that the asker is.
@@ -143,9 +136,9 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
 
     /// The listing as the session's asker may have it. Every query goes through here.
     fn admitted<'s>(&self, session: &'s Session) -> Result<(Self, &'s PgPool), StoreError> {
-        let own = self.is_reader.map(|is_reader| (is_reader, Parameter::texts(Reader::of(session.asker()))));
-        let conditions = self.conditions.iter().cloned().chain(own).collect();
-        Ok((Self { conditions, ..*self }, session.pool_for(self.scopes)?))
+        let listing = Self { conditions: self.conditions.clone(), counted_like: self.counted_like.clone(), ..*self };
+        let readers = self.is_reader.map(|_| Parameter::texts(Reader::of(session.asker())));
+        Ok((listing.filter(self.is_reader.unwrap_or_default(), readers), session.pool_for(self.scopes)?))
     }
 
     /// A page of very large rows ends early.
@@ -195,8 +188,25 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
                 (format!("(extract(epoch FROM {time}) * 1000000)::bigint"), format!("{time} {direction}, "))
             }
         };
-        let mut query = listing.select_after(&format!("{number} AS sort_number, {key} AS row_key, {document}"), after);
-        query.push(format!(" ORDER BY {first}2 {direction} LIMIT ")).push_bind(limit);
+        let columns = format!("{number} AS sort_number, {key} AS row_key, {document}");
+        let mut query = QueryBuilder::default();
+        let unindexed = listing.counted_like.as_ref().filter(|events| sort.is_none() && events.lacks_index());
+        if let Some(events) = unindexed {
+            let mut ranges = events.ranges(pool).await?;
+            if self.descending {
+                ranges.reverse();
+            }
+            query = for_each("found.*", ranges.iter());
+        }
+        let mut query = listing.push_select(query, &columns);
+        listing.push_after(&mut query, after);
+        if unindexed.is_some() {
+            query.push(format!(" AND {key} BETWEEN range.first AND range.last ORDER BY 2 {direction} LIMIT "));
+            query.push_bind(limit).push(format!(") AS found ORDER BY range.place, 2 {direction} LIMIT "));
+        } else {
+            query.push(format!(" ORDER BY {first}2 {direction} LIMIT "));
+        }
+        query.push_bind(limit);
         let bounded::Fetched { rows, has_more, .. } = bounded::fetch(pool, query.build(), max_bytes).await?;
         let sizes = rows.iter().map(bounded::size_of_row).collect();
         let rows = rows
@@ -205,8 +215,8 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
         Ok(Page { rows: rows.collect::<sqlx::Result<_>>()?, has_more, sizes })
     }
 
-    fn select_after(&self, columns: &str, after: Option<Cursor>) -> QueryBuilder<'static, Postgres> {
-        let (mut query, key, beyond) = (self.select(columns), self.key, if self.descending { "<" } else { ">" });
+    fn push_after(&self, query: &mut QueryBuilder<'static, Postgres>, after: Option<Cursor>) {
+        let (key, beyond) = (self.key, if self.descending { "<" } else { ">" });
         if let Some(after) = after {
             match self.sort {
                 Some(Sort::Number(number)) => {
@@ -222,11 +232,18 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
             };
             query.push_bind(after.key).push(")");
         }
-        query
     }
 
     fn select(&self, columns: &str) -> QueryBuilder<'static, Postgres> {
-        let mut query = QueryBuilder::new(format!("SELECT {columns} FROM {} WHERE true", self.source));
+        self.push_select(QueryBuilder::default(), columns)
+    }
+
+    fn push_select(
+        &self,
+        mut query: QueryBuilder<'static, Postgres>,
+        columns: &str,
+    ) -> QueryBuilder<'static, Postgres> {
+        query.push(format!("SELECT {columns} FROM {} WHERE true", self.source));
         for (condition, value) in &self.conditions {
             let mut parts = condition.split("$?");
             query.push(" AND (").push(parts.next().unwrap_or_default());
@@ -245,6 +262,15 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
         }
         query
     }
+}
+
+/// The start of a query that runs a subquery for each `range`, in turn.
+fn for_each<'r>(columns: &str, ranges: impl Iterator<Item = &'r Range>) -> QueryBuilder<'static, Postgres> {
+    let (firsts, lasts): (Vec<_>, Vec<_>) = ranges.map(|range| (range.first, range.last)).unzip();
+    let mut query = QueryBuilder::new(format!("SELECT {columns} FROM unnest("));
+    query.push_bind(firsts).push(", ").push_bind(lasts);
+    query.push(") WITH ORDINALITY AS range (first, last, place), LATERAL (");
+    query
 }
 
 impl fmt::Display for Cursor {
