@@ -21,6 +21,17 @@ const USUAL_LIST: usize = 5;
 pub(super) struct Total {
     /// How many there are in all, whatever the page.
     total_count: i64,
+    /// The same without a long wait: counting may stop at 100,000.
+    quick_count: QuickCount,
+}
+
+/// A count that may have stopped early.
+#[derive(SimpleObject)]
+struct QuickCount {
+    /// There are never fewer.
+    at_least: i64,
+    /// If false, there are more.
+    is_exact: bool,
 }
 
 pub(super) type Paged<T> = Connection<String, T, Total>;
@@ -61,12 +72,20 @@ pub(super) async fn try_page<Row: DeserializeOwned + Send + Unpin + 'static, Nod
     let after = after.map(|after| after.parse()).transpose().map_err(|_| Failure::invalid("after is not a cursor"))?;
     let page = listing.page(context.session(), after, size as usize).await?;
     context.budget().spend(page.sizes.iter().sum()).await;
-    let total_count = match after.is_none() && !page.has_more {
-        true => page.rows.len() as i64,
-        false if context.look_ahead().field("totalCount").exists() => listing.count(context.session()).await?,
-        false => 0,
+    let is_wanted = |field| context.look_ahead().field(field).exists();
+    let exact = match after.is_none() && !page.has_more {
+        true => Some(page.rows.len() as i64),
+        false if is_wanted("totalCount") => Some(listing.count(context.session()).await?),
+        false => None,
     };
-    let mut connection = Connection::with_additional_fields(after.is_some(), page.has_more, Total { total_count });
+    let quick_count = if exact.is_none() && is_wanted("quickCount") {
+        let docket_store::QuickCount { at_least, is_exact } = listing.quick_count(context.session()).await?;
+        QuickCount { at_least, is_exact }
+    } else {
+        QuickCount { at_least: exact.unwrap_or_default(), is_exact: exact.is_some() }
+    };
+    let total = Total { total_count: exact.unwrap_or_default(), quick_count };
+    let mut connection = Connection::with_additional_fields(after.is_some(), page.has_more, total);
     for (cursor, row) in page.rows {
         connection.edges.push(Edge::new(cursor.to_string(), node(row)?));
     }
