@@ -19,6 +19,7 @@ pub(crate) const READ_MODEL: ReadModel = ReadModel {
     version: 3,
     tables: &["roles", "people"],
     definition: include_str!("sql/directory.sql"),
+    indexes: "",
     project: Some(rows),
 };
 

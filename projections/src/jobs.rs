@@ -13,6 +13,7 @@ pub(crate) const READ_MODEL: ReadModel = ReadModel {
     version: 3,
     tables: &["jobs"],
     definition: include_str!("sql/jobs.sql"),
+    indexes: "",
     project: Some(rows),
 };
 

@@ -21,6 +21,7 @@ pub(crate) const READ_MODEL: ReadModel = ReadModel {
     version: 3,
     tables: &["calls", "proposals"],
     definition: include_str!("sql/proposals.sql"),
+    indexes: "",
     project: Some(rows),
 };
 

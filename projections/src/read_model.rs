@@ -9,6 +9,8 @@ pub struct ReadModel {
     pub tables: &'static [&'static str],
     /// Each table's name stands in braces, also at the start of its indexes' names.
     pub(crate) definition: &'static str,
+    /// Those that a rebuild makes only once the tables are filled, because that is much quicker.
+    pub(crate) indexes: &'static str,
     /// Unset for the restated view, which is made only by a rebuild.
     pub(crate) project: Option<Project>,
 }

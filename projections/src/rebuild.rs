@@ -67,7 +67,7 @@ fn fingerprint(version: u32, definition: &str) -> String {
 
 impl ReadModel {
     fn fingerprint(&self) -> String {
-        fingerprint(self.version, self.definition)
+        fingerprint(self.version, &[self.definition, self.indexes].concat())
     }
 }
 
@@ -137,9 +137,10 @@ async fn build(
     let mut chunks = std::pin::pin!(history::scan(database, basis.position, meter, work));
     while let Some(chunk) = chunks.try_next().await? {
         for rows in chunk {
-            rows.write(connection, NEXT).await?;
+            rows.insert(connection, NEXT).await?;
         }
     }
+    shadow::add_indexes(connection, models).await?;
 
     let (mut position, mut attempts) = (basis.position, 0);
     loop {

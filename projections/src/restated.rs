@@ -19,9 +19,10 @@ const TABLE: &str = "restated_exceptions";
 
 pub(crate) const READ_MODEL: ReadModel = ReadModel {
     name: "restated",
-    version: 3,
+    version: 4,
     tables: &[TABLE],
     definition: include_str!("sql/restated.sql"),
+    indexes: "",
     project: None,
 };
 

@@ -20,6 +20,7 @@ pub(crate) const READ_MODEL: ReadModel = ReadModel {
     version: 1,
     tables: &["rule_failures"],
     definition: include_str!("sql/rule_failures.sql"),
+    indexes: "",
     project: Some(rows),
 };
 

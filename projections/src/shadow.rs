@@ -27,17 +27,25 @@ pub(crate) async fn create(connection: &mut PgConnection, models: &[&ReadModel])
     if let Some(table) = foreign.fetch_optional(&mut *connection).await? {
         return Err(ProjectionError::ForeignTable(table));
     }
-    let mut definitions: String = models.iter().map(|model| model.definition).collect();
-    for table in tables(READ_MODELS) {
-        let prefix = if tables(models.iter().copied()).contains(&table) { NEXT } else { "" };
-        let named = definitions.replace(&format!("{{{table}}}"), &format!("{prefix}{table}"));
-        definitions = format!("DROP TABLE IF EXISTS {NEXT}{table}; {named}");
-    }
+    let drops = tables(READ_MODELS).into_iter().map(|table| format!("DROP TABLE IF EXISTS {NEXT}{table};"));
+    let definitions = String::from_iter(drops) + &with_names(models, |model| model.definition);
     let mut transaction = connection.begin().await?;
     transaction.execute(&*definitions).await?;
     let revocations = for_each_table(&mut transaction, models, HIDE).await?;
     transaction.execute(&*revocations).await?;
     Ok(transaction.commit().await?)
+}
+
+pub(crate) async fn add_indexes(connection: &mut PgConnection, models: &[&ReadModel]) -> sqlx::Result<()> {
+    connection.execute(&*with_names(models, |model| model.indexes)).await.map(drop)
+}
+
+/// The models' statements, about their new tables and the live ones of the others.
+fn with_names(models: &[&ReadModel], statements: fn(&ReadModel) -> &'static str) -> String {
+    let new = tables(models.iter().copied());
+    tables(READ_MODELS).into_iter().fold(models.iter().copied().map(statements).collect(), |text: String, table| {
+        text.replace(&format!("{{{table}}}"), &format!("{}{table}", if new.contains(&table) { NEXT } else { "" }))
+    })
 }
 
 /// In a transaction. Whoever could read an old table can read the new one.

@@ -7,7 +7,7 @@ use docket_domain::{
     kernel::SubjectState,
     work_items::{Priority, Status, WorkItem, Workflow},
 };
-use docket_store::{Columns, Listing, Parameter, Progress, Rows, StoreError};
+use docket_store::{Columns, Listing, Parameter, Progress, Rows, StoreError, event_counts::EventSelection};
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
 use serde::Deserialize;
@@ -19,6 +19,7 @@ pub(crate) const READ_MODEL: ReadModel = ReadModel {
     version: 3,
     tables: &["work_items"],
     definition: include_str!("sql/work_items.sql"),
+    indexes: include_str!("sql/work_item_indexes.sql"),
     project: Some(rows),
 };
 
@@ -110,7 +111,9 @@ fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
 }
 
 pub fn list() -> Listing<WorkItemView> {
-    Listing::new(&[Scope::Read], "work_items", "to_json(work_items)", "position").only_growing()
+    let first_facts =
+        EventSelection { aggregate_type: Some("WorkItem".into()), only_first: true, ..Default::default() };
+    Listing::new(&[Scope::Read], "work_items", "to_json(work_items)", "position").counted_like(first_facts)
 }
 
 pub fn with_ids(ids: &[WorkItemId]) -> Listing<WorkItemView> {

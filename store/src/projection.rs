@@ -32,20 +32,19 @@ impl<'a> Progress<'a> {
 
     /// The aggregates of one type that the events changed, each once.
     pub fn changed<A: Decider>(&self) -> Vec<Changed<'a, A>> {
-        self.changed_by(|_| true)
+        self.changed_by(|_, _| true)
     }
 
-    /// The same for some of the events.
-    pub fn changed_by<A: Decider>(&self, matters: impl Fn(&A::Event) -> bool) -> Vec<Changed<'a, A>> {
+    /// The same for some of the events. `matters` gets each with its aggregate as it is after all of them.
+    pub fn changed_by<A: Decider>(&self, matters: impl Fn(&A::Event, &A) -> bool) -> Vec<Changed<'a, A>> {
         let mut first = BTreeMap::new();
         for (position, event, subject, subject_state) in &self.0 {
-            if let Some((key, _)) = event.of::<A>().filter(|(_, event)| matters(event)) {
-                first.entry(key).or_insert((*position, *subject, *subject_state));
+            if let Some((key, event)) = event.of::<A>()
+                && let Some(state) = subject_state.get::<A>(key).filter(|state| matters(event, state))
+            {
+                first.entry(key).or_insert(Changed { key, state, subject, subject_state, position: *position });
             }
         }
-        let changed = |(key, (position, subject, subject_state)): (_, (_, _, &'a SubjectState))| {
-            Some(Changed { key, state: subject_state.get::<A>(key)?, subject, subject_state, position })
-        };
-        first.into_iter().filter_map(changed).collect()
+        first.into_values().collect()
     }
 }

@@ -125,7 +125,7 @@ impl DatedFact {
 impl Fact {
     /// Whether it could change the priority, facility, provider or description. Each kind is named, so that a new one
     /// cannot be forgotten.
-    pub fn changes_listing(&self) -> bool {
+    pub(super) fn changes_listing(&self) -> bool {
         match self {
             Self::Created(_) | Self::PriorityChanged { .. } => true,
             Self::StatusChanged(change) => change.service_provider_id.is_some() || change.status == Status::Unassigned,

@@ -53,6 +53,14 @@ impl WorkItem {
         self.state.get_or_init(|| self.state_while(|_| true))
     }
 
+    /// Whether one of its facts may have changed what its exceptions are listed under. Most statuses only repeat the provider.
+    pub fn is_listed_anew_by(&self, dated: &DatedFact) -> bool {
+        match dated.fact {
+            Fact::StatusChanged(_) if self.reorderings == 0 => self.state().changed_provider_at(dated.occurred_at),
+            _ => dated.fact.changes_listing(),
+        }
+    }
+
     /// Whether [`Self::state`] would have to go through very many facts, as after a late one.
     pub(crate) fn is_costly_to_read(&self) -> bool {
         self.state.get().is_none() && self.fact_count() > MANY_FACTS

@@ -80,6 +80,10 @@ impl ItemState {
         then.map_or(&self.details.service_provider_id, |(_, provider)| provider).as_ref()
     }
 
+    pub(super) fn changed_provider_at(&self, time: Timestamp) -> bool {
+        self.providers_until.contains_key(&time)
+    }
+
     pub fn eta_needed_at(&self) -> Option<Timestamp> {
         self.visit.eta_needed_at(self.created_at?)
     }

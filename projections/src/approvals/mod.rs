@@ -20,6 +20,7 @@ pub(crate) const READ_MODEL: ReadModel = ReadModel {
     version: 3,
     tables: &["articles", "steps"],
     definition: include_str!("../sql/articles.sql"),
+    indexes: "",
     project: Some(rows::rows),
 };
 

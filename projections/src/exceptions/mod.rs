@@ -1,6 +1,7 @@
 //! Exceptions, and those that are coming.
 
 mod rows;
+mod search;
 
 use docket_domain::{
     FacilityId, PersonId, ProviderId,
@@ -24,9 +25,10 @@ use crate::ReadModel;
 
 pub(crate) const READ_MODEL: ReadModel = ReadModel {
     name: "exceptions",
-    version: 3,
-    tables: &["exceptions"],
+    version: 4,
+    tables: &["exceptions", "exception_trigrams"],
     definition: include_str!("../sql/exceptions.sql"),
+    indexes: "CREATE INDEX {exception_trigrams}_all ON {exception_trigrams} USING gin (trigrams) WITH (gin_pending_list_limit = 256);",
     project: Some(rows::rows),
 };
 
@@ -103,8 +105,11 @@ pub fn list(filter: ExceptionFilter, order: ExceptionOrder) -> Listing<Exception
     };
     let search = filter.search.unwrap_or_default().to_lowercase();
     let words = search.split_whitespace().map(Text::from);
+    let trigrams = Vec::from_iter(search::trigrams(&search).into_iter().map(i32::from));
+    let indexed = Some(trigrams).filter(|trigrams| !trigrams.is_empty() && !filter.restated);
     words
         .fold(sorted, |listing, word| listing.filter("strpos(words, $?) > 0", Some(word)))
+        .filter("position IN (SELECT position FROM exception_trigrams WHERE trigrams @> $?::smallint[])", indexed)
         .filter("work_item_id = $?", filter.work_item_id)
         .filter("type = $?", filter.kind)
         .filter("open = $?", filter.open)

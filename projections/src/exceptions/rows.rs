@@ -10,6 +10,8 @@ use docket_store::{Progress, Rows, StoreError};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::search::{TrigramRow, trigrams};
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ExceptionView {
     pub id: ExceptionId,
@@ -138,7 +140,7 @@ impl<'a> Row<'a> {
 pub(super) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
     let mut rows = BTreeMap::new();
     // An exception is filed under its work item's present priority, facility and provider.
-    let items = progress.changed_by::<WorkItem>(|dated| dated.fact.changes_listing());
+    let items = progress.changed_by::<WorkItem>(|dated, item| item.is_listed_anew_by(dated));
     let activated = progress.changed::<Dormancy>().into_iter().map(|one| (one.subject_state, one.position));
     for (subject_state, position) in items.into_iter().map(|item| (item.subject_state, item.position)).chain(activated)
     {
@@ -150,5 +152,9 @@ pub(super) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
     );
     let rows =
         rows.into_iter().map(|(id, (state, subject_state, position))| Row::of(id, state, subject_state, position));
-    Ok(vec![Rows::of("exceptions", rows.collect())?])
+    let rows = Vec::from_iter(rows);
+    let indexed =
+        rows.iter().map(|row| TrigramRow { id: row.id, position: row.position, trigrams: trigrams(&row.words) });
+    let indexed = Rows::of("exception_trigrams", indexed.collect())?;
+    Ok(vec![Rows::of("exceptions", rows)?, indexed])
 }

@@ -23,3 +23,9 @@ CREATE INDEX {exceptions}_open ON {exceptions} (position) WHERE open;
 CREATE INDEX {exceptions}_open_by_priority ON {exceptions} ((priority::bigint), position) WHERE open;
 CREATE INDEX {exceptions}_by_type ON {exceptions} (type, open);
 CREATE INDEX {exceptions}_by_due ON {exceptions} (due_at, position);
+
+CREATE TABLE {exception_trigrams} (
+    id       text COLLATE "C" PRIMARY KEY,
+    position bigint NOT NULL,
+    trigrams smallint[] NOT NULL
+) WITH (fillfactor = 80);

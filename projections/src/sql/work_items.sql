@@ -1,5 +1,5 @@
 CREATE TABLE {work_items} (
-    position      bigint NOT NULL UNIQUE,
+    position      bigint NOT NULL,
     created_at    timestamptz,
     eta           timestamptz,
     checked_in_at timestamptz,
@@ -23,5 +23,3 @@ CREATE TABLE {work_items} (
     not_to_exceed text,
     description   text
 ) WITH (fillfactor = 80);
--- For the scorecard. With the status in it, hardly any update could stay on its page.
-CREATE INDEX {work_items}_by_provider ON {work_items} (provider, completed) WHERE provider IS NOT NULL;

@@ -1,0 +1,3 @@
+CREATE UNIQUE INDEX {work_items}_by_position ON {work_items} (position);
+-- For the scorecard. With the status in it, hardly any update could stay on its page.
+CREATE INDEX {work_items}_by_provider ON {work_items} (provider, completed) WHERE provider IS NOT NULL;
