@@ -54,7 +54,7 @@ impl Command {
             Self::Replay => {
                 let database = database::open().await?;
                 let replay = with_progress("replaying", async |meter| {
-                    audit::replay(&database, &Projections::all(), meter).await
+                    audit::replay(&database, std::sync::Arc::new(Projections::all()), meter).await
                 })
                 .await?;
                 replay.examples.iter().try_for_each(|example| writeln!(out, "{}", printable(example)))?;

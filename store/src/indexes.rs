@@ -2,7 +2,7 @@
 
 use docket_domain::{
     FEATURES, FIRST_OWN_ID, RULE_READER,
-    kernel::{IndexChange, RulesInForce},
+    kernel::{IndexChange, RulesInForce, Subject, SubjectState},
 };
 use futures::TryStreamExt;
 use jiff_sqlx::ToSqlx;
@@ -26,7 +26,10 @@ pub async fn rederive(database: &Database, meter: &Meter) -> Result<(), StoreErr
         let highest =
             chunk.iter().flat_map(|history| &history.events).filter_map(|(_, event)| event.aggregate_number()).max();
         Ok::<_, StoreError>((
-            chunk.iter().map(|history| derive(history, &rules)).collect::<Result<Vec<_>, _>>()?,
+            chunk
+                .iter()
+                .map(|history| derive(history.subject.clone(), history.fold(), &rules))
+                .collect::<Result<Vec<_>, _>>()?,
             highest,
         ))
     };
@@ -37,11 +40,12 @@ pub async fn rederive(database: &Database, meter: &Meter) -> Result<(), StoreErr
         highest = number.into_iter().fold(highest, i32::max);
     }
     sqlx::query("UPDATE log_head SET next_own_id = $1").bind(i64::from(highest) + 1).execute(&mut *transaction).await?;
+    // They are summed up again in the background. A delete could miss the block being added, and so leave a gap.
+    transaction.execute("TRUNCATE event_counts").await?;
     Ok(transaction.commit().await?)
 }
 
-fn derive(history: &History, rules: &RulesInForce) -> Result<IndexChange, StoreError> {
-    let (state, subject) = (history.fold(), history.subject.clone());
+fn derive(subject: Subject, state: SubjectState, rules: &RulesInForce) -> Result<IndexChange, StoreError> {
     let indexed = FEATURES.catalog.lookups(&state).into_iter().collect();
     let deadlines = Some(FEATURES.deadlines_of(&subject, state, rules)?);
     Ok(IndexChange { subject, deadlines, indexed, unindexed: vec![] })
@@ -50,12 +54,12 @@ fn derive(history: &History, rules: &RulesInForce) -> Result<IndexChange, StoreE
 /// What the tables lack for these subjects, in words. One too many would do no harm.
 pub(crate) async fn lacking(
     connection: &mut PgConnection,
-    histories: &[History],
+    states: Vec<(Subject, SubjectState)>,
     rules: &RulesInForce,
 ) -> Result<Vec<String>, StoreError> {
     let (mut due, mut indexed) = ((vec![], vec![], vec![]), (vec![], vec![]));
-    for history in histories {
-        let change = derive(history, rules)?;
+    for (subject, state) in states {
+        let change = derive(subject, state, rules)?;
         let subject = change.subject.to_string();
         due.extend(change.deadlines.iter().flatten().map(|one| (subject.clone(), one.kind.name, one.due_at.to_sqlx())));
         indexed.extend(change.indexed.iter().map(|key| (subject.clone(), key.to_string())));

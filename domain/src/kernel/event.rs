@@ -99,9 +99,13 @@ impl std::ops::Deref for Event {
     }
 }
 
+/// Those that a payload of this version must go through. `None` if the version is unknown.
+pub fn upcasters_after<'u, U>(all: &'u [U], version: &str) -> Option<&'u [U]> {
+    all.get(version.parse::<usize>().ok()?.checked_sub(1)?..)
+}
+
 fn upcast<E: DeserializeOwned>(all: &[fn(Value) -> Value], version: &str, payload: &str) -> Result<E, UnreadableEvent> {
-    let later = version.parse::<usize>().ok().and_then(|version| all.get(version.checked_sub(1)?..));
-    Ok(match later.ok_or_else(|| UnreadableEvent::Version(version.into()))? {
+    Ok(match upcasters_after(all, version).ok_or_else(|| UnreadableEvent::Version(version.into()))? {
         [] => serde_json::from_str(payload)?,
         later => serde_json::from_value(later.iter().fold(serde_json::from_str(payload)?, |old, upcast| upcast(old)))?,
     })

@@ -35,7 +35,7 @@ pub use deadline::{Deadline, DeadlineKind, Lane, Watermarks};
 pub use dormancy::Dormancy;
 pub(crate) use dormancy::DormancyEvent;
 pub use effect::{AnyEffect, Destination, Effect, Outgoing, Routing};
-pub use event::{AnyEvent, Event, UnreadableEvent};
+pub use event::{AnyEvent, Event, UnreadableEvent, upcasters_after};
 pub use features::{Feature, Features, Kernel, Registry};
 pub use outcome::{Decided, Deferred, Halt, Missing, NewEvent, Outcome, Targets, TaskCause};
 pub(crate) use refusal::refusals;

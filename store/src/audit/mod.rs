@@ -5,6 +5,7 @@ mod events;
 mod export;
 mod replay;
 mod restore;
+mod stock_reading;
 mod stored;
 mod verify;
 mod why;

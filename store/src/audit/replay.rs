@@ -1,33 +1,26 @@
-//! Folds every aggregate as postgres-es reads it, and compares the read models with the result.
-//!
-//! Its `replay_all` reports success when its connection is cut, so each aggregate is asked for by itself, and what was
-//! read is counted.
+//! Folds every aggregate as postgres-es reads it, and compares the read models with the result. What was read is
+//! counted, so it cannot stop short unnoticed.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
-use cqrs_es::persist::{PersistedEventRepository, PersistenceError, SerializedEvent};
-use docket_domain::{
-    FEATURES,
-    kernel::{Decider, Event, Registry, UnreadableEvent},
-    wiring,
-};
-use futures::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture};
-use postgres_es::PostgresEventRepository;
+use docket_domain::kernel::{RulesInForce, Subject};
+use futures::{StreamExt, TryStreamExt};
+use sqlx::{PgConnection, PgPool};
 
-use super::{AuditError, SNAPSHOT, checkpoint};
+use super::{AuditError, SNAPSHOT, checkpoint, stock_reading};
 use crate::{
     Database, Progress, Projection, StoreError,
     history::{self, History, Meter},
     indexes,
 };
 
-const READERS: usize = 4;
+const MAX_WORKERS: usize = 4;
 const MAX_NAMED: usize = 100;
-/// The aggregates of the next subjects, each with the position of its first event.
+/// The aggregates of the next subjects.
 const AGGREGATES: &str = "
-    SELECT subject, aggregate_type, aggregate_id, min(position) FROM events
+    SELECT subject, aggregate_type AS kind, aggregate_id AS id, array_agg(position ORDER BY position) AS positions FROM events
     WHERE subject > $1 AND subject <= (SELECT max(subject) FROM (SELECT subject FROM events WHERE subject > $1 ORDER BY subject LIMIT 4000) AS next)
-    GROUP BY 1, 2, 3 ORDER BY 1, 4";
+    GROUP BY 1, 2, 3 ORDER BY 1, min(position)";
 
 #[derive(Debug, Default)]
 pub struct Replay {
@@ -38,67 +31,41 @@ pub struct Replay {
     pub examples: Vec<String>,
 }
 
-/// Asks postgres-es for the events of the aggregate whose type has this name.
-struct Load<'a> {
-    repository: &'a PostgresEventRepository,
-    kind: &'a str,
-    id: &'a str,
-    events: Option<BoxFuture<'a, Result<Vec<SerializedEvent>, PersistenceError>>>,
+#[derive(sqlx::FromRow)]
+struct Aggregate {
+    subject: String,
+    kind: String,
+    id: String,
+    positions: Vec<i64>,
 }
 
-impl Registry for Load<'_> {
-    fn aggregate<A: Decider>(&mut self) {
-        if A::TYPE == self.kind {
-            self.events = Some(self.repository.get_events::<A>(self.id).boxed());
-        }
-    }
-}
+/// What comparing some subjects found, and how many rows of each table they account for.
+type Compared = (Replay, Vec<(&'static str, i64)>);
 
 /// It sees one state throughout, so Docket may run meanwhile.
-pub async fn replay(database: &Database, projection: &dyn Projection, meter: &Meter) -> Result<Replay, AuditError> {
+pub async fn replay(database: &Database, projection: Arc<dyn Projection>, meter: &Meter) -> Result<Replay, AuditError> {
     let mut snapshot = database.own_connection(SNAPSHOT).await?;
     let name: String = sqlx::query_scalar("SELECT pg_export_snapshot()").fetch_one(&mut snapshot).await?;
+    let workers = std::thread::available_parallelism().map_or(2, usize::from).min(MAX_WORKERS) + 1;
     let join = format!("{SNAPSHOT}; SET TRANSACTION SNAPSHOT '{name}'");
-    let pool = database.own_pool(join, |pool| pool.max_connections(READERS as u32).test_before_acquire(false));
-    let repository = PostgresEventRepository::new(pool);
+    let pool = database.own_pool(join, |pool| pool.max_connections(workers as u32).test_before_acquire(false));
     let head = checkpoint(&mut snapshot).await?.position;
     meter.start(head);
-    let rules = history::compiled_rules(&mut snapshot, None).await?.into();
+    let rules: RulesInForce = history::compiled_rules(&mut snapshot, None).await?.into();
 
-    let (mut replay, mut after, mut present) = (Replay::default(), String::new(), BTreeMap::<_, i64>::new());
-    loop {
-        let aggregates: Vec<(String, String, String, i64)> =
-            sqlx::query_as(AGGREGATES).bind(&after).fetch_all(&mut snapshot).await?;
-        let loads: Vec<_> = aggregates.iter().map(|(_, kind, id, first)| load(&repository, kind, id, *first)).collect();
-        let mut streams = futures::stream::iter(loads).buffered(READERS).try_collect::<Vec<_>>().await?.into_iter();
-        let mut histories = vec![];
-        for of_subject in aggregates.chunk_by(|one, next| one.0 == next.0) {
-            let events: Vec<_> = streams.by_ref().take(of_subject.len()).flatten().collect();
-            (replay.events, replay.aggregates) =
-                (replay.events + events.len() as i64, replay.aggregates + of_subject.len() as i64);
-            meter.advance(events.len());
-            histories.push(History {
-                subject: of_subject[0].0.parse().map_err(StoreError::from)?,
-                events,
-                excess_bytes: 0,
-            });
-        }
-        let subject_states: Vec<_> = histories.iter().map(History::fold).collect();
-        for rows in projection.rows(&Progress::whole(&histories, &subject_states))? {
-            let wrong = rows.disagreements(&mut snapshot).await?;
-            *present.entry(rows.table).or_default() +=
-                (rows.count - wrong.iter().filter(|(_, exists)| !exists).count()) as i64;
-            for (id, exists) in wrong {
-                replay.note(
-                    1,
-                    format!("{} {id} {}", rows.table, if exists { "differs from the log" } else { "is missing" }),
-                );
-            }
-        }
-        indexes::lacking(&mut snapshot, &histories, &rules).await?.into_iter().for_each(|words| replay.note(1, words));
-        let Some((last, ..)) = aggregates.last() else { break };
-        after.clone_from(last);
+    let chunks = futures::stream::try_unfold((&mut snapshot, String::new()), next_aggregates);
+    let compare = async |aggregates: Result<_, AuditError>| {
+        let compared = compare(pool.clone(), aggregates?, projection.clone(), rules.clone());
+        tokio::spawn(compared).await.map_err(StoreError::from)?
+    };
+    let (mut replay, mut present) = (Replay::default(), BTreeMap::<_, i64>::new());
+    let mut parts = Box::pin(chunks.map(compare).buffered(workers));
+    while let Some((part, rows)) = parts.try_next().await? {
+        meter.advance(part.events as usize);
+        replay.add(part);
+        rows.into_iter().for_each(|(table, count)| *present.entry(table).or_default() += count);
     }
+    drop(parts);
     if replay.events != head {
         return Err(StoreError::Incomplete { read: replay.events, head }.into());
     }
@@ -111,31 +78,72 @@ pub async fn replay(database: &Database, projection: &dyn Projection, meter: &Me
     Ok(replay)
 }
 
-/// Read models need only the position of an aggregate's first event, so all of its events get that.
-async fn load(
-    repository: &PostgresEventRepository,
-    kind: &str,
-    id: &str,
-    position: i64,
-) -> Result<Vec<(i64, Event)>, AuditError> {
-    let failure = |cause: String| AuditError::Replay { aggregate: format!("{kind} {id}"), cause };
-    let mut load = Load { repository, kind, id, events: None };
-    wiring::add_features(&mut load);
-    let stored = load.events.ok_or_else(|| failure(UnreadableEvent::AggregateType(kind.into()).to_string()))?;
-    let stored = stored.await.map_err(|cause| failure(cause.to_string()))?;
-    let event = |(sequence, stored): (usize, SerializedEvent)| match FEATURES.catalog.decode(
-        kind,
-        id,
-        &stored.event_version,
-        &stored.payload.to_string(),
-    ) {
-        _ if stored.sequence != sequence => Err(failure(format!("its event {sequence} is missing"))),
-        event => Ok((position, event.map_err(|cause| failure(format!("its event {sequence}: {cause}")))?)),
+async fn next_aggregates(
+    (snapshot, after): (&mut PgConnection, String),
+) -> Result<Option<(Vec<Aggregate>, (&mut PgConnection, String))>, AuditError> {
+    let aggregates: Vec<Aggregate> = sqlx::query_as(AGGREGATES).bind(after).fetch_all(&mut *snapshot).await?;
+    let last = aggregates.last().map(|last| last.subject.clone());
+    Ok(last.map(|last| (aggregates, (snapshot, last))))
+}
+
+async fn compare(
+    pool: PgPool,
+    aggregates: Vec<Aggregate>,
+    projection: Arc<dyn Projection>,
+    rules: RulesInForce,
+) -> Result<Compared, AuditError> {
+    let histories = histories(&pool, &aggregates).await?;
+    let events = histories.iter().map(|history| history.events.len() as i64).sum();
+    let (mut replay, mut present) =
+        (Replay { events, aggregates: aggregates.len() as i64, ..Replay::default() }, vec![]);
+    let (subject_states, mut snapshot) = (Vec::from_iter(histories.iter().map(History::fold)), pool.acquire().await?);
+    for rows in projection.rows(&Progress::whole(&histories, &subject_states))? {
+        let wrong = rows.disagreements(&mut snapshot).await?;
+        present.push((rows.table, (rows.count - wrong.iter().filter(|(_, exists)| !exists).count()) as i64));
+        for (id, exists) in wrong {
+            replay
+                .note(1, format!("{} {id} {}", rows.table, if exists { "differs from the log" } else { "is missing" }));
+        }
+    }
+    let states = std::iter::zip(histories.into_iter().map(|history| history.subject), subject_states);
+    indexes::lacking(&mut snapshot, states.collect(), &rules)
+        .await?
+        .into_iter()
+        .for_each(|words| replay.note(1, words));
+    Ok((replay, present))
+}
+
+async fn histories(pool: &PgPool, aggregates: &[Aggregate]) -> Result<Vec<History>, AuditError> {
+    let of_subjects = || aggregates.chunk_by(|one, next| one.subject == next.subject);
+    let subjects: Result<Vec<Subject>, _> = of_subjects().map(|some| some[0].subject.parse()).collect();
+    let (subjects, mut positions, mut streams) =
+        (subjects.map_err(StoreError::from)?, BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
+    aggregates.iter().for_each(|one| positions.entry(&*one.kind).or_default().extend(&one.positions));
+    for (kind, positions) in positions {
+        match stock_reading::read(pool, kind, &positions).await {
+            Ok(read) => streams.insert(kind, read),
+            // If Docket cannot read it either, its own error names the event.
+            Err(error) => return history::of_subjects(pool, &subjects, None).await.map_err(Into::into).and(Err(error)),
+        };
+    }
+    let history = |(subject, aggregates): (Subject, &[Aggregate])| {
+        let events = aggregates.iter().flat_map(|one| {
+            let events = streams.get_mut(&*one.kind).and_then(|streams| streams.remove(&one.id));
+            std::iter::zip(one.positions.clone(), events.unwrap_or_default())
+        });
+        History { subject, events: events.collect(), excess_bytes: 0 }
     };
-    (1..).zip(stored).map(event).collect()
+    Ok(std::iter::zip(subjects, of_subjects()).map(history).collect())
 }
 
 impl Replay {
+    fn add(&mut self, part: Self) {
+        (self.events, self.aggregates) = (self.events + part.events, self.aggregates + part.aggregates);
+        self.disagreements += part.disagreements;
+        self.examples.extend(part.examples);
+        self.examples.truncate(MAX_NAMED);
+    }
+
     fn note(&mut self, count: usize, words: String) {
         self.disagreements += count;
         self.examples.extend(Some(words).filter(|_| self.examples.len() < MAX_NAMED));
