@@ -59,7 +59,8 @@ pub async fn export(database: &Database, mut out: impl Write, meter: &Meter) -> 
     let mut text = vec![];
     let mut write = |line: Line| {
         text.clear();
-        serde_json::to_writer(&mut text, &line).map_err(StoreError::from)?;
+        line.serialize(&mut serde_json::Serializer::with_formatter(&mut text, stored::Base64))
+            .map_err(StoreError::from)?;
         text.push(b'\n');
         Ok::<_, AuditError>(out.write_all(&text).map(|()| 1)?)
     };

@@ -1,6 +1,9 @@
 //! Reads the log as it is stored, each event with the message that it has the digest of.
 
-use std::sync::Arc;
+use std::{
+    io::{self, Write},
+    sync::Arc,
+};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use docket_domain::Text;
@@ -32,12 +35,22 @@ pub(super) struct Message {
     exchange: Text,
     routing_key: Text,
     properties: String,
-    #[serde(serialize_with = "to_base64", deserialize_with = "from_base64")]
+    #[serde(serialize_with = "as_bytes", deserialize_with = "from_base64")]
     pub body: Vec<u8>,
 }
 
-fn to_base64<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(&STANDARD.encode(bytes))
+/// [`Base64`] writes them.
+fn as_bytes<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bytes(bytes)
+}
+
+/// Writes bytes as Base64, which as a string would be searched for characters to escape.
+pub(super) struct Base64;
+
+impl serde_json::ser::Formatter for Base64 {
+    fn write_byte_array<W: ?Sized + Write>(&mut self, writer: &mut W, bytes: &[u8]) -> io::Result<()> {
+        write!(writer, "\"{}\"", STANDARD.encode(bytes))
+    }
 }
 
 fn from_base64<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
