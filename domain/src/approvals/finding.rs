@@ -12,7 +12,7 @@ use crate::{
 const MAX_REFERENCES: usize = 50;
 
 /// By its id or an alias.
-pub fn by_id(id: ArticleId) -> Lookup {
+pub(super) fn by_id(id: ArticleId) -> Lookup {
     Lookup::new("article", id)
 }
 

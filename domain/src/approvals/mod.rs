@@ -30,7 +30,6 @@ pub use announcement::{Announcement, ArticleHeading};
 pub use article::*;
 pub use commands::{CancelArticle, FinishStep, NotifyAssignees, ReassignStep, SubmitArticle};
 pub use coverage::approval_status;
-pub use finding::by_id;
 pub use notifying::{EMAIL, Notification, SMS_AND_PUSH};
 pub(crate) use notifying::{has_reached_all, send_missed_notices, unreached};
 pub(crate) use planning::{follow_people_of, submit};

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 
 use jiff::Timestamp;
 
-use super::{ExceptionRule, ExceptionRules};
+use super::{ExceptionRule, ExceptionRules, TicketException};
 use crate::{
     ExceptionType, Text, WorkItemId,
     calendar::Calendar,
@@ -15,6 +15,7 @@ use crate::{
 
 /// Going through so few again is cheaper than the memory for counts in every cached work item.
 const FEW_PERIODS: usize = 4;
+const MANY_EXCEPTIONS: usize = 500;
 
 /// A function of the facts and the rules alone, kept so that the next fact need not start over.
 #[derive(Clone, Debug, Default)]
@@ -84,9 +85,10 @@ impl Assessment {
         }
     }
 
-    /// A late fact or new rules make it start over.
+    /// A late fact or new rules make it start over, and judging any fact goes through all exceptions.
     pub fn is_costly_to_update(state: &SubjectState, rule_version: u32) -> bool {
-        state.only::<WorkItem>().is_some_and(|item| Self::of(state).facts_behind(item, rule_version) > MANY_FACTS)
+        let behind = state.only::<WorkItem>().map_or(0, |item| Self::of(state).facts_behind(item, rule_version));
+        behind > MANY_FACTS || (behind > 0 && state.count::<TicketException>() > MANY_EXCEPTIONS)
     }
 
     fn facts_behind(&self, item: &WorkItem, rule_version: u32) -> usize {

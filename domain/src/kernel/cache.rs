@@ -4,7 +4,9 @@
 //! So it never evicts a subject that changed in the last two batches, and it keeps the last batch's new index entries.
 //! Everything else can be read from the database again.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
 
 use super::{Catalog, Deadline, Lookup, Outcome, Refusal, RulesInForce, Subject, SubjectState};
 use crate::values::FIRST_OWN_ID;
@@ -19,6 +21,10 @@ pub struct StateCache {
     entries: HashMap<Subject, Entry>,
     /// The index entries that were loaded in this batch, or that the store may not hold yet.
     indexed: HashMap<Lookup, Indexed>,
+    /// Subjects that have changed in this batch, and are not in `indexed` yet. Working out a long one's lookups is costly,
+    /// and most batches use none.
+    unindexed: BTreeSet<Subject>,
+    uses_lookups: bool,
     /// What the store holds for each subject that has changed in this batch.
     stored: BTreeMap<Subject, Stored>,
     batch: u64,
@@ -67,8 +73,19 @@ impl Entry {
 
 impl StateCache {
     pub fn new(catalog: &'static Catalog) -> Self {
-        let (entries, indexed, stored, rules) = Default::default();
-        Self { catalog, entries, indexed, stored, rules, batch: 0, weight: 0, next_own_id: FIRST_OWN_ID.into() }
+        let (entries, indexed, unindexed, stored, rules) = Default::default();
+        Self {
+            catalog,
+            entries,
+            indexed,
+            unindexed,
+            uses_lookups: false,
+            stored,
+            rules,
+            batch: 0,
+            weight: 0,
+            next_own_id: FIRST_OWN_ID.into(),
+        }
     }
 
     pub fn state(&self, subject: &Subject) -> Option<&SubjectState> {
@@ -95,6 +112,16 @@ impl StateCache {
         let indexed = self.indexed.entry(lookup).or_default();
         indexed.subjects.extend(subjects);
         indexed.complete = true;
+        self.uses_lookups = true;
+        self.index_changed();
+    }
+
+    fn index_changed(&mut self) {
+        for subject in std::mem::take(&mut self.unindexed) {
+            for lookup in self.state(&subject).map(|state| self.catalog.lookups(state)).unwrap_or_default() {
+                self.indexed.entry(lookup).or_default().subjects.insert(subject.clone());
+            }
+        }
     }
 
     /// Takes over the states that an outcome ends in.
@@ -103,13 +130,14 @@ impl StateCache {
         for ((subject, state), deadlines) in
             std::mem::take(&mut outcome.states).into_iter().zip(outcome.deadlines.drain(..))
         {
-            for lookup in self.catalog.lookups(&state) {
-                self.indexed.entry(lookup).or_default().subjects.insert(subject.clone());
-            }
+            self.unindexed.insert(subject.clone());
             if let Some(old) = self.put(subject.clone(), state, Some(deadlines)) {
                 let stored = || Stored { lookups: self.catalog.lookups(&old.state), deadlines: old.deadlines };
                 self.stored.entry(subject).or_insert_with(stored);
             }
+        }
+        if self.uses_lookups {
+            self.index_changed();
         }
         // Another instance may have written them since, without an event.
         if let Some(stored) = outcome.woken.as_ref().and_then(|subject| self.stored.get_mut(subject)) {
@@ -143,6 +171,8 @@ impl StateCache {
             self.forget_deadlines();
         }
         self.indexed.clear();
+        self.unindexed.clear();
+        self.uses_lookups = false;
         for change in &changes {
             for lookup in &change.indexed {
                 self.indexed.entry(lookup.clone()).or_default().subjects.insert(change.subject.clone());

@@ -53,6 +53,11 @@ impl SubjectState {
         self.all::<A>().next().map(|(_, state)| state)
     }
 
+    /// How many aggregates of the type it has.
+    pub fn count<A: Decider>(&self) -> usize {
+        self.parts.get::<Streams<A>>().map_or(0, |streams| streams.0.len())
+    }
+
     pub fn event_count(&self) -> i64 {
         self.event_count
     }
