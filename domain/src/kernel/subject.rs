@@ -47,7 +47,7 @@ impl Subject {
 impl fmt::Display for Subject {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.kind)?;
-        self.id.iter().try_for_each(|id| write!(formatter, ":{id}"))
+        self.id.iter().try_for_each(|id| formatter.write_str(":").and_then(|()| formatter.write_str(id)))
     }
 }
 

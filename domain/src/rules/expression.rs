@@ -1,8 +1,8 @@
 //! Running a rule's CEL.
 
 use std::{
-    collections::{HashMap, hash_map::Entry},
-    sync::{Arc, LazyLock, Mutex},
+    collections::HashMap,
+    sync::{Arc, LazyLock, RwLock},
 };
 
 use cel::{Context, Env, ExecutionError, IdedExpr, RuntimeOptions};
@@ -16,6 +16,8 @@ use super::{
 use crate::PersonId;
 
 const MAX_ITERATIONS: u64 = 1000;
+type Case = smallvec::SmallVec<[u8; 48]>;
+
 const MAX_REMEMBERED: usize = 4096;
 
 pub(super) static CEL: LazyLock<Arc<Env>> = LazyLock::new(|| {
@@ -65,7 +67,7 @@ pub(crate) struct Expression {
     /// Set if the whole expression is one field.
     pub lone_field: Option<usize>,
     /// Most conditions look only at flags, names and presence, so they meet few distinct cases.
-    pub remembered: Mutex<HashMap<Vec<u8>, bool>>,
+    pub remembered: RwLock<foldhash::HashMap<Case, bool>>,
 }
 
 impl PartialEq for Expression {
@@ -103,16 +105,18 @@ impl Expression {
             Err(Unanswered::Missing(_)) => Ok(false),
             answer => answer,
         };
-        let (Some(case), Ok(mut remembered)) = (self.case_of(fields), self.remembered.try_lock()) else {
-            return evaluate();
-        };
-        if remembered.len() >= MAX_REMEMBERED {
-            remembered.clear();
+        let Some(case) = self.case_of(fields) else { return evaluate() };
+        if let Some(known) = self.remembered.read().ok().and_then(|remembered| remembered.get(&case).copied()) {
+            return Ok(known);
         }
-        match remembered.entry(case) {
-            Entry::Occupied(known) => Ok(*known.get()),
-            Entry::Vacant(new) => Ok(*new.insert(evaluate()?)),
+        let holds = evaluate()?;
+        if let Ok(mut remembered) = self.remembered.write() {
+            if remembered.len() >= MAX_REMEMBERED {
+                remembered.clear();
+            }
+            remembered.insert(case, holds);
         }
+        Ok(holds)
     }
 
     pub fn time_for<S>(&self, fields: &FieldValues<S>) -> Result<Option<Timestamp>, Unanswered> {
@@ -133,14 +137,19 @@ impl Expression {
     }
 
     /// All that the expression can see of an item, unless that includes values that rarely repeat.
-    fn case_of<S>(&self, fields: &FieldValues<S>) -> Option<Vec<u8>> {
-        let mut case = Vec::with_capacity(32);
-        for (bit, value) in fields.values.iter().enumerate().filter(|(bit, _)| self.reads >> bit & 1 == 1) {
-            match value {
+    fn case_of<S>(&self, fields: &FieldValues<S>) -> Option<Case> {
+        let (mut case, mut unread) = (Case::new(), self.reads);
+        while unread != 0 {
+            let bit = unread.trailing_zeros();
+            unread &= unread - 1;
+            match fields.values.get(bit as usize)? {
                 None => case.push(0),
                 Some(_) if self.reads_values >> bit & 1 == 0 => case.push(1),
                 Some(Value::Flag(flag)) => case.push(2 + u8::from(*flag)),
-                Some(Value::Text(text)) if text.len() <= 32 => case.extend([&[4], text.as_bytes(), &[0]].concat()),
+                Some(Value::Text(text)) if text.len() <= 32 => {
+                    case.push(4 + text.len() as u8);
+                    case.extend_from_slice(text.as_bytes());
+                }
                 Some(_) => return None,
             }
         }

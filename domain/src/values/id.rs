@@ -1,8 +1,9 @@
 //! Ids. Each kind has a type of its own, so that one cannot be passed for another.
 
-use std::{str::FromStr, sync::Arc};
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
 
 use super::{Text, ValueError, error::MAX_ID_BYTES, text::reads_as_str};
 
@@ -12,12 +13,12 @@ pub const FIRST_OWN_ID: i32 = 1_000_000_000;
 /// A name or an identifier that was chosen outside Docket, short enough for any index.
 /// The empty default belongs to aggregates that have no event yet.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Id(Arc<str>);
+pub struct Id(SmolStr);
 
 impl Id {
     /// For names written in Docket's own source.
     pub fn fixed(name: &'static str) -> Self {
-        Self(name.into())
+        Self(SmolStr::new_static(name))
     }
 }
 

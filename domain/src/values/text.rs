@@ -1,10 +1,11 @@
-use std::{fmt, sync::Arc};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
 
 /// Free text. NUL becomes U+FFFD, because PostgreSQL cannot hold it.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Text(pub(super) Arc<str>);
+pub struct Text(pub(super) SmolStr);
 
 impl Text {
     /// The start of `text`, for quoting input of any length in an error.
@@ -19,7 +20,7 @@ impl Text {
 
 impl From<&str> for Text {
     fn from(text: &str) -> Self {
-        Self(text.replace('\0', "\u{FFFD}").into())
+        Self(if text.contains('\0') { text.replace('\0', "\u{FFFD}").into() } else { text.into() })
     }
 }
 
