@@ -54,6 +54,11 @@ impl Process {
     }
 }
 
+pub struct Drained {
+    pub seconds: f64,
+    pub megabytes: f64,
+}
+
 pub struct Finished {
     pub seconds: f64,
     pub megabytes: f64,
@@ -90,7 +95,7 @@ impl<'l> Deployment<'l> {
             items: 0,
         };
         new.token = new
-            .run(&["token", "create", "--person", "ana", "--scopes", "read,approve,audit,admin"])
+            .run(&["token", "create", "--person", "ana", "--scopes", "read,approve,submit,audit,analyse,admin"])
             .await?
             .text()?
             .trim()
@@ -149,6 +154,23 @@ impl<'l> Deployment<'l> {
         Ok(sqlx::query_scalar::<_, i64>(query).fetch_one(&self.pool).await? as usize)
     }
 
+    /// A console page, and the milliseconds that it took.
+    pub async fn page(&self, page: &str) -> anyhow::Result<(String, f64)> {
+        let request = self.http.get(format!("http://127.0.0.1:{}/{page}", self.port));
+        let (request, started) = (request.header("cookie", format!("docket_session={}", self.token)), Instant::now());
+        let html = request.send().await?.error_for_status()?.text().await?;
+        Ok((html, started.elapsed().as_secs_f64() * 1000.0))
+    }
+
+    pub async fn bytes(&self) -> anyhow::Result<usize> {
+        self.number("SELECT pg_database_size(current_database())").await
+    }
+
+    /// Its position.
+    pub async fn last_fact(&self) -> anyhow::Result<usize> {
+        self.number("SELECT coalesce((SELECT position FROM events WHERE aggregate_type = 'WorkItem' ORDER BY 1 DESC LIMIT 1), 0)").await
+    }
+
     pub fn next_workload(&mut self, work_items: usize) -> Workload {
         self.items += work_items;
         Workload::new(self.items - work_items, work_items)
@@ -158,7 +180,7 @@ impl<'l> Deployment<'l> {
     pub async fn has_taken(&self, workload: &Workload) -> anyhow::Result<bool> {
         let last = format!(
             "SELECT count(*) FROM work_items WHERE id = '{}' AND completed",
-            10_000_000 + workload.items.end - 1
+            workload::id(workload.items.end - 1)
         );
         Ok(self.number(&last).await? == 1)
     }
@@ -167,13 +189,13 @@ impl<'l> Deployment<'l> {
     pub async fn drain(&mut self, work_items: usize) -> anyhow::Result<f64> {
         let (workload, before) = (self.next_workload(work_items), self.number("SELECT position FROM log_head").await?);
         workload.fill(&self.lab.broker).await?;
-        let seconds = self.time_draining(async || self.has_taken(&workload).await).await?;
+        let seconds = self.time_draining(async || self.has_taken(&workload).await).await?.seconds;
         self.check(&workload, before).await?;
         Ok(workload.len() as f64 / seconds)
     }
 
     /// From when it begins to consume a full queue until all is committed and what that led to is delivered.
-    pub async fn time_draining(&self, is_committed: impl AsyncFn() -> anyhow::Result<bool>) -> anyhow::Result<f64> {
+    pub async fn time_draining(&self, is_committed: impl AsyncFn() -> anyhow::Result<bool>) -> anyhow::Result<Drained> {
         self.lab.checkpoint().await?;
         let (channel, server, mut started) =
             (self.lab.broker.channel().await?, Process(self.command(&["serve"]).spawn()?), Instant::now());
@@ -186,7 +208,8 @@ impl<'l> Deployment<'l> {
         .await?;
         until(async || Ok(is_committed().await? && self.number("SELECT count(*) FROM outbox").await? == 0)).await?;
         let seconds = started.elapsed().as_secs_f64();
-        self.stop_when_idle(server).await.map(|()| seconds)
+        let megabytes = server.peak_memory().context("no memory figure")?;
+        self.stop_when_idle(server).await.map(|()| Drained { seconds, megabytes })
     }
 
     /// Some of Docket's own announcements come back through the queue, behind the workload.
@@ -243,6 +266,8 @@ impl<'l> Deployment<'l> {
         let server = self.serve().await?;
         let due = "SELECT count(*) FROM (SELECT FROM deadlines WHERE due_at < now() LIMIT 1) AS due";
         until(async || Ok(self.number(due).await? == 0)).await?;
+        let unsummed = "SELECT position - (SELECT coalesce(max(block), 0) FROM event_counts) FROM log_head";
+        until(async || Ok(self.number(unsummed).await? < 10_000)).await?;
         self.stop_when_idle(server).await?;
         sqlx::raw_sql("VACUUM ANALYZE").execute(&self.pool).await?;
         self.lab.checkpoint().await

@@ -7,9 +7,9 @@ use docket_domain::DEFAULT_RULES;
 use serde_json::Value;
 
 use crate::{
-    Lab, baseline,
+    Lab, baseline, console,
     deployment::{Deployment, Finished},
-    show,
+    lists, show,
     workload::{EVERY, Workload},
 };
 
@@ -38,7 +38,13 @@ pub async fn compare(lab: &Lab) -> anyhow::Result<()> {
     for (name, rounds) in [("Docket, one view", one), ("Docket, everything", all)] {
         show("  ratio", "x", &[show(name, "events/s", &rounds) / stock]);
     }
-    measure(&docket).await
+    measure(&docket).await?;
+
+    let waiting = Workload { stages: 1, ..docket.next_workload(WORK_ITEMS / 2) };
+    docket.grow(&waiting).await?;
+    docket.settle().await?;
+    lists::measure(&docket).await?;
+    console::measure(&docket).await
 }
 
 /// Empties the tables first, so that only a whole rebuild passes.
@@ -57,7 +63,7 @@ async fn rebuild(docket: &Deployment<'_>, only: Option<&str>) -> anyhow::Result<
 pub async fn measure(docket: &Deployment<'_>) -> anyhow::Result<()> {
     let (events, draft) = (docket.number("SELECT position FROM log_head").await?, tempfile::NamedTempFile::new()?);
     std::fs::write(&draft, DEFAULT_RULES.replacen(r#"after = "2h""#, r#"after = "90m""#, 1))?;
-    let mut rounds = [const { (vec![], vec![]) }; 4];
+    let mut rounds = [const { (vec![], vec![]) }; 5];
     for _ in 0..docket.lab.rounds {
         let backtest = docket.run(&["backtest", "--json", &draft.path().to_string_lossy()]).await?;
         let findings: Value = serde_json::from_str(&backtest.text()?)?;
@@ -71,8 +77,16 @@ pub async fn measure(docket: &Deployment<'_>) -> anyhow::Result<()> {
         let export = docket.run(&["audit", "export"]).await?;
         let lines = BufReader::new(export.output.reopen()?).lines().count();
         ensure!(lines > events, "the export has {lines} lines");
+        let replay = docket.run(&["audit", "replay"]).await?;
+        ensure!(replay.text()?.contains(&format!("agree with {events} events")), "{}", replay.text()?);
         let facts = findings["facts"].as_u64().unwrap_or_default() as usize;
-        let all = [(facts, backtest), (events, verify), (events, rebuild(docket, None).await?), (events, export)];
+        let all = [
+            (facts, backtest),
+            (events, verify),
+            (events, rebuild(docket, None).await?),
+            (events, export),
+            (events, replay),
+        ];
         for ((rates, memory), (count, finished)) in rounds.iter_mut().zip(all) {
             rates.push(count as f64 / finished.seconds);
             memory.push(finished.megabytes);
@@ -84,6 +98,7 @@ pub async fn measure(docket: &Deployment<'_>) -> anyhow::Result<()> {
         ("audit verify", "events/s"),
         ("rebuild of everything", "events/s"),
         ("audit export", "events/s"),
+        ("audit replay", "events/s"),
     ];
     for ((name, unit), (rates, memory)) in names.into_iter().zip(rounds) {
         show(name, unit, &rates);

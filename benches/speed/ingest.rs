@@ -21,10 +21,9 @@ pub async fn compare(lab: &Lab, queue: &str) -> anyhow::Result<()> {
     let (workload, mut ours, mut theirs, mut bytes) = (Workload::new(0, WORK_ITEMS), vec![], vec![], 0);
     for _ in 0..lab.rounds {
         let mut docket = Deployment::new(lab).await?;
-        let size = "SELECT pg_database_size(current_database())";
-        let empty = docket.number(size).await?;
+        let empty = docket.bytes().await?;
         ours.push(docket.drain(WORK_ITEMS).await?);
-        bytes = (docket.number(size).await? - empty) / workload.len();
+        bytes = (docket.bytes().await? - empty) / workload.len();
         docket.pool.close().await;
 
         workload.fill(&lab.broker).await?;

@@ -2,16 +2,16 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use jiff::{SignedDuration, Timestamp};
 use rand::seq::SliceRandom;
 
 use crate::{
-    Lab,
+    Lab, console,
     deployment::{Deployment, until},
     history,
     ingest::WORK_ITEMS,
-    lists, percentile, show,
+    lists, live, percentile, show,
     workload::{self, EVERY, Workload},
 };
 
@@ -34,6 +34,7 @@ pub async fn measure(lab: &Lab, shrink: usize) -> anyhow::Result<()> {
     let events = docket.number("SELECT position FROM log_head").await?;
     ensure!(events * shrink >= 5_000_000, "the log has only {events} events");
     lists::measure(&docket).await?;
+    console::measure(&docket).await?;
 
     let (mut full, mut empty, mut stored) = (vec![], vec![], vec![]);
     let mut waiting = Vec::from_iter(waiting.items);
@@ -57,40 +58,19 @@ async fn reprioritize(docket: &Deployment<'_>, items: &[usize]) -> anyhow::Resul
     workload::fill(&docket.lab.broker, items.iter().map(|item| workload::message(*item, 1, None))).await?;
     let changed =
         format!("SELECT count(*) FROM events WHERE position > {before} AND event_type = 'WorkItemPriorityChanged'");
-    let last = format!("{changed} AND subject = 'workitem:{}'", 10_000_000 + items[items.len() - 1]);
-    let seconds = docket.time_draining(async || Ok(docket.number(&last).await? == 1)).await?;
+    let last = format!("{changed} AND subject = 'workitem:{}'", workload::id(items[items.len() - 1]));
+    let seconds = docket.time_draining(async || Ok(docket.number(&last).await? == 1)).await?.seconds;
     ensure!(docket.number(&changed).await? == items.len(), "not every priority changed");
     Ok(items.len() as f64 / seconds)
 }
 
 async fn backlog(docket: &mut Deployment<'_>, work_items: usize) -> anyhow::Result<()> {
     let workload = docket.next_workload(work_items);
-    workload.fill(&docket.lab.broker).await?;
-    let (server, started, mut times, mut last) = (docket.serve().await?, Instant::now(), vec![], 0);
-    while !docket.has_taken(&workload).await? {
-        let next = sqlx::query_scalar("SELECT min(id) FROM articles WHERE id > $1").bind(last);
-        if let Some(id) = next.fetch_one(&docket.pool).await? {
-            let (answer, time) = docket
-                .ask(&format!(
-                    "mutation {{ finishStep(input: {{articleId: {id}, stepId: 1, decision: AUTHORIZE}}) {{ status }} }}"
-                ))
-                .await?;
-            ensure!(answer["finishStep"]["status"] == "AUTHORIZED", "{answer}");
-            last = id;
-            times.push(time);
-        }
-        tokio::time::sleep(Duration::from_millis(rand::random_range(0..100))).await;
-    }
-    let (rate, memory) =
-        (workload.len() as f64 / started.elapsed().as_secs_f64(), server.peak_memory().context("no memory figure")?);
-    docket.stop_when_idle(server).await?;
-    ensure!(!times.is_empty(), "no step was finished");
-    docket.check(&workload, 0).await?;
+    let (rate, times, memory) = live::drain_while_approving(docket, &workload).await?;
     println!("While draining a backlog of {} messages, once", workload.len());
     show("ingest", "messages/s", &[rate]);
     show("memory of docket serve", "MB", &[memory]);
-    show(&format!("finishStep, p50 of {}", times.len()), "ms", &[percentile(&times, 0.5)]);
-    show("finishStep, p99", &format!("ms; the first took {:.0}", times[0]), &[percentile(&times, 0.99)]);
+    live::show_waits(&times);
     Ok(())
 }
 
@@ -113,7 +93,7 @@ async fn lateness(docket: &mut Deployment<'_>, rate: f64, least_pending: usize) 
     ensure!(pending >= least_pending && sent > 0.95 * rate, "{pending} deadlines, and {sent:.0} messages/s");
     let raised = format!(
         "FROM exceptions WHERE position > {before} AND type = 'missing_eta' AND work_item_id >= '{}'",
-        10_000_000 + probes.start
+        workload::id(probes.start)
     );
     until(async || Ok(docket.number(&format!("SELECT count(*) {raised}")).await? == ticks)).await?;
     server.stop().await?;

@@ -1,12 +1,14 @@
 //! Measures Docket beside its baselines. Each result is checked before its figure is printed.
 
 mod baseline;
+mod console;
 mod deployment;
 mod heavy;
 mod history;
 mod ingest;
 mod large;
 mod lists;
+mod live;
 mod moving;
 mod overload;
 mod workload;
@@ -44,9 +46,11 @@ struct Options {
 enum Part {
     /// Ingest from a classic queue, and what the broker and the database can do by themselves
     Classic,
-    /// Ingest from a quorum queue
+    /// The same from a quorum queue
     Quorum,
-    /// Rebuild, backtest and verify on 200,000 events
+    /// From a publish to GraphQL, messages that come singly, and ingest beside mutations
+    Live,
+    /// Lists, console pages, and the commands that read all of history, on 200,000 events
     History,
     /// How long others wait beside a work item with 50,000 facts, or a role with 10,000 pending steps
     Heavy,
@@ -111,7 +115,8 @@ async fn main() -> anyhow::Result<()> {
         workload::declare(&lab.broker, *part == Part::Quorum).await?;
         match part {
             Part::Classic => ingest::compare(&lab, "a classic queue").await.and(ingest::limits(&lab).await)?,
-            Part::Quorum => ingest::compare(&lab, "a quorum queue").await?,
+            Part::Quorum => ingest::compare(&lab, "a quorum queue").await.and(ingest::limits(&lab).await)?,
+            Part::Live => live::measure(&lab).await?,
             Part::History => history::compare(&lab).await?,
             Part::Heavy => heavy::measure(&lab).await?,
             Part::Moving => moving::measure(&lab).await?,

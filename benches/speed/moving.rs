@@ -33,7 +33,7 @@ async fn import_and_retry(lab: &Lab, workload: &Workload) -> anyhow::Result<()> 
     let docket = Deployment::new(lab).await?;
     let import = docket.run(&["import", &archive.path().to_string_lossy()]).await?;
     ensure!(docket.number(completed).await? == workload.items.len(), "the import is incomplete");
-    show("import", "s", &[import.seconds]);
+    show("import", &format!("s; {:.0} messages/s", workload.len() as f64 / import.seconds), &[import.seconds]);
 
     let docket = Deployment::new(lab).await?;
     docket.configure(WRONG_MAPPING)?;

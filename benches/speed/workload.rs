@@ -1,6 +1,9 @@
 //! Work items that go from creation to completion, as MassTransit 8 would announce them.
 
-use std::ops::Range;
+use std::{
+    ops::Range,
+    time::{Duration, Instant},
+};
 
 use anyhow::ensure;
 use docket_broker::Broker;
@@ -89,9 +92,19 @@ pub async fn inspect(channel: &lapin::Channel) -> lapin::Result<lapin::Queue> {
 
 /// With its consumer gone, whatever was not acknowledged would be back in the queue.
 pub async fn check_empty(broker: &Broker) -> anyhow::Result<()> {
-    let queue = inspect(&broker.channel().await?).await?;
+    let (channel, started) = (broker.channel().await?, Instant::now());
+    let mut queue = inspect(&channel).await?;
+    // A quorum queue takes a moment to count that.
+    while queue.consumer_count() > 0 && started.elapsed() < Duration::from_secs(10) {
+        queue = inspect(&channel).await?;
+    }
     ensure!((queue.message_count(), queue.consumer_count()) == (0, 0), "the queue is not drained: {queue:?}");
     Ok(())
+}
+
+/// The authorization number.
+pub fn id(item: usize) -> usize {
+    10_000_000 + item
 }
 
 /// `created_at` is for the first stage.
@@ -118,7 +131,7 @@ pub fn message(item: usize, stage: usize, created_at: Option<Timestamp>) -> (Uui
 }
 
 pub fn envelope(item: usize, kind: &str, mut payload: Value) -> (Uuid, Vec<u8>) {
-    payload["authorizationNumber"] = json!((10_000_000 + item).to_string());
+    payload["authorizationNumber"] = json!(id(item).to_string());
     let (id, sent) = (Uuid::new_v4(), Timestamp::now());
     let envelope = json!({
         "messageId": id, "requestId": null, "correlationId": null, "conversationId": Uuid::new_v4(), "initiatorId": null,
