@@ -9,9 +9,9 @@ use docket_domain::{
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
 use serde::Deserialize;
-use sqlx::{PgConnection, PgPool, types::Json};
+use sqlx::{PgPool, types::Json};
 
-use crate::StoreError;
+use crate::{StoreError, statement::Part};
 
 /// A deadline as it was stored, perhaps by an earlier Docket.
 #[derive(Clone, Debug, Deserialize)]
@@ -34,11 +34,12 @@ impl From<Deadline> for StoredDeadline {
     }
 }
 
-pub(crate) async fn write(connection: &mut PgConnection, changes: &[IndexChange]) -> Result<(), StoreError> {
+/// Replaces all rows of each subject whose deadlines have changed, which needs no trust in what is stored.
+pub(crate) fn parts(changes: &[IndexChange]) -> Result<Vec<Part<'static>>, StoreError> {
     let changed = changes.iter().filter_map(|change| Some((change.subject.to_string(), change.deadlines.as_ref()?)));
     let changed: Vec<_> = changed.collect();
     if changed.is_empty() {
-        return Ok(());
+        return Ok(vec![]);
     }
     let (mut subjects, mut kinds, mut names, mut times) = (vec![], vec![], vec![], vec![]);
     for (subject, deadlines) in &changed {
@@ -50,10 +51,11 @@ pub(crate) async fn write(connection: &mut PgConnection, changes: &[IndexChange]
             times.push(due_at.to_sqlx());
         }
     }
-    let query = sqlx::query(include_str!("sql/write_deadlines.sql"));
-    let query = query.bind(Vec::from_iter(changed.iter().map(|(subject, _)| &**subject)));
-    query.bind(subjects).bind(kinds).bind(names).bind(times).execute(connection).await?;
-    Ok(())
+    let old = Part::new("DELETE FROM deadlines WHERE subject = ANY($1)");
+    let new =
+        "INSERT INTO deadlines (subject, kind, name, due_at) SELECT unnest($1), unnest($2), unnest($3), unnest($4)";
+    let new = Part::new(new).bind(subjects)?.bind(kinds)?.bind(names)?.bind(times)?;
+    Ok(vec![old.bind_all(changed.iter().map(|(subject, _)| &**subject))?, new])
 }
 
 /// The subjects with a deadline that the clock and the watermarks have both passed, each with its earliest. At most

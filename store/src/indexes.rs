@@ -12,6 +12,7 @@ use crate::{
     Database, StoreError, deadlines,
     history::{self, Basis, History, Meter},
     log, lookups,
+    statement::Statement,
 };
 
 /// Writers wait meanwhile.
@@ -35,8 +36,8 @@ pub async fn rederive(database: &Database, meter: &Meter) -> Result<(), StoreErr
     };
     let (mut chunks, mut highest) = (std::pin::pin!(history::scan(database, position, meter, work)), FIRST_OWN_ID - 1);
     while let Some((changes, number)) = chunks.try_next().await? {
-        deadlines::write(&mut transaction, &changes).await?;
-        lookups::write(&mut transaction, &changes).await?;
+        let parts = Vec::from_iter(deadlines::parts(&changes)?.into_iter().chain(lookups::parts(&changes)?));
+        Statement::new(&parts)?.execute(&mut transaction).await?;
         highest = number.into_iter().fold(highest, i32::max);
     }
     sqlx::query("UPDATE log_head SET next_own_id = $1").bind(i64::from(highest) + 1).execute(&mut *transaction).await?;

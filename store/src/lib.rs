@@ -30,6 +30,7 @@ mod readiness;
 mod reads;
 mod rows;
 mod session;
+mod statement;
 pub mod status;
 mod tasks;
 mod timeout;

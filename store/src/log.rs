@@ -4,17 +4,19 @@ use docket_domain::kernel::{NewEvent, Subject};
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
 use serde::{Deserialize, Serialize};
-use sqlx::PgConnection;
+use sqlx::{Executor, PgConnection, Row};
 
 use crate::{
     Cause, StoreError,
     cause::{Actor, Provenance},
     chain::{Hash, Link},
+    statement::Part,
 };
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize)]
 pub(crate) struct Head {
     pub position: i64,
+    #[serde(with = "hex")]
     pub hash: Hash,
     pub recorded_at: Timestamp,
     pub next_own_id: i64,
@@ -51,10 +53,19 @@ pub(crate) struct Appended {
 impl Head {
     /// Waits for any other writer, and keeps the others out until the transaction ends.
     pub async fn lock(connection: &mut PgConnection) -> Result<Self, StoreError> {
-        let query = sqlx::query_as("SELECT position, hash, recorded_at, next_own_id FROM log_head FOR UPDATE");
-        let (position, hash, recorded_at, next_own_id): (_, _, jiff_sqlx::Timestamp, _) =
-            query.fetch_one(connection).await?;
-        Ok(Self { position, hash, recorded_at: recorded_at.to_jiff(), next_own_id })
+        Self::lock_after("", connection).await
+    }
+
+    /// The same at the start of a new transaction, in one round trip.
+    pub async fn begin(connection: &mut PgConnection) -> Result<Self, StoreError> {
+        Self::lock_after("BEGIN ISOLATION LEVEL READ COMMITTED;", connection).await
+    }
+
+    async fn lock_after(statement: &str, connection: &mut PgConnection) -> Result<Self, StoreError> {
+        // Two statements are answered in text, whose form for bytes and times depends on settings. JSON's does not.
+        let head = "json_build_array(position, encode(hash, 'hex'), recorded_at, next_own_id)";
+        let row = connection.fetch_one(&*format!("{statement} SELECT {head} FROM log_head FOR UPDATE")).await?;
+        Ok(serde_json::from_str(row.try_get_unchecked(0)?)?)
     }
 }
 
@@ -98,33 +109,32 @@ impl Appended {
         Ok(())
     }
 
-    pub async fn write(&self, connection: &mut PgConnection, head: &Head) -> Result<(), StoreError> {
+    pub fn parts(&self, head: &Head) -> Result<Vec<Part<'static>>, StoreError> {
         if self.links.is_empty() {
-            return Ok(());
+            return Ok(vec![]);
         }
         let links = || self.links.iter();
-        let texts = |text: fn(&Link) -> &str| links().map(text).collect::<Vec<_>>();
-        sqlx::query(include_str!("sql/append_events.sql"))
-            .bind(links().map(|link| link.position).collect::<Vec<_>>())
-            .bind(links().map(|link| link.sequence).collect::<Vec<_>>())
-            .bind(links().map(|link| link.occurred_at.to_sqlx()).collect::<Vec<_>>())
-            .bind(texts(|link| &link.aggregate_type))
-            .bind(texts(|link| &link.aggregate_id))
-            .bind(texts(|link| &link.event_type))
-            .bind(texts(|link| &link.event_version))
-            .bind(texts(|link| &link.subject))
-            .bind(texts(|link| &link.payload))
-            .bind(texts(|link| &link.metadata))
-            .bind(links().map(|link| link.salt).collect::<Vec<_>>())
-            .bind(links().map(|link| link.hash).collect::<Vec<_>>())
-            .bind(head.recorded_at.to_sqlx())
-            .bind(head.position)
-            .bind(head.hash)
-            .bind(head.next_own_id)
-            .bind(links().map(|link| link.recorded_at.to_sqlx()).collect::<Vec<_>>())
-            .execute(connection)
-            .await?;
-        Ok(())
+        let texts = |text: fn(&Link) -> &str| links().map(text);
+        let events = Part::new(include_str!("sql/append_events.sql"))
+            .bind_all(links().map(|link| link.position))?
+            .bind_all(links().map(|link| link.sequence))?
+            .bind_all(links().map(|link| link.occurred_at.to_sqlx()))?
+            .bind_all(links().map(|link| link.recorded_at.to_sqlx()))?
+            .bind_all(texts(|link| &link.aggregate_type))?
+            .bind_all(texts(|link| &link.aggregate_id))?
+            .bind_all(texts(|link| &link.event_type))?
+            .bind_all(texts(|link| &link.event_version))?
+            .bind_all(texts(|link| &link.subject))?
+            .bind_all(texts(|link| &link.payload))?
+            .bind_all(texts(|link| &link.metadata))?
+            .bind_all(links().map(|link| link.salt))?
+            .bind_all(links().map(|link| link.hash))?;
+        let head = Part::new("UPDATE log_head SET recorded_at = $1, position = $2, hash = $3, next_own_id = $4")
+            .bind(head.recorded_at.to_sqlx())?
+            .bind(head.position)?
+            .bind(head.hash)?
+            .bind(head.next_own_id)?;
+        Ok(vec![events, head])
     }
 }
 

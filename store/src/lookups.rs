@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use docket_domain::kernel::{IndexChange, Lookup, Subject};
 use sqlx::PgConnection;
 
-use crate::StoreError;
+use crate::{StoreError, statement::Part};
 
 pub(crate) async fn read(
     connection: &mut PgConnection,
@@ -26,18 +26,16 @@ pub(crate) async fn read(
     Ok(found.into_values().collect())
 }
 
-pub(crate) async fn write(connection: &mut PgConnection, changes: &[IndexChange]) -> Result<(), StoreError> {
+pub(crate) fn parts(changes: &[IndexChange]) -> Result<Vec<Part<'static>>, StoreError> {
     let rows = |lookups: fn(&IndexChange) -> &[Lookup]| -> (Vec<_>, Vec<_>) {
         let of = |change| lookups(change).iter().map(move |lookup| (lookup.to_string(), change.subject.to_string()));
         changes.iter().flat_map(of).unzip()
     };
     let (indexed, unindexed) = (rows(|change| &change.indexed), rows(|change| &change.unindexed));
     if indexed.0.is_empty() && unindexed.0.is_empty() {
-        return Ok(());
+        return Ok(vec![]);
     }
-    let query =
-        "WITH unfiled AS (DELETE FROM lookups WHERE (key, subject) IN (SELECT * FROM unnest($3::text[], $4::text[])))
-                 INSERT INTO lookups SELECT * FROM unnest($1::text[], $2::text[])";
-    sqlx::query(query).bind(indexed.0).bind(indexed.1).bind(unindexed.0).bind(unindexed.1).execute(connection).await?;
-    Ok(())
+    let old = Part::new("DELETE FROM lookups WHERE (key, subject) IN (SELECT * FROM unnest($1, $2))");
+    let new = Part::new("INSERT INTO lookups SELECT * FROM unnest($1, $2)");
+    Ok(vec![old.bind(unindexed.0)?.bind(unindexed.1)?, new.bind(indexed.0)?.bind(indexed.1)?])
 }

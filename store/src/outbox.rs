@@ -7,10 +7,10 @@ use docket_domain::{
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
 use serde::Deserialize;
-use sqlx::{PgConnection, PgExecutor, PgPool, Row, types::Json};
+use sqlx::{PgExecutor, PgPool, Row, types::Json};
 use uuid::Uuid;
 
-use crate::{Listing, Session, StoreError, bounded, now};
+use crate::{Listing, Session, StoreError, bounded, now, statement::Part};
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Delivery {
@@ -31,44 +31,40 @@ pub struct Delivery {
 }
 
 /// Each order comes with the position of its outcome's first event.
-pub(crate) async fn write(
-    connection: &mut PgConnection,
-    outgoing: &[(i64, Outgoing)],
-    now: Timestamp,
-) -> Result<(), StoreError> {
-    let (mut rows, mut positions) = (vec![], vec![]);
+pub(crate) fn parts(outgoing: &[(i64, Outgoing)], now: Timestamp) -> Result<Vec<Part<'static>>, StoreError> {
+    let (mut rows, mut retried, mut parts) = (vec![], vec![], vec![]);
     for (first, order) in outgoing {
         match order {
             Outgoing::Send { effect, routing, follows } => {
-                positions.push(follows.map(|index| first + index as i64));
-                rows.push((routing, Json(effect)));
+                rows.push((routing, Json(effect), follows.map(|index| first + index as i64)));
             }
-            Outgoing::RetryNow(Routing { ordering_key, destination, .. }) => {
-                let query =
-                    sqlx::query("UPDATE outbox SET next_attempt_at = $3 WHERE thread = $1 AND destination = $2");
-                query.bind(ordering_key).bind(destination.0).bind(now.to_sqlx()).execute(&mut *connection).await?;
-            }
+            Outgoing::RetryNow(routing) => retried.push(routing),
         }
     }
-    if !rows.is_empty() {
-        let query =
-            "INSERT INTO outbox (destination, thread, effect, queue, pattern, next_attempt_at, created_at, follows)
-                     SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::jsonb[]), unnest($4::text[]),
-                            unnest($5::text[]), unnest($6::timestamptz[]), $7, unnest($8::bigint[])";
-        let texts = |text: fn(&Routing) -> &str| rows.iter().map(|(routing, _)| text(routing)).collect::<Vec<_>>();
-        sqlx::query(query)
-            .bind(texts(|routing| routing.destination.0))
-            .bind(texts(|routing| &routing.ordering_key))
-            .bind(rows.iter().map(|(_, effect)| *effect).collect::<Vec<_>>())
-            .bind(texts(|routing| routing.partition.as_ref().map_or("", |(queue, _)| queue)))
-            .bind(texts(|routing| routing.partition.as_ref().map_or("", |(_, pattern)| pattern)))
-            .bind(rows.iter().map(|(routing, _)| routing.not_before.unwrap_or(now).to_sqlx()).collect::<Vec<_>>())
-            .bind(now.to_sqlx())
-            .bind(positions)
-            .execute(connection)
-            .await?;
+    if !retried.is_empty() {
+        let update =
+            "UPDATE outbox SET next_attempt_at = $3 WHERE (thread, destination) IN (SELECT * FROM unnest($1, $2))";
+        let update = Part::new(update)
+            .bind_all(retried.iter().map(|routing| &*routing.ordering_key))?
+            .bind_all(retried.iter().map(|routing| routing.destination.0))?;
+        parts.push(update.bind(now.to_sqlx())?);
     }
-    Ok(())
+    if !rows.is_empty() {
+        let insert =
+            "INSERT INTO outbox (destination, thread, effect, queue, pattern, next_attempt_at, created_at, follows)
+             SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), $7, unnest($8)";
+        let texts = |text: fn(&Routing) -> &str| rows.iter().map(move |(routing, ..)| text(routing));
+        let insert = Part::new(insert)
+            .bind_all(texts(|routing| routing.destination.0))?
+            .bind_all(texts(|routing| &routing.ordering_key))?
+            .bind_all(rows.iter().map(|(_, effect, _)| *effect))?
+            .bind_all(texts(|routing| routing.partition.as_ref().map_or("", |(queue, _)| queue)))?
+            .bind_all(texts(|routing| routing.partition.as_ref().map_or("", |(_, pattern)| pattern)))?
+            .bind_all(rows.iter().map(|(routing, ..)| routing.not_before.unwrap_or(now).to_sqlx()))?
+            .bind(now.to_sqlx())?;
+        parts.push(insert.bind_all(rows.iter().map(|(.., follows)| *follows))?);
+    }
+    Ok(parts)
 }
 
 /// Deletes delivered rows, and returns the numbers of those that were still there.

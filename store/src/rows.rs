@@ -1,12 +1,12 @@
 //! A read model's rows, ready to be sent with one statement.
 
 use serde::Serialize;
-use sqlx::{
-    Arguments, Encode, PgConnection, Postgres, Type,
-    postgres::{PgArguments, PgHasArrayType},
-};
+use sqlx::{Encode, PgConnection, Postgres, Type, postgres::PgHasArrayType};
 
-use crate::StoreError;
+use crate::{
+    StoreError,
+    statement::{Encoded, Part, Statement, arguments},
+};
 
 /// Rows for one table, whose key is `id`.
 pub struct Rows {
@@ -15,7 +15,7 @@ pub struct Rows {
     columns: Vec<String>,
     /// An array for each column, or else all rows in one JSON text.
     is_by_column: bool,
-    arguments: PgArguments,
+    values: Vec<Encoded>,
 }
 
 /// Rows that are given column by column, which costs PostgreSQL and Docket far less than JSON.
@@ -26,8 +26,7 @@ pub struct Columns<'r, T> {
 
 impl<'r, T> Columns<'r, T> {
     pub fn new(table: &'static str, rows: &'r [T]) -> Self {
-        let built =
-            Rows { table, count: rows.len(), columns: vec![], is_by_column: true, arguments: Default::default() };
+        let built = Rows { table, count: rows.len(), columns: vec![], is_by_column: true, values: vec![] };
         Self { rows, built: Ok(built) }
     }
 
@@ -37,7 +36,7 @@ impl<'r, T> Columns<'r, T> {
     {
         let add = |mut built: Rows| {
             built.columns.push(column.into());
-            built.arguments.add(Vec::from_iter(self.rows.iter().map(value))).map_err(sqlx::Error::Encode)?;
+            built.values.push(Encoded::new(Vec::from_iter(self.rows.iter().map(value)))?);
             Ok(built)
         };
         Self { rows: self.rows, built: self.built.and_then(add) }
@@ -51,10 +50,10 @@ impl<'r, T> Columns<'r, T> {
 impl Rows {
     /// Their fields are named like the table's columns.
     pub fn of(table: &'static str, rows: Vec<impl Serialize>) -> Result<Self, StoreError> {
-        let (first, mut arguments) = (serde_json::to_value(rows.first())?, PgArguments::default());
+        let first = serde_json::to_value(rows.first())?;
         let columns = first.as_object().into_iter().flat_map(|row| row.keys().cloned()).collect();
-        arguments.add(serde_json::to_string(&rows)?).map_err(sqlx::Error::Encode)?;
-        Ok(Self { table, count: rows.len(), columns, is_by_column: false, arguments })
+        let values = vec![Encoded::new(serde_json::to_string(&rows)?)?];
+        Ok(Self { table, count: rows.len(), columns, is_by_column: false, values })
     }
 
     /// A query for the rows, as `table` would have them.
@@ -69,23 +68,26 @@ impl Rows {
 
     /// Adds the rows or replaces them; `position` keeps its first value. `prefix` is put before the table's name.
     pub async fn write(&self, connection: &mut PgConnection, prefix: &str) -> Result<(), StoreError> {
-        let changing = self.columns.iter().filter(|column| !["id", "position"].contains(&column.as_str()));
-        let updates = Vec::from_iter(changing.map(|column| format!("{column} = excluded.{column}"))).join(", ");
-        self.insert_with(connection, prefix, &format!("ON CONFLICT (id) DO UPDATE SET {updates}")).await
+        Statement::new(self.upsert(prefix).as_slice())?.execute(connection).await
     }
 
     /// The same, twice as fast, for rows that are known to be new.
     pub async fn insert(&self, connection: &mut PgConnection, prefix: &str) -> Result<(), StoreError> {
-        self.insert_with(connection, prefix, "").await
+        Statement::new(self.part(prefix, "").as_slice())?.execute(connection).await
     }
 
-    async fn insert_with(&self, connection: &mut PgConnection, prefix: &str, ending: &str) -> Result<(), StoreError> {
-        if self.count > 0 {
+    pub(crate) fn upsert(&self, prefix: &str) -> Option<Part<'_>> {
+        let changing = self.columns.iter().filter(|column| !["id", "position"].contains(&column.as_str()));
+        let updates = Vec::from_iter(changing.map(|column| format!("{column} = excluded.{column}"))).join(", ");
+        self.part(prefix, &format!("ON CONFLICT (id) DO UPDATE SET {updates}"))
+    }
+
+    fn part(&self, prefix: &str, ending: &str) -> Option<Part<'_>> {
+        (self.count > 0).then(|| {
             let table = format!("{prefix}{}", self.table);
-            let query = format!("INSERT INTO {table} ({}) {} {ending}", self.columns.join(", "), self.given(&table));
-            sqlx::query_with(&query, self.arguments.clone()).execute(connection).await?;
-        }
-        Ok(())
+            let insert = format!("INSERT INTO {table} ({}) {} {ending}", self.columns.join(", "), self.given(&table));
+            Part::with(insert, &self.values)
+        })
     }
 
     /// The ids of the rows that the table does not have just so, each with whether it has them at all.
@@ -103,6 +105,6 @@ impl Rows {
             of("given"),
             of("stored")
         );
-        Ok(sqlx::query_as_with(&query, self.arguments.clone()).fetch_all(connection).await?)
+        Ok(sqlx::query_as_with(&query, arguments(self.values.iter())?).fetch_all(connection).await?)
     }
 }

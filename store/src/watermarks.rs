@@ -5,9 +5,9 @@ use std::{collections::HashMap, sync::Arc};
 use docket_domain::kernel::{Lane, Watermarks};
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
-use sqlx::{PgConnection, PgExecutor};
+use sqlx::PgExecutor;
 
-use crate::StoreError;
+use crate::{StoreError, statement::Part};
 
 /// The queues that could answer each lane's deadlines.
 #[derive(Clone, Debug, Default)]
@@ -56,16 +56,15 @@ impl QueueWatermarks {
         self.moved.get(queue).or_else(|| self.stored.get(queue)).copied()
     }
 
-    pub async fn write(&self, connection: &mut PgConnection) -> Result<(), StoreError> {
+    pub fn parts(&self) -> Result<Option<Part<'static>>, StoreError> {
         if self.moved.is_empty() {
-            return Ok(());
+            return Ok(None);
         }
         let (queues, times): (Vec<_>, Vec<_>) =
             self.moved.iter().map(|(queue, time)| (&**queue, time.to_sqlx())).unzip();
-        let query = "INSERT INTO watermarks SELECT * FROM unnest($1::text[], $2::timestamptz[])
-                     ON CONFLICT (queue) DO UPDATE SET read_until = excluded.read_until";
-        sqlx::query(query).bind(queues).bind(times).execute(connection).await?;
-        Ok(())
+        let upsert = "INSERT INTO watermarks SELECT * FROM unnest($1, $2)
+                      ON CONFLICT (queue) DO UPDATE SET read_until = excluded.read_until";
+        Ok(Some(Part::new(upsert).bind(queues)?.bind(times)?))
     }
 }
 

@@ -15,6 +15,7 @@ use crate::{
     hosts::INSTANCES,
     inbox::{self, Compressor, Mark},
     log::{Appended, Head},
+    statement::Statement,
     tasks, upgrade,
 };
 
@@ -110,8 +111,8 @@ pub async fn restore(database: &Database, export: impl BufRead, meter: &Meter) -
 
 impl Batch {
     async fn write(self, connection: &mut PgConnection, head: &Head) -> Result<(), StoreError> {
-        self.events.write(connection, head).await?;
-        inbox::write(connection, &self.messages).await?;
+        let parts = Vec::from_iter(self.events.parts(head)?.into_iter().chain(inbox::parts(&self.messages)?));
+        Statement::new(&parts)?.execute(connection).await?;
         for (insert, rows) in std::iter::zip(INSERTS, self.rows).filter(|(_, rows)| !rows.is_empty()) {
             sqlx::query(insert).bind(serde_json::to_string(&rows)?).execute(&mut *connection).await?;
         }

@@ -20,7 +20,7 @@ pub(crate) use self::{
     compressing::Compressor,
     frame::{Decompressor, Frame},
 };
-use crate::{Database, StoreError};
+use crate::{Database, StoreError, statement::Part};
 
 /// What the broker delivered.
 #[derive(Clone, Debug)]
@@ -85,22 +85,19 @@ impl Mark {
     }
 }
 
-pub(crate) async fn write(connection: &mut PgConnection, marks: &[Mark]) -> Result<(), StoreError> {
+pub(crate) fn parts(marks: &[Mark]) -> Result<Option<Part<'static>>, StoreError> {
     if marks.is_empty() {
-        return Ok(());
+        return Ok(None);
     }
-    let query = "INSERT INTO inbox (id, possible_repeat, received_at, dictionary, frame)
-        SELECT unnest($1::uuid[]), unnest($2::boolean[]), unnest($3::timestamptz[]), unnest($4::integer[]),
-               unnest($5::bytea[])";
-    sqlx::query(query)
-        .bind(Vec::from_iter(marks.iter().map(|mark| mark.id)))
-        .bind(Vec::from_iter(marks.iter().map(|mark| mark.possible_repeat)))
-        .bind(Vec::from_iter(marks.iter().map(|mark| mark.received_at.to_sqlx())))
-        .bind(Vec::from_iter(marks.iter().map(|mark| mark.frame.dictionary)))
-        .bind(Vec::from_iter(marks.iter().map(|mark| &*mark.frame.bytes)))
-        .execute(connection)
-        .await?;
-    Ok(())
+    let insert = "INSERT INTO inbox (id, possible_repeat, received_at, dictionary, frame)
+                  SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5)";
+    let insert = Part::new(insert)
+        .bind_all(marks.iter().map(|mark| mark.id))?
+        .bind_all(marks.iter().map(|mark| mark.possible_repeat))?
+        .bind_all(marks.iter().map(|mark| mark.received_at.to_sqlx()))?
+        .bind_all(marks.iter().map(|mark| mark.frame.dictionary))?
+        .bind_all(marks.iter().map(|mark| &*mark.frame.bytes))?;
+    Ok(Some(insert))
 }
 
 /// What `take` makes of each message with one of these ids. Only one is in memory at a time.

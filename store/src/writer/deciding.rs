@@ -27,6 +27,7 @@ use crate::{
     history,
     inbox::{self, Compressor, Mark},
     log::Head,
+    statement::Statement,
     tasks::{self, NewTask},
     watermarks::QueueWatermarks,
 };
@@ -40,6 +41,12 @@ const YIELD_EVERY: usize = 8;
 
 /// The outer error ends the batch; the inner one is the entry's result.
 type Taken = Result<Result<Reply, Rejection>, StoreError>;
+
+pub(super) struct Decided {
+    pub results: Results,
+    pub writes: Writes,
+    pub statement: Statement,
+}
 
 pub(super) struct BatchDecider<'a> {
     connection: &'a mut PgConnection,
@@ -89,11 +96,7 @@ impl<'a> BatchDecider<'a> {
     }
 
     /// `open_rows` are those of the entries' rows that nobody has completed before.
-    pub async fn decide_all(
-        mut self,
-        entries: &[Entry],
-        open_rows: BTreeSet<Row>,
-    ) -> Result<(Results, Writes), StoreError> {
+    pub async fn decide_all(mut self, entries: &[Entry], open_rows: BTreeSet<Row>) -> Result<Decided, StoreError> {
         let ids = entries.iter().filter_map(Entry::message).map(|message| message.id);
         self.handled.extend(inbox::already_handled(self.connection, ids.collect()).await?);
         self.open_rows = open_rows;
@@ -125,7 +128,7 @@ impl<'a> BatchDecider<'a> {
                 self.take_command(&result).await?.ok();
             }
         }
-        Ok((results, self.finish()?))
+        self.finish(results)
     }
 
     async fn take_command(&mut self, entry: &CommandEntry) -> Taken {
@@ -238,13 +241,13 @@ impl<'a> BatchDecider<'a> {
         Ok(())
     }
 
-    fn finish(self) -> Result<Writes, StoreError> {
+    fn finish(self, results: Results) -> Result<Decided, StoreError> {
         let (mut writes, cache) = (self.writes, self.cache);
         (writes.changes, writes.head.next_own_id) = (cache.end_batch(), cache.next_own_id);
         let events = writes.appended.events.iter();
         let progress = events
             .filter_map(|(position, new)| Some((*position, &new.event, &new.subject, cache.state(&new.subject)?)));
-        writes.rows = self.shared.projections.rows(&Progress(progress.collect()))?;
+        let rows = self.shared.projections.rows(&Progress(progress.collect()))?;
         // Like any import, a retried letter of an archive ends by waking every subject.
         if self.has_retried_import {
             writes.tasks.insert(0, tasks::wake_all(Cause::Deadline)?);
@@ -253,6 +256,9 @@ impl<'a> BatchDecider<'a> {
             cache.add_text(&new.subject, history::excess_bytes(link.payload.len()));
         }
         cache.trim(CACHED_EVENTS);
-        Ok(writes)
+        let statement = writes.statement(&rows)?;
+        // Freed now, rather than between two commits.
+        writes.events = std::mem::take(&mut writes.appended).events.len() as u64;
+        Ok(Decided { results, writes, statement })
     }
 }

@@ -14,13 +14,13 @@ use std::{
 
 use docket_domain::{FEATURES, kernel::StateCache};
 use jiff::Timestamp;
-use sqlx::{Connection, Executor, PgConnection};
+use sqlx::{Connection, PgConnection};
 use tokio::sync::watch;
 
 use super::{
     Entry,
-    deciding::BatchDecider,
-    entry::{Results, Row},
+    deciding::{BatchDecider, Decided},
+    entry::Row,
     queue::{Batch, Queue},
     shared::Shared,
     writes::Writes,
@@ -55,8 +55,7 @@ struct DecidedAhead {
     batch: u64,
     /// What it has assumed to be there.
     open_rows: BTreeSet<Row>,
-    results: Results,
-    writes: Writes,
+    decided: Decided,
 }
 
 /// A connection that is not in use, and since when.
@@ -141,15 +140,14 @@ impl Writer {
                 None => Cache::new(Compressor::new(&mut connection).await?),
             };
             cache.compressor.keep_up(&mut connection).await?;
-            connection.execute("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
-            let head = Head::lock(&mut connection).await?;
+            let head = Head::begin(&mut connection).await?;
             let is_alone = head.hash == cache.head.hash;
             let open_rows = Row::claim(&mut connection, Entry::rows_completed_by(entries)).await?;
             let is_as_assumed =
                 |ahead: &DecidedAhead| ahead.batch == batch.number && !batch.is_changed && ahead.open_rows == open_rows;
             if let Some(ahead) = cache.settle(&mut connection, &head, is_as_assumed).await? {
                 self.shared.metrics.batches_decided_ahead.inc();
-                return Ok((cache, ahead.results, ahead.writes, is_alone));
+                return Ok((cache, ahead.decided, is_alone));
             }
             let decider = BatchDecider::new(
                 &mut connection,
@@ -159,16 +157,16 @@ impl Writer {
                 self.serving_since,
             )
             .await?;
-            let (results, writes) = decider.decide_all(entries, open_rows).await?;
-            Ok((cache, results, writes, is_alone))
+            let decided = decider.decide_all(entries, open_rows).await?;
+            Ok((cache, decided, is_alone))
         };
-        let (mut cache, results, writes, is_alone) = within(COMMIT_TIMEOUT, decide).await?;
+        let (mut cache, Decided { results, writes, statement }, is_alone) = within(COMMIT_TIMEOUT, decide).await?;
 
         // In a task of its own, so that deciding ahead does not hold it up.
         let writes = Arc::new(writes);
         let (shared, written) = (self.shared.clone(), writes.clone());
         let writing = tokio::spawn(within(COMMIT_TIMEOUT, async move {
-            written.commit(&mut connection, &shared).await?;
+            written.commit(statement, &mut connection, &shared).await?;
             shared.metrics.commit_seconds.observe(started.elapsed().as_secs_f64());
             Ok(connection)
         }));
@@ -207,9 +205,9 @@ impl Writer {
             .await?;
             decider.follow(earlier);
             let open_rows = Entry::rows_completed_by(&next.entries);
-            let (results, writes) = decider.decide_all(&next.entries, open_rows.clone()).await?;
+            let decided = decider.decide_all(&next.entries, open_rows.clone()).await?;
             self.reader = Some(Idle(reader, Instant::now()));
-            Ok(DecidedAhead { batch: next.number, open_rows, results, writes })
+            Ok(DecidedAhead { batch: next.number, open_rows, decided })
         };
         match within(COMMIT_TIMEOUT, decide).await {
             Ok(ahead) => cache.ahead = Some(ahead),
@@ -263,7 +261,7 @@ impl Cache {
         let is_unmoved = head.hash == self.head.hash;
         match self.ahead.take() {
             Some(ahead) if is_unmoved && is_as_assumed(&ahead) => return Ok(Some(ahead)),
-            Some(ahead) => self.states.undo_batch(&ahead.writes.changes),
+            Some(ahead) => self.states.undo_batch(&ahead.decided.writes.changes),
             None => {}
         }
         match head.position - self.head.position {

@@ -1,5 +1,5 @@
-//! What a batch has led to. It is written with one statement for each table, and all in one transaction, so an event is
-//! never stored without its inbox mark, rows, deadlines, tasks and outgoing messages.
+//! What a batch has led to. It is written in one transaction, and mostly with one statement, so an event is never stored
+//! without its inbox mark, rows, deadlines, tasks and outgoing messages.
 
 use std::sync::Arc;
 
@@ -17,6 +17,7 @@ use crate::{
     inbox::{self, Mark},
     log::{Appended, Head},
     lookups, outbox,
+    statement::Statement,
     tasks::{self, NewTask},
     watermarks::QueueWatermarks,
 };
@@ -33,9 +34,9 @@ pub(super) struct Writes {
     /// Each with the position of its outcome's first event.
     pub outgoing: Vec<(i64, Outgoing)>,
     pub changes: Vec<IndexChange>,
-    pub rows: Vec<Rows>,
     pub tasks: Vec<NewTask>,
     pub finished_tasks: Vec<i64>,
+    pub events: u64,
     pub duplicates: u64,
 }
 
@@ -50,26 +51,35 @@ impl Writes {
             retried: vec![],
             outgoing: vec![],
             changes: vec![],
-            rows: vec![],
             tasks: vec![],
             finished_tasks: vec![],
+            events: 0,
             duplicates: 0,
         }
     }
 
-    /// In a transaction that holds the head lock.
-    pub async fn commit(&self, connection: &mut PgConnection, shared: &Shared) -> Result<(), StoreError> {
-        self.appended.write(connection, &self.head).await?;
-        inbox::write(connection, &self.inbox).await?;
+    /// For all but dead letters and tasks, whose writes depend on their order.
+    pub fn statement(&self, rows: &[Rows]) -> Result<Statement, StoreError> {
+        let mut parts = self.appended.parts(&self.head)?;
+        parts.extend(inbox::parts(&self.inbox)?);
+        parts.extend(deadlines::parts(&self.changes)?);
+        parts.extend(lookups::parts(&self.changes)?);
+        parts.extend(outbox::parts(&self.outgoing, self.head.recorded_at)?);
+        parts.extend(self.watermarks.parts()?);
+        parts.extend(rows.iter().filter_map(|rows| rows.upsert("")));
+        Statement::new(&parts)
+    }
+
+    /// In a transaction that holds the head lock. `statement` is [`Self::statement`].
+    pub async fn commit(
+        &self,
+        statement: Statement,
+        connection: &mut PgConnection,
+        shared: &Shared,
+    ) -> Result<(), StoreError> {
+        statement.execute(connection).await?;
         dead_letters::write(connection, &self.dead_letters).await?;
         dead_letters::close(&mut *connection, DeadLetterStatus::Retried, &self.retried).await?;
-        deadlines::write(connection, &self.changes).await?;
-        lookups::write(connection, &self.changes).await?;
-        outbox::write(connection, &self.outgoing, self.head.recorded_at).await?;
-        self.watermarks.write(connection).await?;
-        for rows in &self.rows {
-            rows.write(connection, "").await?;
-        }
         tasks::write(connection, &self.finished_tasks, &self.tasks).await?;
         connection.execute("COMMIT").await?;
         self.report(shared);
@@ -93,7 +103,7 @@ impl Writes {
             );
         }
         shared.health.committed();
-        shared.metrics.events.inc_by(self.appended.events.len() as u64);
+        shared.metrics.events.inc_by(self.events);
         shared.metrics.messages.inc_by(self.inbox.len() as u64);
         shared.metrics.duplicates.inc_by(self.duplicates);
         if !self.outgoing.is_empty() {
