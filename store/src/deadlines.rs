@@ -13,6 +13,9 @@ use sqlx::{PgPool, types::Json};
 
 use crate::{StoreError, statement::Part};
 
+/// Few subjects have more that are due at once.
+const USUAL_DEADLINES: i64 = 4;
+
 /// A deadline as it was stored, perhaps by an earlier Docket.
 #[derive(Clone, Debug, Deserialize)]
 pub struct StoredDeadline {
@@ -58,8 +61,8 @@ pub(crate) fn parts(changes: &[IndexChange]) -> Result<Vec<Part<'static>>, Store
     Ok(vec![old.bind_all(changed.iter().map(|(subject, _)| &**subject))?, new])
 }
 
-/// The subjects with a deadline that the clock and the watermarks have both passed, each with its earliest. At most
-/// `limit` deadlines of each kind are looked at. The flag says that there may be more.
+/// The subjects with a deadline that the clock and the watermarks have both passed, each with its earliest, and at most
+/// `limit` of them. The flag says that there may be more.
 pub async fn due(
     pool: &PgPool,
     watermarks: &dyn Watermarks,
@@ -73,11 +76,15 @@ pub async fn due(
     let kinds = FEATURES.catalog.deadline_kinds().iter();
     let (kinds, times): (Vec<_>, Vec<_>) =
         kinds.map(|kind| (kind.name, watermarks.of(kind.lane).min(now).to_sqlx())).unzip();
-    let mut due: Vec<(String, jiff_sqlx::Timestamp)> =
-        sqlx::query_as(query).bind(kinds).bind(times).bind(limit).fetch_all(pool).await?;
+    let mut due: Vec<(String, jiff_sqlx::Timestamp)> = sqlx::query_as(query)
+        .bind(kinds)
+        .bind(times)
+        .bind(limit.saturating_mul(USUAL_DEADLINES))
+        .fetch_all(pool)
+        .await?;
     let (may_be_more, mut seen) = (due.len() as i64 >= limit, HashSet::new());
     due.retain(|(subject, _)| seen.insert(subject.clone()));
-    let due = due.into_iter().map(|(subject, due_at)| Ok((subject.parse()?, due_at.to_jiff())));
+    let due = due.into_iter().take(limit as usize).map(|(subject, due_at)| Ok((subject.parse()?, due_at.to_jiff())));
     Ok((due.collect::<Result<_, StoreError>>()?, may_be_more))
 }
 
