@@ -32,7 +32,7 @@ use crate::workload::{MESSAGES_PER_ITEM, QUEUE, Workload};
 
 const WORKERS: usize = 16;
 /// The same as Docket's.
-const PREFETCH: u16 = 1024;
+const PREFETCH: u16 = 2000;
 const TABLES: &str = "
     CREATE TABLE events (
         aggregate_type text NOT NULL, aggregate_id text NOT NULL, sequence bigint NOT NULL,

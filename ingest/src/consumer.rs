@@ -23,8 +23,8 @@ use crate::{
 };
 use docket_broker::{Broker, BrokerError, inspect};
 
-/// Enough for one batch to be decoded while the one before it commits.
-const PREFETCH: u16 = 1024;
+/// Enough for batches to be written, decided, decoded and on their way, all at once.
+const PREFETCH: u16 = 2000;
 const CHUNK: usize = 64;
 const UNRESPONSIVE_AFTER: Duration = Duration::from_secs(5);
 pub(crate) const RECONNECT_PAUSE: Duration = Duration::from_millis(500);

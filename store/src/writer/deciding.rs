@@ -35,9 +35,8 @@ use crate::{
 /// The cache holds subjects worth about this many events.
 const CACHED_EVENTS: i64 = 120_000;
 
-/// While this thread decides, the runtime may have none that watches the sockets, so the batch that is being written
-/// would wait between its statements.
-const YIELD_EVERY: usize = 8;
+/// The batch that is being written is answered by the same task, so its senders need not wait for all of this one.
+const YIELD_EVERY: usize = 16;
 
 /// The outer error ends the batch; the inner one is the entry's result.
 type Taken = Result<Result<Reply, Rejection>, StoreError>;
