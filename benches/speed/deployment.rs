@@ -217,6 +217,8 @@ impl<'l> Deployment<'l> {
         until(async || Ok(self.number("SELECT count(*) FROM outbox").await? == 0)).await?;
         let read = format!("SELECT count(*) FROM watermarks WHERE queue = '{QUEUE}' AND read_until > '{}'", now());
         until(async || Ok(self.number(&read).await? == 1)).await?;
+        let due = "SELECT count(*) FROM (SELECT FROM deadlines WHERE kind IN ('Exception', 'Ticket') AND due_at < now() UNION ALL SELECT FROM outbox LIMIT 1) AS due";
+        until(async || Ok(self.number(due).await? == 0)).await?;
         server.stop().await
     }
 
@@ -264,8 +266,6 @@ impl<'l> Deployment<'l> {
     /// Lets it deliver what history has left in the outbox, and lets PostgreSQL catch up as it would overnight.
     pub async fn settle(&self) -> anyhow::Result<()> {
         let server = self.serve().await?;
-        let due = "SELECT count(*) FROM (SELECT FROM deadlines WHERE due_at < now() LIMIT 1) AS due";
-        until(async || Ok(self.number(due).await? == 0)).await?;
         let unsummed = "SELECT position - (SELECT coalesce(max(block), 0) FROM event_counts) FROM log_head";
         until(async || Ok(self.number(unsummed).await? < 10_000)).await?;
         self.stop_when_idle(server).await?;
