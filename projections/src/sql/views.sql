@@ -22,7 +22,7 @@ CREATE OR REPLACE VIEW time_to_solve AS
 SELECT type, count(*) AS solved,
        round(percentile_cont(0.5) WITHIN GROUP (ORDER BY minutes)) AS median_minutes,
        round(percentile_cont(0.9) WITHIN GROUP (ORDER BY minutes)) AS p90_minutes
-FROM exceptions, LATERAL (SELECT extract(epoch FROM solved_at - due_at) / 60 AS minutes) AS open_for
+FROM exceptions, LATERAL (SELECT date_part('epoch', solved_at - due_at) / 60 AS minutes) AS open_for
 WHERE stands AND NOT open
 GROUP BY type
 ORDER BY median_minutes DESC, type;
@@ -33,14 +33,15 @@ SELECT provider, coalesce(work_items, 0) AS work_items, coalesce(completed, 0) A
        coalesce(raised, 0) AS exceptions, coalesce(still_open, 0) AS still_open,
        round(100.0 * coalesce(raised, 0) / work_items) AS exceptions_per_100_items, median_minutes_to_solve
 FROM (
-    SELECT provider, count(*) AS work_items, count(*) FILTER (WHERE completed) AS completed
+    -- A view that is replaced must keep its columns' collations.
+    SELECT provider COLLATE "default", count(*) AS work_items, count(*) FILTER (WHERE completed) AS completed
     FROM work_items
     WHERE provider IS NOT NULL
-    GROUP BY 1
+    GROUP BY work_items.provider
 ) AS items
 FULL JOIN (
     SELECT provider_when_due AS provider, count(*) AS raised, count(*) FILTER (WHERE open) AS still_open,
-           round(percentile_cont(0.5) WITHIN GROUP (ORDER BY extract(epoch FROM solved_at - due_at) / 60))
+           round(percentile_cont(0.5) WITHIN GROUP (ORDER BY date_part('epoch', solved_at - due_at) / 60))
                AS median_minutes_to_solve
     FROM exceptions
     WHERE stands
@@ -56,7 +57,7 @@ SELECT rule, count(*) AS finished,
        count(*) FILTER (WHERE status = 'Expired') AS expired,
        round(percentile_cont(0.5) WITHIN GROUP (ORDER BY minutes)) AS median_minutes,
        round(percentile_cont(0.9) WITHIN GROUP (ORDER BY minutes)) AS p90_minutes
-FROM articles, LATERAL (SELECT extract(epoch FROM finished_at - submitted_at) / 60 AS minutes) AS took
+FROM articles, LATERAL (SELECT date_part('epoch', finished_at - submitted_at) / 60 AS minutes) AS took
 WHERE status IN ('Authorized', 'Denied', 'Expired') AND NOT imported
 GROUP BY 1
 ORDER BY median_minutes DESC, 1;
@@ -73,6 +74,6 @@ FROM (
     UNION ALL
     SELECT planned_role, true, escalated_at - first_activated_at FROM steps WHERE escalated_at IS NOT NULL
 ) AS periods (role, timed_out, length),
-     LATERAL (SELECT extract(epoch FROM length) / 60 AS minutes) AS took
+     LATERAL (SELECT date_part('epoch', length) / 60 AS minutes) AS took
 GROUP BY 1
 ORDER BY median_minutes DESC, 1;
