@@ -110,7 +110,7 @@ impl Service {
         background.spawn(health::watch(store.clone(), readiness.clone()));
         background.spawn(worker::run(store.clone(), leases.want("deadlines")));
         let housekeeping = leases.want("housekeeping");
-        background.spawn(event_counts::run(store.clone(), housekeeping.clone()));
+        background.spawn(event_counts::run(database.clone(), housekeeping.clone()));
         background.spawn(housekeeping::run(store.clone(), housekeeping));
         background.spawn(leases.run(database, readiness.clone()));
 

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
 use sqlx::PgPool;
 
-use crate::{Lease, Store, StoreError, cause::Actor};
+use crate::{Database, Lease, StoreError, cause::Actor};
 
 const BLOCK: i64 = 8192;
 const PAUSE: Duration = Duration::from_secs(1);
@@ -67,10 +67,10 @@ impl EventSelection {
 }
 
 /// Works on whichever instance holds the lease.
-pub async fn run(store: Store, mut lease: Lease) {
+pub async fn run(database: Database, mut lease: Lease) {
     loop {
         lease.acquired().await;
-        match sqlx::query(include_str!("sql/count_next_block.sql")).bind(BLOCK).execute(store.pool()).await {
+        match sqlx::query(include_str!("sql/count_next_block.sql")).bind(BLOCK).execute(database.pool()).await {
             Ok(added) if added.rows_affected() > 0 => continue,
             Ok(_) => {}
             Err(error) => tracing::debug!("the log's counts wait for the database: {error}"),

@@ -3,6 +3,7 @@
 mod compressing;
 mod frame;
 mod masking;
+mod original;
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -16,23 +17,12 @@ use jiff_sqlx::ToSqlx;
 use sqlx::{PgConnection, Row};
 use uuid::Uuid;
 
+pub use self::original::Original;
 pub(crate) use self::{
     compressing::Compressor,
     frame::{Decompressor, Frame},
 };
 use crate::{Database, StoreError, statement::Part};
-
-/// What the broker delivered.
-#[derive(Clone, Debug)]
-pub struct Original {
-    pub queue: Arc<str>,
-    pub exchange: Text,
-    pub routing_key: Text,
-    /// The AMQP properties, as JSON.
-    pub properties: String,
-    pub body: Vec<u8>,
-    pub received_at: Timestamp,
-}
 
 #[derive(Clone, Debug)]
 pub struct Inbound {
