@@ -30,6 +30,11 @@ impl<'a> Progress<'a> {
         Self(std::iter::zip(histories, subject_states).flat_map(each).collect())
     }
 
+    /// Those of one aggregate type, each with its position and its aggregate's key.
+    pub fn events<A: Decider>(&self) -> impl Iterator<Item = (i64, &'a A::Key, &'a A::Event)> {
+        self.0.iter().filter_map(|(position, event, ..)| event.of::<A>().map(|(key, event)| (*position, key, event)))
+    }
+
     /// The aggregates of one type that the events changed, each once.
     pub fn changed<A: Decider>(&self) -> Vec<Changed<'a, A>> {
         self.changed_by(|_, _| true)

@@ -26,7 +26,7 @@ use crate::ReadModel;
 pub(crate) const READ_MODEL: ReadModel = ReadModel {
     name: "exceptions",
     version: 4,
-    tables: &["exceptions", "exception_trigrams"],
+    tables: &["exceptions", "exception_trigrams", "exception_status_changes"],
     definition: include_str!("../sql/exceptions.sql"),
     indexes: "CREATE INDEX {exception_trigrams}_all ON {exception_trigrams} USING gin (trigrams) WITH (gin_pending_list_limit = 256);",
     project: Some(rows::rows),
@@ -138,22 +138,12 @@ pub fn raised_by(
     if filter != ExceptionFilter::default() || !matches!(order, ExceptionOrder::Oldest | ExceptionOrder::Newest) {
         return None;
     }
-    macro_rules! last_move {
-        ($test:literal) => {
-            concat!(
-                "(SELECT event_type FROM events WHERE aggregate_type = 'TicketException' AND aggregate_id = exceptions.id
-                    AND event_type IN ('ExceptionRaised', 'ExceptionSolved', 'ExceptionReopened') AND recorded_at <= $?
-                  ORDER BY sequence DESC LIMIT 1)",
-                $test
-            )
-        };
-    }
     let listing = list(ExceptionFilter { work_item_id, kind, ..filter }, order)
         .filter("position < (SELECT first_recorded($? + interval '1 microsecond'))", Some(as_of));
     Some(match open {
         None => listing,
-        Some(true) => listing.filter(last_move!("<> 'ExceptionSolved'"), Some(as_of)),
-        Some(false) => listing.filter(last_move!("= 'ExceptionSolved'"), Some(as_of)),
+        Some(true) => listing.filter(concat!("NOT ", include_str!("../sql/was_solved.sql")), Some(as_of)),
+        Some(false) => listing.filter(include_str!("../sql/was_solved.sql"), Some(as_of)),
     })
 }
 

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use docket_domain::{
     ArticleId, ExceptionType, FacilityId, PersonId, ProviderId, Text, WorkItemId,
-    exceptions::{ExceptionId, Note, Solution, Ticket, TicketException, TicketId},
+    exceptions::{ExceptionEvent, ExceptionId, Note, Solution, Ticket, TicketException, TicketId},
     kernel::{Dormancy, SubjectState},
     work_items::{Priority, WorkItem},
 };
@@ -137,6 +137,22 @@ impl<'a> Row<'a> {
     }
 }
 
+#[derive(Serialize)]
+struct StatusChangeRow<'a> {
+    id: i64,
+    exception_id: &'a ExceptionId,
+    solved: bool,
+}
+
+fn status_changes(progress: &Progress<'_>) -> Result<Rows, StoreError> {
+    let rows = progress.events::<TicketException>().filter_map(|(id, exception_id, event)| match event {
+        ExceptionEvent::Solved(_) => Some(StatusChangeRow { id, exception_id, solved: true }),
+        ExceptionEvent::Reopened { .. } => Some(StatusChangeRow { id, exception_id, solved: false }),
+        _ => None,
+    });
+    Rows::of("exception_status_changes", rows.collect())
+}
+
 pub(super) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
     let mut rows = BTreeMap::new();
     // An exception is filed under its work item's present priority, facility and provider.
@@ -156,5 +172,5 @@ pub(super) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
     let indexed =
         rows.iter().map(|row| TrigramRow { id: row.id, position: row.position, trigrams: trigrams(&row.words) });
     let indexed = Rows::of("exception_trigrams", indexed.collect())?;
-    Ok(vec![Rows::of("exceptions", rows)?, indexed])
+    Ok(vec![Rows::of("exceptions", rows)?, indexed, status_changes(progress)?])
 }

@@ -29,3 +29,12 @@ CREATE TABLE {exception_trigrams} (
     position bigint NOT NULL,
     trigrams smallint[] NOT NULL
 ) WITH (fillfactor = 80);
+
+-- Each solution and reopening, which tell the status at a past time far sooner than the log does.
+CREATE TABLE {exception_status_changes} (
+    -- The event's position.
+    id           bigint PRIMARY KEY,
+    exception_id text COLLATE "C" NOT NULL,
+    solved       boolean NOT NULL
+);
+CREATE INDEX {exception_status_changes}_by_exception ON {exception_status_changes} (solved, exception_id, id);
