@@ -9,7 +9,7 @@ mod audit;
 mod client_apps;
 mod command_line;
 mod console;
-
+mod counting;
 mod exceptions;
 mod ingest;
 mod jobs;

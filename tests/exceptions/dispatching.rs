@@ -56,6 +56,50 @@ async fn exceptions_are_filtered_sorted_searched_and_counted() {
 }
 
 #[tokio::test]
+async fn a_search_finds_any_part_of_a_word_also_after_a_change_and_a_rebuild() {
+    let app = morning().await;
+    app.deliver(new_work_item("c", json!({ "description": "Überlauf im Keller, abcd-bcde" }))).await;
+    for _ in 0..2 {
+        for (search, expected) in
+            [("OILE", "a"), ("üBERL", "c"), ("kel im", "c"), ("eta", "a b c"), ("abcde", ""), ("boiler keller", "")]
+        {
+            let list = format!(r#"exceptions(filter: {{search: "{search}"}})"#);
+            assert_eq!(items(&app.admin, &list).await, expected, "{search}");
+        }
+        app.run(&["rebuild", "exceptions"]).await;
+    }
+}
+
+#[tokio::test]
+async fn an_exception_is_listed_under_the_provider_who_takes_the_work_over() {
+    let app = morning().await;
+    let assigned =
+        |provider| about("a", "IStatusEventV1", json!({ "status": "Assigned", "serviceProviderId": provider }));
+    for (provider, message) in [(8, assigned(8)), (8, assigned(9).sent_at(minutes_ago(5))), (7, assigned(7))] {
+        app.deliver(message).await;
+        let list = format!(r#"exceptions(filter: {{workItemId: "a", serviceProviderId: "{provider}"}})"#);
+        assert_eq!(app.admin.total(&list).await, app.count("exceptions WHERE work_item_id = 'a'").await);
+        app.run(&["audit", "replay"]).await;
+    }
+}
+
+#[tokio::test]
+async fn the_status_at_a_past_time_follows_each_solution_and_reopening() {
+    let app = morning().await;
+    let (id, mut times) = (app.exceptions("a", "missing_eta", "id").await[0]["id"].take(), vec![]);
+    for change in ["solveException(reason: \"Done\"", "reopenException("].repeat(2) {
+        app.admin.ask(&format!("mutation {{ {change} id: {id}) {{ id }} }}")).await;
+        times.push(jiff::Timestamp::now());
+    }
+    for (at, expected) in std::iter::zip(times, [["b c", "a"], ["a b c", ""]].repeat(2)) {
+        let then = async |status| {
+            items(&app.admin, &format!(r#"exceptions(filter: {{status: {status}}}, asOf: "{at}")"#)).await
+        };
+        assert_eq!([then("OPEN").await, then("SOLVED").await], expected);
+    }
+}
+
+#[tokio::test]
 async fn short_pages_of_what_is_at_risk_add_up_to_the_whole_list() {
     let app = App::start().await;
     for item in 0..30 {

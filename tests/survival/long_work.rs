@@ -60,6 +60,26 @@ async fn late_facts_of_a_long_item_are_judged_each_time_although_another_instanc
     assert_eq!((site.count(no_eta).await, site.count(planned).await), (0, 1));
 }
 
+#[tokio::test]
+async fn an_item_with_very_many_exceptions_is_judged_in_a_task_and_misses_none() {
+    const VISITS: i64 = 520;
+    let (site, created) = (Site::new().await, minutes_ago(500 * VISITS));
+    let store = writer(&site).await;
+    let at = |minutes, message: Message| message.sent_at(plus_minutes(created, minutes));
+    let missed_eta = |visit: i64| at(400 * visit, eta("busy", plus_minutes(created, 400 * visit + 10)));
+    take_in(&store, [at(0, new_work_item("busy", json!({ "serviceProviderId": 1 })))]).await;
+    take_in(&store, (0..VISITS).map(missed_eta)).await;
+    run_all_tasks(&site, &store).await;
+    let before = site.count("exceptions").await;
+    assert!(before >= VISITS - 1);
+
+    take_in(&store, [missed_eta(VISITS), at(400 * VISITS + 300, status("busy", "Cancelled"))]).await;
+    assert!(site.count("tasks WHERE subject = 'workitem:busy'").await > 0);
+    run_all_tasks(&site, &store).await;
+    assert!(site.count("exceptions").await > before);
+    assert_eq!(site.count("exceptions WHERE open").await, 0);
+}
+
 const ITEMS: i64 = 300;
 
 /// Ben has left a role with very many pending steps, and no task has been run.

@@ -56,3 +56,22 @@ async fn what_was_decided_ahead_is_decided_again_if_another_writer_comes_between
     app.run(&["audit", "verify"]).await;
     app.run(&["audit", "replay"]).await;
 }
+
+#[tokio::test]
+async fn a_request_in_a_backlog_holds_for_all_that_follows_it() {
+    let (app, mut holder) = stuck_under_a_backlog().await;
+    let rules = json!(docket_domain::DEFAULT_RULES);
+    let publish = format!("mutation {{ publishRules(input: {{source: {rules}, replaces: 2}}) {{ version }} }}");
+    let release = async {
+        // The request was sent first, and so has mostly arrived when a later one is answered.
+        app.admin.ask("{ rules { version } }").await;
+        holder.execute("SELECT pg_advisory_unlock(1)").await.unwrap();
+    };
+    assert_eq!(tokio::join!(app.admin.ask(&publish), release).0["version"], 3);
+    becomes(ITEMS, || app.count("work_items")).await;
+
+    let published = "(SELECT max(position) FROM events WHERE subject = 'rules')";
+    assert_eq!(app.count("articles").await, app.count(&format!("work_items WHERE position < {published}")).await);
+    app.run(&["audit", "verify"]).await;
+    app.run(&["audit", "replay"]).await;
+}
