@@ -1,4 +1,4 @@
--- zstd dictionaries for the inbox. They hold no value of any message, so a message can be erased without them.
+-- zstd dictionaries for the inbox. They are trained on masked samples, so that a message can be erased without them.
 CREATE TABLE dictionaries (
     id      integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     content bytea NOT NULL

@@ -10,9 +10,12 @@ fn message(item: usize) -> Message {
         "requestedBy": SECRETS[1],
         "phone": SECRETS[2].parse::<i64>().unwrap(),
         "contacts": { SECRETS[1]: true },
+        "attachment": format!("application/pdf; name={}", SECRETS[0]),
+        "broker": format!("rabbitmq://{}", SECRETS[1]),
+        "signatures": if item.is_multiple_of(25) { json!({ "Quackenbush": true }) } else { json!({}) },
         "machineName": [SECRETS[0], SECRETS[0]],
     });
-    new_work_item(&item.to_string(), details)
+    new_work_item(&item.to_string(), details).edited(|envelope| envelope["host"] = json!({ "machineName": SECRETS[0] }))
 }
 
 /// With the messages that it has taken in, the last of them alone and with a dictionary.

@@ -88,8 +88,7 @@ impl Compressor {
 
 /// A dictionary, if it makes the samples a tenth smaller than the present one does.
 fn train(samples: &[Vec<u8>], present: bulk::Compressor<'_>) -> io::Result<Option<Vec<u8>>> {
-    let masked: Vec<_> = samples.iter().map(|sample| masked(sample)).collect();
-    let content = zstd::dict::from_samples(&masked, DICTIONARY_BYTES)?;
+    let content = zstd::dict::from_samples(&masked(samples), DICTIONARY_BYTES)?;
     let size = |mut zstd: bulk::Compressor<'_>| {
         samples.iter().map(|sample| Ok(zstd.compress(sample)?.len())).sum::<io::Result<usize>>()
     };
