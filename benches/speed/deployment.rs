@@ -150,6 +150,14 @@ impl<'l> Deployment<'l> {
         Ok((answer["data"].take(), started.elapsed().as_secs_f64() * 1000.0))
     }
 
+    /// Finishes the article's one step, and returns the milliseconds that it took.
+    pub async fn authorize(&self, article: i32) -> anyhow::Result<f64> {
+        let input = format!("{{articleId: {article}, stepId: 1, decision: AUTHORIZE}}");
+        let (answer, time) = self.ask(&format!("mutation {{ finishStep(input: {input}) {{ status }} }}")).await?;
+        ensure!(answer["finishStep"]["status"] == "AUTHORIZED", "{answer}");
+        Ok(time)
+    }
+
     pub async fn number(&self, query: &str) -> anyhow::Result<usize> {
         Ok(sqlx::query_scalar::<_, i64>(query).fetch_one(&self.pool).await? as usize)
     }

@@ -42,6 +42,11 @@ pub async fn compare(lab: &Lab) -> anyhow::Result<()> {
 
     let waiting = Workload { stages: 1, ..docket.next_workload(WORK_ITEMS / 2) };
     docket.grow(&waiting).await?;
+    let server = docket.serve().await?;
+    for id in sqlx::query_scalar("SELECT id FROM articles ORDER BY id LIMIT 200").fetch_all(&docket.pool).await? {
+        docket.authorize(id).await?;
+    }
+    server.stop().await?;
     docket.settle().await?;
     lists::measure(&docket).await?;
     console::measure(&docket).await

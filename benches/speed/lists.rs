@@ -64,8 +64,8 @@ const SUMMARIES: [(&str, usize); 8] = [
     ("report(name: PROVIDER_SCORECARD) { rows }", 400),
     ("report(name: EXCEPTIONS_BY_WEEK) { rows }", 3),
     ("report(name: TIME_TO_SOLVE) { rows }", 2),
-    ("report(name: APPROVAL_CYCLE_TIME) { rows }", 0),
-    ("report(name: SLOWEST_ROLES) { rows }", 0),
+    ("report(name: APPROVAL_CYCLE_TIME) { rows }", 1),
+    ("report(name: SLOWEST_ROLES) { rows }", 1),
 ];
 
 pub async fn measure(docket: &Deployment<'_>) -> anyhow::Result<()> {
@@ -89,6 +89,7 @@ pub async fn measure(docket: &Deployment<'_>) -> anyhow::Result<()> {
                 answer["list"]["nodes"].as_array().map(Vec::len),
             );
             ensure!(found == (total, total.map(|total| total.min(100))), "{list}: {found:?} of {total:?}");
+            ensure!(total != Some(0) || rows.ends_with("WHERE false"), "{list} is empty");
             times.push(time);
         }
         show_times(list, &times, &format!("; {} rows", total.unwrap_or_default()));

@@ -120,11 +120,7 @@ pub async fn drain_while_approving(
         while !is_drained.get() {
             let next = sqlx::query_scalar("SELECT min(id) FROM articles WHERE id > $1").bind(last);
             if let Some(id) = next.fetch_one(&docket.pool).await? {
-                let input = format!("{{articleId: {id}, stepId: 1, decision: AUTHORIZE}}");
-                let (answer, time) =
-                    docket.ask(&format!("mutation {{ finishStep(input: {input}) {{ status }} }}")).await?;
-                ensure!(answer["finishStep"]["status"] == "AUTHORIZED", "{answer}");
-                times.push(time);
+                times.push(docket.authorize(id).await?);
                 last = id;
             }
             beat.tick().await;
