@@ -11,7 +11,7 @@ use docket_store::{Database, Environment, LaneQueues, Store, now, worker::finish
 use crate::support::*;
 
 /// With a cache of its own, as each instance has.
-async fn writer(site: &Site) -> Store {
+pub(super) async fn writer(site: &Site) -> Store {
     site.run(&["rules", "show"]).await;
     let database = Database::open(vec![site.database_url.parse().unwrap()], false).await.unwrap();
     let (store, writer) = Store::new(database, LaneQueues::default(), Box::new(Projections::all()), Environment::LIVE);
@@ -19,7 +19,7 @@ async fn writer(site: &Site) -> Store {
     store
 }
 
-async fn take_in(store: &Store, messages: impl IntoIterator<Item = Message>) {
+pub(super) async fn take_in(store: &Store, messages: impl IntoIterator<Item = Message>) {
     let intake = Intake::new(store.clone(), Default::default());
     let entry = |message: Message| {
         intake

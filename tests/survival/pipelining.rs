@@ -1,7 +1,12 @@
 //! Under a backlog, the writer decides each batch while the last is being written.
 
+use docket_domain::{
+    Asker,
+    directory::{ChangeRole, Membership, RoleCommand},
+};
 use sqlx::{Executor, Postgres, pool::PoolConnection};
 
+use super::long_work::{take_in, writer};
 use crate::support::*;
 
 const ITEMS: i64 = 800;
@@ -58,20 +63,24 @@ async fn what_was_decided_ahead_is_decided_again_if_another_writer_comes_between
 }
 
 #[tokio::test]
-async fn a_request_in_a_backlog_holds_for_all_that_follows_it() {
-    let (app, mut holder) = stuck_under_a_backlog().await;
-    let rules = json!(docket_domain::DEFAULT_RULES);
-    let publish = format!("mutation {{ publishRules(input: {{source: {rules}, replaces: 2}}) {{ version }} }}");
-    let release = async {
-        // The request was sent first, and so has mostly arrived when a later one is answered.
-        app.admin.ask("{ rules { version } }").await;
-        holder.execute("SELECT pg_advisory_unlock(1)").await.unwrap();
+async fn a_request_overtakes_a_backlog_and_holds_for_all_that_follows_it() {
+    let mut app = App::start().await;
+    app.require_approval("{ role = 'manager' }", &[("manager", "ana"), ("manager", "ben")]).await;
+    app.stop().await;
+    let store = writer(&app).await;
+    let batch = |batch| {
+        take_in(&store, (0..256).map(move |item| new_work_item(&format!("{batch}-{item}"), json!({ "amount": 2000 }))))
     };
-    assert_eq!(tokio::join!(app.admin.ask(&publish), release).0["version"], 3);
-    becomes(ITEMS, || app.count("work_items")).await;
+    let request = async {
+        batch(0).await;
+        let change = RoleCommand::Remove(Membership { person: "ben".parse().unwrap(), facility: None });
+        let command = ChangeRole { role: "manager".parse().unwrap(), change, announce: false };
+        store.request(command, Asker::docket()).await.unwrap();
+    };
+    tokio::join!(biased; request, futures::future::join_all((1..6).map(batch)));
 
-    let published = "(SELECT max(position) FROM events WHERE subject = 'rules')";
-    assert_eq!(app.count("articles").await, app.count(&format!("work_items WHERE position < {published}")).await);
+    let later = "steps JOIN articles ON articles.id = article_id WHERE position > (SELECT max(position) FROM events WHERE subject = 'role:manager')";
+    assert!((256..5 * 256).contains(&app.count(later).await));
+    assert_eq!(app.count(&format!("{later} AND steps.assignees <> '{{ana}}'")).await, 0);
     app.run(&["audit", "verify"]).await;
-    app.run(&["audit", "replay"]).await;
 }

@@ -23,7 +23,7 @@ pub struct StateCache {
     indexed: HashMap<Lookup, Indexed>,
     /// Subjects that have changed in this batch, and are not in `indexed` yet. Working out a long one's lookups is costly,
     /// and most batches use none.
-    unindexed: BTreeSet<Subject>,
+    to_index: BTreeSet<Subject>,
     uses_lookups: bool,
     /// What the store holds for each subject that has changed in this batch.
     stored: BTreeMap<Subject, Stored>,
@@ -73,12 +73,12 @@ impl Entry {
 
 impl StateCache {
     pub fn new(catalog: &'static Catalog) -> Self {
-        let (entries, indexed, unindexed, stored, rules) = Default::default();
+        let (entries, indexed, to_index, stored, rules) = Default::default();
         Self {
             catalog,
             entries,
             indexed,
-            unindexed,
+            to_index,
             uses_lookups: false,
             stored,
             rules,
@@ -117,7 +117,7 @@ impl StateCache {
     }
 
     fn index_changed(&mut self) {
-        for subject in std::mem::take(&mut self.unindexed) {
+        for subject in std::mem::take(&mut self.to_index) {
             for lookup in self.state(&subject).map(|state| self.catalog.lookups(state)).unwrap_or_default() {
                 self.indexed.entry(lookup).or_default().subjects.insert(subject.clone());
             }
@@ -130,7 +130,7 @@ impl StateCache {
         for ((subject, state), deadlines) in
             std::mem::take(&mut outcome.states).into_iter().zip(outcome.deadlines.drain(..))
         {
-            self.unindexed.insert(subject.clone());
+            self.to_index.insert(subject.clone());
             if let Some(old) = self.put(subject.clone(), state, Some(deadlines)) {
                 let stored = || Stored { lookups: self.catalog.lookups(&old.state), deadlines: old.deadlines };
                 self.stored.entry(subject).or_insert_with(stored);
@@ -171,7 +171,7 @@ impl StateCache {
             self.forget_deadlines();
         }
         self.indexed.clear();
-        self.unindexed.clear();
+        self.to_index.clear();
         self.uses_lookups = false;
         for change in &changes {
             for lookup in &change.indexed {

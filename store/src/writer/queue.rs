@@ -73,7 +73,7 @@ impl Batch {
             }
         }
         batch.drop_abandoned();
-        Self { is_changed: false, ..batch }
+        batch
     }
 
     pub fn is_large(&self) -> bool {
