@@ -7,6 +7,8 @@ use sqlx::postgres::PgConnectOptions;
 
 use crate::config::{Config, ConfigError, variable};
 
+pub const NOT_UPGRADED: &str = "the log is of an earlier version of Docket; docket serve upgrades it";
+
 /// Connects to `DATABASE_URL`, migrates it, derives whatever read models it lacks, and upgrades an older log.
 pub async fn open() -> Result<Database, ConfigError> {
     open_at(&configured_url()?).await

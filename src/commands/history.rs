@@ -135,6 +135,7 @@ impl Command {
                 table.finish()?;
             }
             Self::Timeline { work_item, format } => {
+                anyhow::ensure!(database.is_migrated(), database::NOT_UPGRADED);
                 let row = |entry| {
                     let mut cells = match entry {
                         TimelineEntry::Event(event) => cells(&event)?,

@@ -9,7 +9,7 @@ use crate::{config, database};
 
 pub async fn run(json: bool) -> anyhow::Result<()> {
     let database = database::open_existing().await?;
-    anyhow::ensure!(database.is_migrated(), "the log is of an earlier version of Docket; docket serve upgrades it");
+    anyhow::ensure!(database.is_migrated(), database::NOT_UPGRADED);
     let (mut status, mut out, config) =
         (rule_failures::status(&session(&database)).await?, std::io::stdout(), config::Config::load()?);
     if let Ok(buses) = config.buses() {

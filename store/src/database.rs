@@ -22,7 +22,16 @@ pub struct Database {
     hosts: Arc<Hosts>,
     pool: PgPool,
     log_id: Uuid,
-    is_migrated: bool,
+    /// How many migrations it has had, unless it has had all.
+    behind_at: Option<usize>,
+}
+
+/// The migrations that change what an audit reads, by their numbers.
+#[derive(Clone, Copy)]
+pub(crate) enum Migration {
+    Tasks = 5,
+    CompressedInbox = 7,
+    EventCounts = 9,
 }
 
 impl Database {
@@ -60,7 +69,8 @@ impl Database {
         connection.close().await?;
         let pool = hosts.pool_options(READER_SETTINGS.into()).max_connections(READERS);
         let pool = pool.acquire_timeout(Duration::from_secs(5)).connect_lazy_with(hosts.current());
-        Ok(Self { hosts, pool, log_id, is_migrated: create || applied.len() == known.len() })
+        let behind_at = Some(applied.len()).filter(|applied| !create && *applied < known.len());
+        Ok(Self { hosts, pool, log_id, behind_at })
     }
 
     /// For queries. The writer has a connection of its own, so no query can starve it.
@@ -74,7 +84,11 @@ impl Database {
 
     /// False for an older log that was opened as it is.
     pub fn is_migrated(&self) -> bool {
-        self.is_migrated
+        self.behind_at.is_none()
+    }
+
+    pub(crate) fn has(&self, migration: Migration) -> bool {
+        self.behind_at.is_none_or(|applied| applied >= migration as usize)
     }
 
     /// Whether any instance has ever read a queue into this log.

@@ -84,12 +84,15 @@ impl StoreError {
     }
 }
 
-/// For two mistakes in setting up, whose symptoms do not point to them.
+/// For mistakes in setting up, whose symptoms do not point to them.
 fn advice(error: &impl ToString) -> &'static str {
     match error.to_string() {
         text if text.contains("prepared statement \"sqlx_") => "; a connection pooler must be in session mode",
         text if text.contains("permission denied for schema") || text.contains("no schema has been selected") => {
-            "; give the role a schema with CREATE SCHEMA AUTHORIZATION"
+            "; give the role a schema with CREATE SCHEMA AUTHORIZATION, or if it may only read, have the owner start docket serve first"
+        }
+        text if text.contains("permission denied for table") => {
+            "; if an upgrade has added that table, grant it to this role, as the changelog says"
         }
         _ => "",
     }

@@ -43,7 +43,7 @@ pub async fn finish(
 
 async fn restore_outcomes(store: &Store, outcome_in: impl Fn(&Original) -> Option<Upgrade>) -> Result<(), StoreError> {
     let mut connection = store.database().own_connection("").await?;
-    let mut decompressor = Decompressor::for_all(store.database(), &mut connection).await?;
+    let mut decompressor = Decompressor::new(store.database(), &mut connection, None).await?;
     let query = format!(
         "SELECT {} FROM inbox WHERE queue = 'archive' OR frame IS NOT NULL",
         Decompressor::columns(store.database())

@@ -182,6 +182,8 @@ async fn it_can_be_verified_and_exported_as_it_is_and_the_export_is_upgraded_too
     let Released { site, recorded, .. } = Released::load("default-rules").await;
     site.run(&["audit", "verify", "--checkpoint", recorded["checkpoint"].as_str().unwrap()]).await;
     let export = site.file("export.ndjson", site.run(&["audit", "export"]).await);
+    assert!(site.run(&["audit", "events", "--json", "--from", "2020-01-01"]).await.contains("WorkItemCreated"));
+    assert!(site.fail(&["audit", "timeline", "reopened"]).await.contains("docket serve upgrades it"));
     assert_eq!(site.count("_sqlx_migrations").await, 1);
     let copy = Site::new().await;
     copy.run(&["audit", "restore", &export]).await;

@@ -12,7 +12,10 @@ use super::{
     AuditError, Checkpoint, SNAPSHOT, checkpoint,
     stored::{self, Message},
 };
-use crate::{Database, StoreError, chain::Link, history::Meter, inbox::Decompressor, tasks::FOR_ALL, upgrade};
+use crate::{
+    Database, StoreError, chain::Link, database::Migration, history::Meter, inbox::Decompressor, tasks::FOR_ALL,
+    upgrade,
+};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -46,9 +49,9 @@ const ORIGINAL: &str = r#"received_at AS "receivedAt", queue, exchange, routing_
 pub async fn export(database: &Database, mut out: impl Write, meter: &Meter) -> Result<(), AuditError> {
     let mut snapshot = database.own_connection(SNAPSHOT).await?;
     let head = checkpoint(&mut snapshot).await?;
-    let mut decompressor = Decompressor::for_all(database, &mut snapshot).await?;
+    let mut decompressor = Decompressor::new(database, &mut snapshot, None).await?;
     // An older log that is exported as it is has no table of tasks.
-    let rejudging = match database.is_migrated() {
+    let rejudging = match database.has(Migration::Tasks) {
         true => {
             format!("SELECT coalesce(substring(cause FROM '^rules:(.*)'), '0')::integer FROM tasks WHERE {FOR_ALL}")
         }
@@ -74,9 +77,7 @@ pub async fn export(database: &Database, mut out: impl Write, meter: &Meter) -> 
     let query = stored::events_with_messages(database);
     let (mut rows, mut last_message) = (sqlx::query(&query).fetch(&mut snapshot), None);
     while let Some(row) = rows.try_next().await? {
-        if let Some(message) = stored::message_of(&row, &mut decompressor)?
-            && last_message.replace(message.id) != Some(message.id)
-        {
+        if let Some(message) = stored::message_of(&row, &mut last_message, &mut decompressor)? {
             lines += write(Line::Message(message.into()))?;
         }
         lines += write(Line::Event(stored::link_of(&row)?.into()))?;
@@ -97,7 +98,8 @@ pub async fn export(database: &Database, mut out: impl Write, meter: &Meter) -> 
         (Line::Delivery, r#"id, created_at AS "createdAt", destination, queue, pattern, thread, effect, follows FROM outbox ORDER BY number"#.into()),
     ];
     let tasks = format!("subject, lookup, task, cause, follows FROM tasks WHERE NOT {FOR_ALL} ORDER BY number");
-    for (line, columns) in tables.into_iter().chain(database.is_migrated().then_some((Line::Task as fn(_) -> _, tasks)))
+    for (line, columns) in
+        tables.into_iter().chain(database.has(Migration::Tasks).then_some((Line::Task as fn(_) -> _, tasks)))
     {
         let query = format!("SELECT to_json(line)::text FROM (SELECT {columns}) AS line");
         let mut rows = sqlx::query_scalar(&query).fetch(&mut snapshot);

@@ -56,7 +56,7 @@ pub async fn restore(database: &Database, export: impl BufRead, meter: &Meter) -
     let mut compressor = Compressor::new(&mut transaction).await?;
     meter.start(header.head.position);
     loop {
-        let (table, row) = match reader.next()? {
+        let row = match reader.next()? {
             Line::Event(link) => {
                 checker.take(&link)?;
                 let readable = FEATURES.catalog.decode(
@@ -70,22 +70,25 @@ pub async fn restore(database: &Database, export: impl BufRead, meter: &Meter) -
                 batch.bytes += 400 + link.payload.len();
                 batch.events.links.push(*link);
                 meter.advance(1);
-                (0, None)
+                None
             }
             Line::Message(message) => {
                 checker.take_message(&message);
                 batch.bytes += message.body.len();
                 let (id, possible_repeat) = (message.id, message.possible_repeat);
                 batch.messages.push(Mark::new(id, possible_repeat, &(*message).into(), &mut compressor)?);
-                (0, None)
+                None
             }
-            Line::DeadLetter(row) => (0, Some(row)),
-            Line::Delivery(row) => (1, Some(row)),
-            Line::Task(row) => (2, Some(row)),
+            Line::DeadLetter(row) => Some((0, row)),
+            Line::Delivery(row) => Some((1, row)),
+            Line::Task(row) => Some((2, row)),
             Line::Docket(_) => continue,
             Line::End { .. } => break,
         };
-        batch.rows[table].extend(row.inspect(|row| batch.bytes += row.get().len()));
+        if let Some((table, row)) = row {
+            batch.bytes += row.get().len();
+            batch.rows[table].push(row);
+        }
         if batch.bytes > BATCH_BYTES {
             std::mem::take(&mut batch).write(&mut transaction, &head).await?;
             compressor.keep_up(&mut transaction).await?;

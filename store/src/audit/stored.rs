@@ -96,9 +96,15 @@ pub(super) fn link_of(row: &PgRow) -> sqlx::Result<Link> {
     })
 }
 
-pub(super) fn message_of(row: &PgRow, decompressor: &mut Decompressor) -> sqlx::Result<Option<Message>> {
+/// Unset if the event has none, or has the `last` again, since one message may lead to many events.
+pub(super) fn message_of(
+    row: &PgRow,
+    last: &mut Option<Uuid>,
+    decompressor: &mut Decompressor,
+) -> sqlx::Result<Option<Message>> {
     let id: Option<Uuid> = row.try_get(LINK_COLUMNS)?;
-    id.map(|_| Message::at(row, LINK_COLUMNS, decompressor)).transpose()
+    let is_new = id.is_some_and(|id| last.replace(id) != Some(id));
+    is_new.then(|| Message::at(row, LINK_COLUMNS, decompressor)).transpose()
 }
 
 impl Message {

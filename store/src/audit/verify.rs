@@ -97,13 +97,13 @@ pub async fn verify_database(
 ) -> Result<Checkpoint, AuditError> {
     let mut snapshot = database.own_connection(SNAPSHOT).await?;
     let mut checker = Checker::new(checkpoint(&mut snapshot).await?, checkpoints);
-    let mut decompressor = Decompressor::for_all(database, &mut snapshot).await?;
+    let mut decompressor = Decompressor::new(database, &mut snapshot, None).await?;
     meter.start(checker.head.position);
     let query = stored::events_with_messages(database);
-    let mut rows = sqlx::query(&query).fetch(&mut snapshot);
+    let (mut rows, mut last_message) = (sqlx::query(&query).fetch(&mut snapshot), None);
     while let Some(row) = rows.try_next().await? {
-        checker.message = None;
-        if let Some(message) = stored::message_of(&row, &mut decompressor).or_else(|cause| checker.unreadable(cause))? {
+        let message = stored::message_of(&row, &mut last_message, &mut decompressor);
+        if let Some(message) = message.or_else(|cause| checker.unreadable(cause))? {
             checker.take_message(&message);
         }
         checker.take(&stored::link_of(&row).or_else(|cause| checker.unreadable(cause))?)?;

@@ -7,10 +7,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sqlx::{PgExecutor, Row, postgres::PgRow};
+use uuid::Uuid;
 use zstd::bulk;
 
 use super::Original;
-use crate::{Database, StoreError};
+use crate::{Database, StoreError, database::Migration};
 
 pub(crate) struct Frame {
     pub dictionary: Option<i32>,
@@ -41,21 +42,28 @@ pub(super) fn plain_text(original: &Original, text: &mut Vec<u8>) -> serde_json:
 }
 
 /// Reads rows of the inbox, compressed or not.
-#[derive(Default)]
 pub(crate) struct Decompressor(HashMap<Option<i32>, bulk::Decompressor<'static>>);
 
 impl Decompressor {
     /// The columns of `inbox`, which [`Self::original`] reads.
     pub fn columns(database: &Database) -> String {
-        let compressed = if database.is_migrated() { "dictionary, frame" } else { "NULL::integer, NULL::bytea" };
+        let compressed =
+            if database.has(Migration::CompressedInbox) { "dictionary, frame" } else { "NULL::integer, NULL::bytea" };
         format!("received_at, queue, exchange, routing_key, properties::text, body, {compressed}")
     }
 
-    /// For reading the whole inbox.
-    pub async fn for_all(database: &Database, executor: impl PgExecutor<'_>) -> Result<Self, StoreError> {
-        let mut new = Self::default();
-        if database.is_migrated() {
-            for row in sqlx::query("SELECT id, content FROM dictionaries").fetch_all(executor).await? {
+    /// For the messages with these ids, or else for all.
+    pub async fn new(
+        database: &Database,
+        executor: impl PgExecutor<'_>,
+        ids: Option<&[Uuid]>,
+    ) -> Result<Self, StoreError> {
+        let mut new = Self(HashMap::new());
+        new.add(None, &[]);
+        if database.has(Migration::CompressedInbox) {
+            let query = "SELECT id, content FROM dictionaries
+                         WHERE $1 IS NULL OR id IN (SELECT dictionary FROM inbox WHERE id = ANY($1))";
+            for row in sqlx::query(query).bind(ids).fetch_all(executor).await? {
                 new.add(row.try_get(0)?, row.try_get(1)?);
             }
         }
@@ -63,20 +71,18 @@ impl Decompressor {
     }
 
     /// One that is damaged is left out, and so damages its messages.
-    pub(super) fn add(&mut self, id: Option<i32>, dictionary: &[u8]) {
-        if !self.0.contains_key(&id) {
-            self.0.extend(bulk::Decompressor::with_dictionary(dictionary).map(|zstd| (id, zstd)));
-        }
+    fn add(&mut self, id: Option<i32>, dictionary: &[u8]) {
+        self.0.extend(bulk::Decompressor::with_dictionary(dictionary).map(|zstd| (id, zstd)));
     }
 
-    /// From the [`Self::columns`] that begin at `first`. A damaged frame is given as the body, so that an export keeps
-    /// it, and every verifier finds that it is not the body with the digest.
+    /// From the [`Self::columns`] that begin at `first`. A frame that is damaged, or stands beside a body, is added to
+    /// the body, so that an export keeps it, and every verifier finds that it is not the body with the digest.
     pub fn original(&mut self, row: &PgRow, first: usize) -> sqlx::Result<Original> {
         let text = |column| row.try_get::<Option<&str>, _>(first + column);
         let bytes = |column| row.try_get::<Option<&[u8]>, _>(first + column);
         let received_at = row.try_get::<jiff_sqlx::Timestamp, _>(first)?.to_jiff();
-        let frame = bytes(7)?;
-        if let Some(frame) = frame {
+        let (body, frame) = (bytes(5)?, bytes(7)?);
+        if let (None, Some(frame)) = (body, frame) {
             match self.open(row.try_get(first + 6)?, frame, received_at) {
                 Ok(original) => return Ok(original),
                 Err(cause) => tracing::error!("the message that arrived at {received_at} is damaged: {cause}"),
@@ -87,7 +93,7 @@ impl Decompressor {
             exchange: text(2)?.unwrap_or_default().into(),
             routing_key: text(3)?.unwrap_or_default().into(),
             properties: text(4)?.unwrap_or("{}").into(),
-            body: frame.or(bytes(5)?).unwrap_or_default().into(),
+            body: [body, frame].map(Option::unwrap_or_default).concat(),
             received_at,
         })
     }
@@ -95,7 +101,6 @@ impl Decompressor {
     fn open(&mut self, dictionary: Option<i32>, frame: &[u8], received_at: Timestamp) -> io::Result<Original> {
         /// No broker delivers more, and no damaged header may ask for more memory.
         const MAX_BYTES: u64 = 1 << 30;
-        self.add(None, &[]);
         let zstd = self.0.get_mut(&dictionary).ok_or_else(|| io::Error::other("its dictionary is missing"))?;
         let size = zstd::zstd_safe::get_frame_content_size(frame).ok().flatten().filter(|size| *size <= MAX_BYTES);
         let mut text = zstd.decompress(frame, size.unwrap_or_default() as usize)?;

@@ -96,18 +96,14 @@ pub(crate) async fn read<T>(
     ids: &[Uuid],
     take: impl Fn(Original) -> T,
 ) -> Result<Vec<(Uuid, T)>, StoreError> {
-    let dictionary = match database.is_migrated() {
-        true => "(SELECT content FROM dictionaries WHERE id = dictionary)",
-        false => "NULL::bytea",
-    };
-    let query = format!("SELECT id, {dictionary}, {} FROM inbox WHERE id = ANY($1)", Decompressor::columns(database));
-    let (mut rows, mut decompressor, mut found) =
-        (sqlx::query(&query).bind(ids).fetch(database.pool()), Decompressor::default(), vec![]);
+    if ids.is_empty() {
+        return Ok(vec![]);
+    }
+    let mut decompressor = Decompressor::new(database, database.pool(), Some(ids)).await?;
+    let query = format!("SELECT id, {} FROM inbox WHERE id = ANY($1)", Decompressor::columns(database));
+    let (mut rows, mut found) = (sqlx::query(&query).bind(ids).fetch(database.pool()), vec![]);
     while let Some(row) = rows.try_next().await? {
-        if let Some(dictionary) = row.try_get(1)? {
-            decompressor.add(row.try_get("dictionary")?, dictionary);
-        }
-        found.push((row.try_get(0)?, take(decompressor.original(&row, 2)?)));
+        found.push((row.try_get(0)?, take(decompressor.original(&row, 1)?)));
     }
     Ok(found)
 }

@@ -1,6 +1,7 @@
 //! How many rows a listing has.
 
 use serde::de::DeserializeOwned;
+use sqlx::QueryBuilder;
 
 use super::{Listing, for_each};
 use crate::{Session, StoreError};
@@ -16,28 +17,31 @@ pub struct QuickCount {
 
 impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
     pub async fn count(&self, session: &Session) -> Result<i64, StoreError> {
-        let (listing, pool) = self.admitted(session)?;
-        let Some(selection) = &listing.counted_like else {
-            return Ok(listing.select("count(*)").build_query_scalar().fetch_one(pool).await?);
-        };
-        let ranges = selection.ranges(pool).await?;
-        let events: i64 = ranges.iter().filter_map(|range| range.events).sum();
-        let rest = ranges.iter().filter(|range| range.events.is_none());
-        let mut query = listing.push_select(for_each("sum(rows)::bigint", rest), "count(*) AS rows");
-        query.push(format!(" AND {} BETWEEN range.first AND range.last) AS counted", self.key));
-        Ok(events + query.build_query_scalar::<i64>().fetch_one(pool).await?)
+        let (summed, counted) = self.count_up_to(session, None).await?;
+        Ok(summed + counted)
     }
 
-    /// Stops early where the rows must be counted one by one, and there are very many.
+    /// Stops early where very many rows must be counted one by one.
     pub async fn quick_count(&self, session: &Session) -> Result<QuickCount, StoreError> {
-        let (listing, pool) = self.admitted(session)?;
-        if listing.counted_like.is_some() {
-            return Ok(QuickCount { at_least: self.count(session).await?, is_exact: true });
-        }
-        let mut query = listing.push_select(sqlx::QueryBuilder::new("SELECT count(*) FROM ("), "");
-        query.push(format!(" LIMIT {}) AS listed", QUICKLY_COUNTED + 1));
-        let rows: i64 = query.build_query_scalar().fetch_one(pool).await?;
-        Ok(QuickCount { at_least: rows.min(QUICKLY_COUNTED), is_exact: rows <= QUICKLY_COUNTED })
+        let (summed, counted) = self.count_up_to(session, Some(QUICKLY_COUNTED + 1)).await?;
+        Ok(QuickCount { at_least: summed + counted.min(QUICKLY_COUNTED), is_exact: counted <= QUICKLY_COUNTED })
+    }
+
+    /// The rows that the log's sums account for, and the others up to `limit`.
+    async fn count_up_to(&self, session: &Session, limit: Option<i64>) -> Result<(i64, i64), StoreError> {
+        let ((listing, pool), query) = (self.admitted(session)?, QueryBuilder::new("SELECT count(*) FROM ("));
+        let (summed, mut query) = match &listing.counted_like {
+            None => (0, listing.push_select(query, "")),
+            Some(selection) => {
+                let ranges = selection.ranges(pool).await?;
+                let rest = ranges.iter().filter(|range| range.events.is_none());
+                let mut query = listing.push_select(for_each(query, "", rest), "");
+                query.push(format!(" AND {} BETWEEN range.first AND range.last OFFSET 0) AS found", self.key));
+                (ranges.iter().filter_map(|range| range.events).sum(), query)
+            }
+        };
+        query.push(limit.map(|limit| format!(" LIMIT {limit}")).unwrap_or_default()).push(") AS listed");
+        Ok((summed, query.build_query_scalar().fetch_one(pool).await?))
     }
 
     /// The number of rows for each value of the text `group`, most first.

@@ -15,6 +15,7 @@ use sqlx::{PgPool, Postgres, QueryBuilder, Row, types::Json};
 use crate::{
     Session, StoreError,
     bounded::{self, MAX_READ_BYTES},
+    database::Migration,
     event_counts::{EventSelection, Range},
 };
 
@@ -136,9 +137,11 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
 
     /// The listing as the session's asker may have it. Every query goes through here.
     fn admitted<'s>(&self, session: &'s Session) -> Result<(Self, &'s PgPool), StoreError> {
-        let listing = Self { conditions: self.conditions.clone(), counted_like: self.counted_like.clone(), ..*self };
+        let database = session.database_for(self.scopes)?;
+        let counted_like = self.counted_like.clone().filter(|_| database.has(Migration::EventCounts));
+        let listing = Self { conditions: self.conditions.clone(), counted_like, ..*self };
         let readers = self.is_reader.map(|_| Parameter::texts(Reader::of(session.asker())));
-        Ok((listing.filter(self.is_reader.unwrap_or_default(), readers), session.pool_for(self.scopes)?))
+        Ok((listing.filter(self.is_reader.unwrap_or_default(), readers), database.pool()))
     }
 
     /// A page of very large rows ends early.
@@ -196,7 +199,7 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
             if self.descending {
                 ranges.reverse();
             }
-            query = for_each("found.*", ranges.iter());
+            query = for_each(query, "found.*", ranges.iter());
         }
         let mut query = listing.push_select(query, &columns);
         listing.push_after(&mut query, after);
@@ -224,8 +227,8 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
                 }
                 Some(Sort::Time(time)) => {
                     // Only a made-up cursor lies outside the calendar.
-                    let range = if after.sort < 0 { Timestamp::UNIX_EPOCH } else { Timestamp::MAX };
-                    let at = Timestamp::from_microsecond(after.sort).unwrap_or(range).to_sqlx();
+                    let nearest = if after.sort < 0 { Timestamp::UNIX_EPOCH } else { Timestamp::MAX };
+                    let at = Timestamp::from_microsecond(after.sort).unwrap_or(nearest).to_sqlx();
                     query.push(format!(" AND ({time}, {key}) {beyond} (")).push_bind(at).push(", ")
                 }
                 None => query.push(format!(" AND {key} {beyond} (")),
@@ -264,10 +267,14 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
     }
 }
 
-/// The start of a query that runs a subquery for each `range`, in turn.
-fn for_each<'r>(columns: &str, ranges: impl Iterator<Item = &'r Range>) -> QueryBuilder<'static, Postgres> {
+/// Adds the start of a query that runs a subquery for each `range`, in turn.
+fn for_each<'r>(
+    mut query: QueryBuilder<'static, Postgres>,
+    columns: &str,
+    ranges: impl Iterator<Item = &'r Range>,
+) -> QueryBuilder<'static, Postgres> {
     let (firsts, lasts): (Vec<_>, Vec<_>) = ranges.map(|range| (range.first, range.last)).unzip();
-    let mut query = QueryBuilder::new(format!("SELECT {columns} FROM unnest("));
+    query.push(format!("SELECT {columns} FROM unnest("));
     query.push_bind(firsts).push(", ").push_bind(lasts);
     query.push(") WITH ORDINALITY AS range (first, last, place), LATERAL (");
     query
