@@ -16,14 +16,16 @@ async fn long_log() -> (App, Timestamp) {
     app.stop().await;
     app.sql(&format!(
         "INSERT INTO events
-         SELECT log_head.position + n, n % 3 + 1, at - n % 7 / 6 * interval '2 hours', at, aggregate_type, 'copy' || n,
-                event_type, event_version, 'workitem:copy' || n, payload,
+         SELECT log_head.position + n - 2, n % 3 + 1, at - n % 7 / 6 * interval '2 hours', at, aggregate_type, 'copy' || n / 3,
+                event_type, event_version, 'workitem:copy' || n / 3, payload,
                 replace(metadata::text, metadata ->> 'actor', actor)::json, salt, events.hash
-         FROM log_head, events, generate_series(1, {EVENTS}) AS n, LATERAL (
+         FROM log_head, events, generate_series(3, {EVENTS}) AS n, LATERAL (
              SELECT '{start}'::timestamptz + n * interval '1 second' AS at,
                     CASE WHEN n % 4000 = 0 THEN 'bus:rare' WHEN n % 5 = 0 THEN 'Ana@Example.com' ELSE 'bus:usual' END AS actor
          ) AS copy
          WHERE aggregate_type = 'WorkItem' AND sequence = n % 2 + 1;
+         INSERT INTO work_items (id, position, open, completed, on_hold, is_complex)
+         SELECT aggregate_id, position, true, false, false, false FROM events WHERE subject LIKE '%copy%' AND sequence = 1;
          UPDATE log_head SET position = (SELECT max(position) FROM events)"
     ))
     .await;
@@ -54,6 +56,7 @@ fn random_filter(random: &mut StdRng, start: Timestamp) -> (String, String) {
 #[tokio::test]
 async fn any_filter_counts_and_pages_a_long_log_as_reading_all_of_it_would() {
     let ((app, start), mut random) = (long_log().await, StdRng::seed_from_u64(19));
+    assert_eq!(app.admin.total("workItems(first: 1)").await, 1 + EVENTS / 3);
     for _ in 0..80 {
         let ((filter, condition), is_reversed) = (random_filter(&mut random, start), random.random::<bool>());
         let order = if is_reversed { "DESC" } else { "ASC" };
@@ -75,6 +78,19 @@ async fn any_filter_counts_and_pages_a_long_log_as_reading_all_of_it_would() {
             "{list}"
         );
     }
+}
+
+#[tokio::test]
+async fn replay_finds_sums_that_hide_events() {
+    let (mut app, _) = long_log().await;
+    app.stop().await;
+    let complaints = async || {
+        let said = String::from_utf8(app.command(&["audit", "replay"]).output().await.unwrap().stdout).unwrap();
+        said.lines().filter(|line| line.contains("event_counts")).map(String::from).collect::<String>()
+    };
+    assert_eq!(complaints().await, "");
+    app.sql("DELETE FROM event_counts WHERE block = 8192").await;
+    assert!(complaints().await.contains("differ from the log: 1"));
 }
 
 #[tokio::test]

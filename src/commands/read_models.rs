@@ -11,7 +11,7 @@ use crate::database;
 #[derive(Args)]
 pub struct Rebuild {
     #[arg(help = format!(
-        "{} [default: all of these]. Or indexes: the deadlines and lookups, during which nothing can be written",
+        "{} [default: all of these]. Or indexes: the deadlines, lookups and the log's sums, during which nothing can be written",
         rebuild::names()
     ))]
     projection: Option<String>,
@@ -22,7 +22,7 @@ impl Rebuild {
         if self.projection.as_deref() == Some("indexes") {
             let database = database::open().await?;
             with_progress("deriving", async |meter| docket_store::indexes::rederive(&database, meter).await).await?;
-            println!("rebuilt the deadlines and lookups");
+            println!("rebuilt the deadlines and lookups; docket serve sums up the log again in the background");
             return Ok(());
         }
         let (models, database) = (rebuild::named(self.projection.as_deref())?, database::open().await?);

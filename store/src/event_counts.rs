@@ -8,11 +8,12 @@ use std::time::Duration;
 use docket_domain::{PersonId, Text};
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
-use sqlx::PgPool;
+use sqlx::{PgConnection, PgPool};
 
 use crate::{Database, Lease, StoreError, cause::Actor};
 
 const BLOCK: i64 = 8192;
+const SUMS: &str = include_str!("sql/sums_of_blocks.sql");
 const PAUSE: Duration = Duration::from_secs(1);
 
 /// The events that meet all conditions that are set.
@@ -66,11 +67,26 @@ impl EventSelection {
     }
 }
 
+/// How many blocks have sums that the log does not bear out.
+pub(crate) async fn wrong_blocks(connection: &mut PgConnection) -> Result<i64, StoreError> {
+    let query = format!(
+        "WITH blocks AS (SELECT generate_series($1, least(position, (SELECT coalesce(max(block), 0) FROM event_counts)), $1) AS block FROM log_head),
+              sums AS ({SUMS})
+         SELECT count(DISTINCT block) FROM ((TABLE sums EXCEPT TABLE event_counts) UNION (TABLE event_counts EXCEPT TABLE sums)) AS wrong"
+    );
+    Ok(sqlx::query_scalar(&query).bind(BLOCK).fetch_one(connection).await?)
+}
+
 /// Works on whichever instance holds the lease.
 pub async fn run(database: Database, mut lease: Lease) {
+    let add_next_block = format!(
+        "WITH next AS (SELECT coalesce(max(block), 0) + $1 AS block FROM event_counts),
+              blocks AS (SELECT block FROM next, log_head WHERE block <= position)
+         INSERT INTO event_counts {SUMS} ON CONFLICT DO NOTHING"
+    );
     loop {
         lease.acquired().await;
-        match sqlx::query(include_str!("sql/count_next_block.sql")).bind(BLOCK).execute(database.pool()).await {
+        match sqlx::query(&add_next_block).bind(BLOCK).execute(database.pool()).await {
             Ok(added) if added.rows_affected() > 0 => continue,
             Ok(_) => {}
             Err(error) => tracing::debug!("the log's counts wait for the database: {error}"),

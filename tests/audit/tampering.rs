@@ -67,6 +67,7 @@ async fn each_kind_of_tampering_is_caught_at_its_position() {
         ("DELETE FROM events WHERE position > 8", 9),
         ("UPDATE inbox SET frame = substr(frame, 1, 100)", 4),
         ("UPDATE inbox SET frame = NULL, body = '{}'", 4),
+        ("UPDATE inbox SET body = '{}'", 4),
         ("DELETE FROM inbox", 4),
     ] {
         app.sql(statements).await;
@@ -123,6 +124,8 @@ async fn replay_names_what_disagrees_and_never_skips_or_stops_short() {
     app.run(&["rebuild"]).await;
     app.run(&["rebuild", "indexes"]).await;
     app.run(&["audit", "replay"]).await;
+    app.sql("UPDATE deadlines SET retry_at = now() + interval '1 day'").await;
+    app.fail(&["audit", "replay"]).await;
 
     // Its connections are cut while it waits for a lock.
     let mut blocker = sqlx::PgConnection::connect(&app.database_url).await.unwrap();

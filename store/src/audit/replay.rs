@@ -9,7 +9,7 @@ use sqlx::{PgConnection, PgPool};
 
 use super::{AuditError, SNAPSHOT, checkpoint, stock_reading};
 use crate::{
-    Database, Progress, Projection, StoreError,
+    Database, Progress, Projection, StoreError, event_counts,
     history::{self, History, Meter},
     indexes,
 };
@@ -53,12 +53,15 @@ pub async fn replay(database: &Database, projection: Arc<dyn Projection>, meter:
     meter.start(head);
     let rules: RulesInForce = history::compiled_rules(&mut snapshot, None).await?.into();
 
+    let (mut replay, mut present) = (Replay::default(), BTreeMap::<_, i64>::new());
+    if let blocks @ 1.. = event_counts::wrong_blocks(&mut snapshot).await? {
+        replay.note(blocks as usize, format!("event_counts has blocks that differ from the log: {blocks}"));
+    }
     let chunks = futures::stream::try_unfold((&mut snapshot, String::new()), next_aggregates);
     let compare = async |aggregates: Result<_, AuditError>| {
         let compared = compare(pool.clone(), aggregates?, projection.clone(), rules.clone());
         tokio::spawn(compared).await.map_err(StoreError::from)?
     };
-    let (mut replay, mut present) = (Replay::default(), BTreeMap::<_, i64>::new());
     let mut parts = Box::pin(chunks.map(compare).buffered(workers));
     while let Some((part, rows)) = parts.try_next().await? {
         meter.advance(part.events as usize);

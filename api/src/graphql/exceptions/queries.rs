@@ -29,7 +29,8 @@ impl ExceptionQueries {
         }
     }
 
-    /// The exceptions that match all parts of the filter. With `asOf`, only `workItemId`, `type` and `status` can be used.
+    /// The exceptions that match all parts of the filter. With `asOf`, only `workItemId`, `type` and `status` can be used,
+    /// in the order `OLDEST` or `NEWEST`.
     #[graphql(guard = "Needs([Read])", complexity = "page_cost(first, child_complexity)")]
     #[allow(clippy::too_many_arguments)]
     async fn exceptions(
