@@ -70,7 +70,7 @@ async fn pages(docket: &Deployment<'_>) -> anyhow::Result<Vec<(String, String)>>
             .fetch_one(&docket.pool)
             .await?;
     let pages = [
-        ("exceptions".into(), "No ETA for"),
+        ("exceptions".into(), "Next page"),
         ("exceptions?status=SOLVED&order=DUE_LAST".into(), "Next page"),
         (format!("exceptions?status=SOLVED&search={item}"), &item),
         (format!("exception?id={exception}"), &item),

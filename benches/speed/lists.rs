@@ -17,7 +17,8 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 const EXCEPTION: &str = "id type status subject dueAt";
 const EVENT: &str = "position type sentence payload";
 
-/// Each with its fields, and the rows that it should count. ITEM is picked anew each round; MIDDLE is a time.
+/// Each with its fields, and the rows that it should count. ITEM is picked anew each round. MIDDLE is the time of the
+/// log's middle, and THEN that of the middle solution.
 #[rustfmt::skip]
 const LISTS: &[(&str, &str, &str)] = &[
     ("workItems", "id status priority", "work_items"),
@@ -27,8 +28,8 @@ const LISTS: &[(&str, &str, &str)] = &[
     (r#"exceptions(filter: {search: "ITEM"})"#, EXCEPTION, "exceptions WHERE work_item_id = 'ITEM'"),
     (r#"exceptions(filter: {search: "kitchen LEAK"})"#, EXCEPTION, "exceptions"),
     (r#"exceptions(asOf: "MIDDLE")"#, EXCEPTION, "events WHERE event_type = 'ExceptionRaised' AND recorded_at <= 'MIDDLE'"),
-    (r#"exceptions(filter: {status: OPEN}, asOf: "MIDDLE")"#, EXCEPTION, OPEN_THEN),
-    (r#"exceptions(filter: {status: SOLVED}, asOf: "MIDDLE")"#, EXCEPTION, "events WHERE event_type = 'ExceptionSolved' AND recorded_at <= 'MIDDLE'"),
+    (r#"exceptions(filter: {status: OPEN}, asOf: "THEN")"#, EXCEPTION, OPEN_THEN),
+    (r#"exceptions(filter: {status: SOLVED}, asOf: "THEN")"#, EXCEPTION, "events WHERE event_type = 'ExceptionSolved' AND recorded_at <= 'THEN'"),
     ("articles", "id status", "articles"),
     ("articles(filter: {status: PENDING})", "id status steps { status }", "articles WHERE status = 'Pending'"),
     ("myPendingSteps", "id articleId", "articles WHERE status = 'Pending'"),
@@ -49,8 +50,8 @@ const LISTS: &[(&str, &str, &str)] = &[
     (r#"timeline(workItem: "ITEM")"#, "at sentence", TIMELINE),
     ("atRisk(withinMinutes: 240)", "workItemId dueAt", AT_RISK),
 ];
-const OPEN_THEN: &str = "(SELECT aggregate_id FROM events WHERE event_type = 'ExceptionRaised' AND recorded_at <= 'MIDDLE' EXCEPT
-                          SELECT aggregate_id FROM events WHERE event_type = 'ExceptionSolved' AND recorded_at <= 'MIDDLE') AS open";
+const OPEN_THEN: &str = "(SELECT aggregate_id FROM events WHERE event_type = 'ExceptionRaised' AND recorded_at <= 'THEN' EXCEPT
+                          SELECT aggregate_id FROM events WHERE event_type = 'ExceptionSolved' AND recorded_at <= 'THEN') AS open";
 const TIMELINE: &str =
     "(SELECT subject FROM events UNION ALL SELECT subject FROM deadlines) AS entries WHERE subject = 'workitem:ITEM'";
 const AT_RISK: &str = "deadlines WHERE kind = 'Exception' AND due_at < now() + '4 hours'";
@@ -73,12 +74,14 @@ pub async fn measure(docket: &Deployment<'_>) -> anyhow::Result<()> {
         "SELECT to_json(recorded_at) #>> '{}' FROM events WHERE position = (SELECT position / 2 FROM log_head)";
     let (server, middle): (_, String) =
         (docket.serve().await?, sqlx::query_scalar(middle).fetch_one(&docket.pool).await?);
+    let then = "SELECT to_json(percentile_disc(0.5) WITHIN GROUP (ORDER BY recorded_at)) #>> '{}' FROM events WHERE event_type = 'ExceptionSolved'";
+    let then: String = sqlx::query_scalar(then).fetch_one(&docket.pool).await?;
     println!("Lists, on {} events", docket.number("SELECT position FROM log_head").await?);
     for &(list, fields, rows) in LISTS {
         let (mut times, mut total, started) = (vec![], None, Instant::now());
         while times.len() < ROUNDS && (times.len() < 2 || started.elapsed() < TIMEOUT) {
             let item = workload::id(1 + EVERY * rand::random_range(0..docket.items / EVERY)).to_string();
-            let filled = |text: &str| text.replace("ITEM", &item).replace("MIDDLE", &middle);
+            let filled = |text: &str| text.replace("ITEM", &item).replace("MIDDLE", &middle).replace("THEN", &then);
             let (answer, time) =
                 docket.ask(&format!("{{ list: {} {{ totalCount nodes {{ {fields} }} }} }}", filled(list))).await?;
             if total.is_none() || rows.contains("ITEM") {
