@@ -77,6 +77,15 @@ async fn any_filter_counts_and_pages_a_long_log_as_reading_all_of_it_would() {
             }),
             "{list}"
         );
+
+        let before = json!(expected.get(skipped).map(|position| format!("0_{position}")));
+        let list = format!("events(filter: {{{filter}}}, newestFirst: {is_reversed}, last: 3, before: {before})");
+        let page = expected[skipped.saturating_sub(3)..skipped].iter().map(|position| json!({ "position": position }));
+        assert_eq!(
+            app.admin.ask(&format!("{{ {list} {{ pageInfo {{ hasPreviousPage }} nodes {{ position }} }} }}")).await,
+            json!({ "pageInfo": { "hasPreviousPage": skipped > 3 }, "nodes": Vec::from_iter(page) }),
+            "{list}"
+        );
     }
 }
 

@@ -9,7 +9,7 @@ use super::{
     access::{Access, Needs},
     errors::{Answered, Failure},
     loaders::{load, related},
-    paging::{Paged, page, page_cost},
+    paging::{Paged, Paging, page, page_cost},
     scalars::optional_text,
 };
 use docket_domain::Scope::{Admin, Audit};
@@ -24,7 +24,7 @@ pub(super) struct DeadLetterQueries;
 #[Object]
 impl DeadLetterQueries {
     /// Messages that could not be handled, oldest first.
-    #[graphql(guard = "Needs([Audit])", complexity = "page_cost(first, child_complexity)")]
+    #[graphql(guard = "Needs([Audit])", complexity = "page_cost(first.or(last), child_complexity)")]
     async fn dead_letters(
         &self,
         context: &Context<'_>,
@@ -32,9 +32,16 @@ impl DeadLetterQueries {
         queue: Option<String>,
         first: Option<i32>,
         after: Option<String>,
+        last: Option<i32>,
+        before: Option<String>,
     ) -> Answered<Paged<DeadLetter>> {
-        page(context, dead_letters::list(Some(status.into()), optional_text(queue)), (first, after), DeadLetter::from)
-            .await
+        page(
+            context,
+            dead_letters::list(Some(status.into()), optional_text(queue)),
+            Paging { first, after, last, before },
+            DeadLetter::from,
+        )
+        .await
     }
 
     /// One of them.

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::{
     access::{Access, Needs},
     errors::{Answered, Failure},
-    paging::{Paged, page, page_cost},
+    paging::{Paged, Paging, page, page_cost},
     scalars::shown_id,
 };
 use docket_domain::Scope::Admin;
@@ -17,26 +17,30 @@ pub(super) struct DeliveryQueries;
 #[Object]
 impl DeliveryQueries {
     /// What is committed and not yet delivered, oldest first.
-    #[graphql(guard = "Needs([Admin])", complexity = "page_cost(first, child_complexity)")]
+    #[graphql(guard = "Needs([Admin])", complexity = "page_cost(first.or(last), child_complexity)")]
     async fn deliveries(
         &self,
         context: &Context<'_>,
         parked: Option<bool>,
         first: Option<i32>,
         after: Option<String>,
+        last: Option<i32>,
+        before: Option<String>,
     ) -> Answered<Paged<Delivery>> {
-        page(context, outbox::list(parked), (first, after), Delivery::from).await
+        page(context, outbox::list(parked), Paging { first, after, last, before }, Delivery::from).await
     }
 
     /// Messages for which the broker had no queue, oldest first. They are kept for 30 days.
-    #[graphql(guard = "Needs([Admin])", complexity = "page_cost(first, child_complexity)")]
+    #[graphql(guard = "Needs([Admin])", complexity = "page_cost(first.or(last), child_complexity)")]
     async fn unrouted_deliveries(
         &self,
         context: &Context<'_>,
         first: Option<i32>,
         after: Option<String>,
+        last: Option<i32>,
+        before: Option<String>,
     ) -> Answered<Paged<Delivery>> {
-        page(context, unrouted::list(), (first, after), Delivery::from).await
+        page(context, unrouted::list(), Paging { first, after, last, before }, Delivery::from).await
     }
 }
 

@@ -19,7 +19,7 @@ use super::{
     approvals::Article,
     errors::{Answered, Failure},
     loaders::past,
-    paging::{Paged, page, page_cost},
+    paging::{Paged, Paging, page, page_cost},
     scalars::{self, optional_id, shown_id, shown_text, time},
 };
 
@@ -38,9 +38,16 @@ impl DirectoryQueries {
     }
 
     /// Every role that has, or once had, members.
-    #[graphql(guard = "Needs([Read, Admin])", complexity = "page_cost(first, child_complexity)")]
-    async fn roles(&self, context: &Context<'_>, first: Option<i32>, after: Option<String>) -> Answered<Paged<Role>> {
-        page(context, roles(None), (first, after), Role::from).await
+    #[graphql(guard = "Needs([Read, Admin])", complexity = "page_cost(first.or(last), child_complexity)")]
+    async fn roles(
+        &self,
+        context: &Context<'_>,
+        first: Option<i32>,
+        after: Option<String>,
+        last: Option<i32>,
+        before: Option<String>,
+    ) -> Answered<Paged<Role>> {
+        page(context, roles(None), Paging { first, after, last, before }, Role::from).await
     }
 
     /// Someone's contact details and delegations.
@@ -50,14 +57,16 @@ impl DirectoryQueries {
     }
 
     /// Everyone who has contact details or delegations.
-    #[graphql(guard = "Needs([Admin])", complexity = "page_cost(first, child_complexity)")]
+    #[graphql(guard = "Needs([Admin])", complexity = "page_cost(first.or(last), child_complexity)")]
     async fn people(
         &self,
         context: &Context<'_>,
         first: Option<i32>,
         after: Option<String>,
+        last: Option<i32>,
+        before: Option<String>,
     ) -> Answered<Paged<Person>> {
-        page(context, people(None), (first, after), Person::from).await
+        page(context, people(None), Paging { first, after, last, before }, Person::from).await
     }
 
     /// The caller's own contact details and delegations.

@@ -1,4 +1,5 @@
 //! The GraphQL schema. Doc comments on its types and fields are the descriptions that clients see.
+#![allow(clippy::too_many_arguments, reason = "a resolver has one for each argument of its field")]
 
 mod access;
 mod budget;

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::{
     access::{Access, Needs},
     errors::Answered,
-    paging::{Paged, page, page_cost},
+    paging::{Paged, Paging, page, page_cost},
     scalars::{optional_text, required_text, shown_text},
 };
 
@@ -26,14 +26,19 @@ impl RuleQueries {
     }
 
     /// Every version of the rules, newest first.
-    #[graphql(guard = "Needs([Read, Audit, Analyse, Admin])", complexity = "page_cost(first, child_complexity)")]
+    #[graphql(
+        guard = "Needs([Read, Audit, Analyse, Admin])",
+        complexity = "page_cost(first.or(last), child_complexity)"
+    )]
     async fn rule_versions(
         &self,
         context: &Context<'_>,
         first: Option<i32>,
         after: Option<String>,
+        last: Option<i32>,
+        before: Option<String>,
     ) -> Answered<Paged<RuleBook>> {
-        page(context, rule_versions::after(0).reversed(), (first, after), RuleBook::from).await
+        page(context, rule_versions::after(0).reversed(), Paging { first, after, last, before }, RuleBook::from).await
     }
 
     /// Checks a draft, and says how it differs from the rules in force. `startBacktest` says what that would lead to.

@@ -7,7 +7,7 @@ use super::{
     access::Needs,
     errors::Answered,
     loaders::{AsOf, load, past, related},
-    paging::{Paged, page, page_cost},
+    paging::{Paged, Paging, page, page_cost},
     scalars::{self, Decimal, shown_id, shown_text},
 };
 
@@ -27,18 +27,20 @@ impl WorkItemQueries {
     }
 
     /// Work items, in the order in which Docket first heard of them.
-    #[graphql(guard = "Needs([Read])", complexity = "page_cost(first, child_complexity)")]
+    #[graphql(guard = "Needs([Read])", complexity = "page_cost(first.or(last), child_complexity)")]
     async fn work_items(
         &self,
         context: &Context<'_>,
         #[graphql(default)] newest_first: bool,
         first: Option<i32>,
         after: Option<String>,
+        last: Option<i32>,
+        before: Option<String>,
     ) -> Answered<Paged<WorkItem>> {
         page(
             context,
             if newest_first { work_items::list().reversed() } else { work_items::list() },
-            (first, after),
+            Paging { first, after, last, before },
             WorkItem::from,
         )
         .await

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::run_status::RunStatus;
 use crate::graphql::{
     errors::Answered,
-    paging::{Paged, list_cost, page, page_cost},
+    paging::{Paged, Paging, list_cost, page, page_cost},
     rules::RuleBook,
     scalars::{optional_text, shown_id},
     work_items::Priority,
@@ -119,35 +119,39 @@ impl Findings<'_> {
     }
 
     /// Each exception that is added, removed or moved.
-    #[graphql(complexity = "page_cost(first, child_complexity)")]
+    #[graphql(complexity = "page_cost(first.or(last), child_complexity)")]
     async fn differences(
         &self,
         context: &Context<'_>,
         filter: Option<DifferenceFilter>,
         first: Option<i32>,
         after: Option<String>,
+        last: Option<i32>,
+        before: Option<String>,
     ) -> Answered<Paged<Difference>> {
         let DifferenceFilter { kind, effect, by, group } = filter.unwrap_or_default();
         let group = by.map(|by| (by.into(), group.unwrap_or_default().into()));
         page(
             context,
             runs::differences(self.0, optional_text(kind), effect.map(Into::into), group),
-            (first, after),
+            Paging { first, after, last, before },
             Difference::from,
         )
         .await
     }
 
     /// What would have taken another route to approval.
-    #[graphql(complexity = "page_cost(first, child_complexity)")]
+    #[graphql(complexity = "page_cost(first.or(last), child_complexity)")]
     async fn rerouted(
         &self,
         context: &Context<'_>,
         first: Option<i32>,
         after: Option<String>,
+        last: Option<i32>,
+        before: Option<String>,
     ) -> Answered<Paged<Rerouting>> {
         let shown = |backtest::Rerouting { subject, baseline, scenario }| Rerouting { subject, baseline, scenario };
-        page(context, runs::rerouted(self.0), (first, after), shown).await
+        page(context, runs::rerouted(self.0), Paging { first, after, last, before }, shown).await
     }
 
     /// The steps planned for each role. No decision is invented, so a denial that would have ended an article sooner is not.

@@ -20,7 +20,7 @@ use run_status::RunStatus;
 use super::{
     access::{Access, Needs},
     errors::{Answered, Failure},
-    paging::{Paged, page, page_cost},
+    paging::{Paged, Paging, page, page_cost},
     scalars::required_text,
 };
 
@@ -36,14 +36,16 @@ impl AnalysisQueries {
     }
 
     /// Stored backtests, newest first.
-    #[graphql(guard = "Needs([Analyse])", complexity = "page_cost(first, child_complexity)")]
+    #[graphql(guard = "Needs([Analyse])", complexity = "page_cost(first.or(last), child_complexity)")]
     async fn backtests(
         &self,
         context: &Context<'_>,
         first: Option<i32>,
         after: Option<String>,
+        last: Option<i32>,
+        before: Option<String>,
     ) -> Answered<Paged<Backtest>> {
-        page(context, runs::list(Kind::Backtest, None), (first, after), Backtest).await
+        page(context, runs::list(Kind::Backtest, None), Paging { first, after, last, before }, Backtest).await
     }
 
     /// The read models, and when each was last built from the log.
@@ -62,14 +64,16 @@ impl AnalysisQueries {
     }
 
     /// The rebuilds that were started through GraphQL, newest first.
-    #[graphql(guard = "Needs([Analyse])", complexity = "page_cost(first, child_complexity)")]
+    #[graphql(guard = "Needs([Analyse])", complexity = "page_cost(first.or(last), child_complexity)")]
     async fn rebuilds(
         &self,
         context: &Context<'_>,
         first: Option<i32>,
         after: Option<String>,
+        last: Option<i32>,
+        before: Option<String>,
     ) -> Answered<Paged<Rebuild>> {
-        page(context, runs::list(Kind::Rebuild, None), (first, after), Rebuild::from).await
+        page(context, runs::list(Kind::Rebuild, None), Paging { first, after, last, before }, Rebuild::from).await
     }
 
     /// A report. The SQL view of the same name has the same rows.

@@ -14,7 +14,7 @@ use super::types::{Article, Step};
 use crate::graphql::{
     access::{Access, Needs},
     errors::{Answered, Failure},
-    paging::{Paged, page, page_cost},
+    paging::{Paged, Paging, page, page_cost},
     scalars::{self, optional_id, optional_text},
     work_items::ArticleStatus,
 };
@@ -31,13 +31,15 @@ impl ArticleQueries {
     }
 
     /// The articles that match all parts of the filter, oldest first.
-    #[graphql(guard = "Needs([Read])", complexity = "page_cost(first, child_complexity)")]
+    #[graphql(guard = "Needs([Read])", complexity = "page_cost(first.or(last), child_complexity)")]
     async fn articles(
         &self,
         context: &Context<'_>,
         filter: Option<ArticleFilter>,
         first: Option<i32>,
         after: Option<String>,
+        last: Option<i32>,
+        before: Option<String>,
     ) -> Answered<Paged<Article>> {
         let ArticleFilter { reference, status, submitted_by, assignee } = filter.unwrap_or_default();
         let filter = approvals::ArticleFilter {
@@ -47,24 +49,29 @@ impl ArticleQueries {
             assignee: optional_id(assignee)?,
             id: None,
         };
-        page(context, approvals::articles(filter), (first, after), Article::from).await
+        page(context, approvals::articles(filter), Paging { first, after, last, before }, Article::from).await
     }
 
     /// The steps that the caller may decide now, oldest article first.
-    #[graphql(guard = "Needs([Approve, Read])", complexity = "page_cost(first, child_complexity)")]
+    #[graphql(guard = "Needs([Approve, Read])", complexity = "page_cost(first.or(last), child_complexity)")]
     async fn my_pending_steps(
         &self,
         context: &Context<'_>,
         article_id: Option<i32>,
         first: Option<i32>,
         after: Option<String>,
+        last: Option<i32>,
+        before: Option<String>,
     ) -> Answered<Paged<Step>> {
         let mine = approvals::ArticleFilter {
             id: article_id.map(ArticleId),
             assignee: Some(context.asker().person.clone()),
             ..Default::default()
         };
-        page(context, approvals::articles(mine), (first, after), |view| Article::from(view).into_current_step()).await
+        page(context, approvals::articles(mine), Paging { first, after, last, before }, |view| {
+            Article::from(view).into_current_step()
+        })
+        .await
     }
 }
 

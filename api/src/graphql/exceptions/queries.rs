@@ -9,7 +9,7 @@ use super::types::{Exception, ExceptionStatus};
 use crate::graphql::{
     access::{Access, Needs},
     errors::{Answered, Failure},
-    paging::{Paged, page, page_cost},
+    paging::{Paged, Paging, page, page_cost},
     scalars::{optional_id, optional_text, time},
     work_items::{Priority, WorkItem},
 };
@@ -31,8 +31,7 @@ impl ExceptionQueries {
 
     /// The exceptions that match all parts of the filter. With `asOf`, only `workItemId`, `type` and `status` can be used,
     /// in the order `OLDEST` or `NEWEST`.
-    #[graphql(guard = "Needs([Read])", complexity = "page_cost(first, child_complexity)")]
-    #[allow(clippy::too_many_arguments)]
+    #[graphql(guard = "Needs([Read])", complexity = "page_cost(first.or(last), child_complexity)")]
     async fn exceptions(
         &self,
         context: &Context<'_>,
@@ -42,16 +41,24 @@ impl ExceptionQueries {
         as_of: Option<Timestamp>,
         first: Option<i32>,
         after: Option<String>,
+        last: Option<i32>,
+        before: Option<String>,
     ) -> Answered<Paged<Exception>> {
         view.check(context).await?;
         let (filter, order) = (filter.unwrap_or_default().checked(view)?, order_by.map(Into::into).unwrap_or_default());
         let Some(as_of) = as_of.map(time).transpose()? else {
-            return page(context, exceptions::list(filter, order), (first, after), Exception::from).await;
+            return page(
+                context,
+                exceptions::list(filter, order),
+                Paging { first, after, last, before },
+                Exception::from,
+            )
+            .await;
         };
         let only = "the recorded view, the order OLDEST or NEWEST, and the filters workItemId, type and status";
         let listing = exceptions::raised_by(as_of, filter, order)
             .ok_or_else(|| Failure::invalid(&format!("asOf goes only with {only}")))?;
-        let mut found = page(context, listing, (first, after), Exception::from).await?;
+        let mut found = page(context, listing, Paging { first, after, last, before }, Exception::from).await?;
         let then =
             try_join_all(found.edges.iter().map(|edge| Exception::as_of(context, &edge.node.key, as_of))).await?;
         let turned_back = std::iter::zip(std::mem::take(&mut found.edges), then);
@@ -75,7 +82,7 @@ impl ExceptionQueries {
     }
 
     /// The exceptions that will be raised soon unless something happens, soonest first.
-    #[graphql(guard = "Needs([Read])", complexity = "page_cost(first, child_complexity)")]
+    #[graphql(guard = "Needs([Read])", complexity = "page_cost(first.or(last), child_complexity)")]
     async fn at_risk(
         &self,
         context: &Context<'_>,
@@ -83,10 +90,18 @@ impl ExceptionQueries {
         #[graphql(name = "type")] kind: Option<String>,
         first: Option<i32>,
         after: Option<String>,
+        last: Option<i32>,
+        before: Option<String>,
     ) -> Answered<Paged<AtRisk>> {
         let until =
             time(now().checked_add(SignedDuration::from_mins(within_minutes.into())).unwrap_or(Timestamp::MAX))?;
-        page(context, exceptions::at_risk(until, optional_text(kind)), (first, after), AtRisk::from).await
+        page(
+            context,
+            exceptions::at_risk(until, optional_text(kind)),
+            Paging { first, after, last, before },
+            AtRisk::from,
+        )
+        .await
     }
 }
 
@@ -115,7 +130,8 @@ struct ExceptionFilter {
     due_from: Option<Timestamp>,
     /// Due before this time.
     due_before: Option<Timestamp>,
-    /// Words that must all occur, in any letter case, in its texts, notes, ticket id, or the work item's id or description.
+    /// Words that must all occur, in any letter case, in its type, subject, comment, notes, reason for solving, ticket id
+    /// or dispatcher, or in the work item's id, description, facility or priority.
     search: Option<String>,
 }
 

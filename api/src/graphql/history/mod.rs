@@ -22,7 +22,7 @@ use why::{Why, WhyNot};
 use super::{
     access::{Access, Needs},
     errors::{Answered, Failure},
-    paging::{Paged, page_cost, try_page},
+    paging::{Paged, Paging, page_cost, try_page},
     scalars,
 };
 
@@ -32,7 +32,7 @@ pub(super) struct HistoryQueries;
 #[Object]
 impl HistoryQueries {
     /// The log, in commit order.
-    #[graphql(guard = "Needs([Audit])", complexity = "page_cost(first, child_complexity)")]
+    #[graphql(guard = "Needs([Audit])", complexity = "page_cost(first.or(last), child_complexity)")]
     async fn events(
         &self,
         context: &Context<'_>,
@@ -40,21 +40,37 @@ impl HistoryQueries {
         #[graphql(default)] newest_first: bool,
         first: Option<i32>,
         after: Option<String>,
+        last: Option<i32>,
+        before: Option<String>,
     ) -> Answered<Paged<Event>> {
         let events = audit::events(filter.unwrap_or_default().checked()?);
-        try_page(context, if newest_first { events.reversed() } else { events }, (first, after), Event::try_from).await
+        try_page(
+            context,
+            if newest_first { events.reversed() } else { events },
+            Paging { first, after, last, before },
+            Event::try_from,
+        )
+        .await
     }
 
     /// A work item's messages, exceptions, approvals, notifications and tickets as they occurred, and its deadlines.
-    #[graphql(guard = "Needs([Audit])", complexity = "page_cost(first, child_complexity)")]
+    #[graphql(guard = "Needs([Audit])", complexity = "page_cost(first.or(last), child_complexity)")]
     async fn timeline(
         &self,
         context: &Context<'_>,
         work_item: ID,
         first: Option<i32>,
         after: Option<String>,
+        last: Option<i32>,
+        before: Option<String>,
     ) -> Answered<Paged<TimelineEntry>> {
-        try_page(context, audit::timeline(scalars::id(&work_item)?), (first, after), TimelineEntry::try_from).await
+        try_page(
+            context,
+            audit::timeline(scalars::id(&work_item)?),
+            Paging { first, after, last, before },
+            TimelineEntry::try_from,
+        )
+        .await
     }
 
     /// The causes of an event, back to a message or a person's request.

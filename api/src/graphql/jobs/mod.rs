@@ -10,7 +10,7 @@ use types::{Job, JobQueue, JobStatus};
 use super::{
     access::{Access, Needs},
     errors::{Answered, Failure},
-    paging::{Paged, list_cost, page, page_cost},
+    paging::{Paged, Paging, list_cost, page, page_cost},
     scalars::{self, optional_text},
 };
 use crate::Selection;
@@ -27,7 +27,7 @@ impl JobQueries {
     }
 
     /// The jobs that match all parts of the filter, oldest first.
-    #[graphql(guard = "Needs([Read])", complexity = "page_cost(first, child_complexity)")]
+    #[graphql(guard = "Needs([Read])", complexity = "page_cost(first.or(last), child_complexity)")]
     async fn jobs(
         &self,
         context: &Context<'_>,
@@ -35,9 +35,12 @@ impl JobQueries {
         #[graphql(default)] newest_first: bool,
         first: Option<i32>,
         after: Option<String>,
+        last: Option<i32>,
+        before: Option<String>,
     ) -> Answered<Paged<Job>> {
         let jobs = jobs::list(filter.unwrap_or_default().checked()?);
-        page(context, if newest_first { jobs.reversed() } else { jobs }, (first, after), Job).await
+        page(context, if newest_first { jobs.reversed() } else { jobs }, Paging { first, after, last, before }, Job)
+            .await
     }
 
     /// The configured queues, and those that once had jobs.

@@ -17,7 +17,7 @@ use super::{
     access::{Access, Needs},
     errors::Answered,
     loaders::past,
-    paging::{Paged, page, page_cost},
+    paging::{Paged, Paging, page, page_cost},
     scalars::{optional_text, time},
 };
 
@@ -42,39 +42,50 @@ impl ProposalQueries {
     }
 
     /// The caller's proposals, or for a user officer all, oldest first.
-    #[graphql(guard = "Needs([Read, Submit])", complexity = "page_cost(first, child_complexity)")]
+    #[graphql(guard = "Needs([Read, Submit])", complexity = "page_cost(first.or(last), child_complexity)")]
     async fn proposals(
         &self,
         context: &Context<'_>,
         filter: Option<ProposalFilter>,
         first: Option<i32>,
         after: Option<String>,
+        last: Option<i32>,
+        before: Option<String>,
     ) -> Answered<Paged<Proposal>> {
         let ProposalFilter { call_id, status } = filter.unwrap_or_default();
         let filter = proposals::ProposalFilter { call_id: call_id.map(CallId), status: optional_text(status) };
-        page(context, proposals::list(filter), (first, after), Proposal::from).await
+        page(context, proposals::list(filter), Paging { first, after, last, before }, Proposal::from).await
     }
 
     /// Calls for proposals, oldest first.
-    #[graphql(guard = "Needs([Read, Submit])", complexity = "page_cost(first, child_complexity)")]
-    async fn calls(&self, context: &Context<'_>, first: Option<i32>, after: Option<String>) -> Answered<Paged<Call>> {
-        page(context, proposals::calls(None), (first, after), Call::from).await
+    #[graphql(guard = "Needs([Read, Submit])", complexity = "page_cost(first.or(last), child_complexity)")]
+    async fn calls(
+        &self,
+        context: &Context<'_>,
+        first: Option<i32>,
+        after: Option<String>,
+        last: Option<i32>,
+        before: Option<String>,
+    ) -> Answered<Paged<Call>> {
+        page(context, proposals::calls(None), Paging { first, after, last, before }, Call::from).await
     }
 
     /// Time allocated and booked, for each call and instrument. For user officers.
-    #[graphql(guard = "Needs([Read])", complexity = "page_cost(first, child_complexity)")]
+    #[graphql(guard = "Needs([Read])", complexity = "page_cost(first.or(last), child_complexity)")]
     async fn allocations(
         &self,
         context: &Context<'_>,
         filter: Option<AllocationFilter>,
         first: Option<i32>,
         after: Option<String>,
+        last: Option<i32>,
+        before: Option<String>,
     ) -> Answered<Paged<Allocation>> {
         let AllocationFilter { call_id, instrument_id, overbooked } = filter.unwrap_or_default();
         page(
             context,
             proposals::allocations(context.session(), call_id.map(CallId), instrument_id, overbooked).await?,
-            (first, after),
+            Paging { first, after, last, before },
             Allocation::from,
         )
         .await
