@@ -19,7 +19,7 @@ const TABLE: &str = "restated_exceptions";
 
 pub(crate) const READ_MODEL: ReadModel = ReadModel {
     name: "restated",
-    version: 4,
+    version: 5,
     tables: &[TABLE],
     definition: include_str!("sql/restated.sql"),
     indexes: "",

@@ -45,6 +45,8 @@ async fn exceptions_are_filtered_sorted_searched_and_counted() {
     let first = app.admin.ask("{ exceptions(orderBy: PRIORITY, first: 1) { pageInfo { endCursor } } }").await;
     let rest = format!("exceptions(orderBy: PRIORITY, after: {})", first["pageInfo"]["endCursor"]);
     assert_eq!((items(&app.admin, &rest).await, app.admin.total(&rest).await), ("a c".into(), 3));
+    assert_eq!(items(&app.admin, "exceptions(orderBy: PRIORITY, last: 2)").await, "a c");
+    assert_eq!(app.admin.refusal("{ exceptions(first: 1, last: 1) { totalCount } }").await, "INVALID_INPUT");
     assert_eq!(
         app.admin.ask("{ exceptionCounts(by: FACILITY) { group count } }").await,
         json!([{ "group": "north", "count": 2 }, { "group": "south", "count": 1 }])
@@ -58,11 +60,19 @@ async fn exceptions_are_filtered_sorted_searched_and_counted() {
 #[tokio::test]
 async fn a_search_finds_any_part_of_a_word_also_after_a_change_and_a_rebuild() {
     let app = morning().await;
-    app.deliver(new_work_item("c", json!({ "description": "Überlauf im Keller, abcd-bcde" }))).await;
+    app.deliver(new_work_item("c", json!({ "description": "Überlauf im Keller, abcd-bcde, Straße İstanbul ΟΔΟΣ" })))
+        .await;
     for _ in 0..2 {
-        for (search, expected) in
-            [("OILE", "a"), ("üBERL", "c"), ("kel im", "c"), ("eta", "a b c"), ("abcde", ""), ("boiler keller", "")]
-        {
+        for (search, expected) in [
+            ("OILE", "a"),
+            ("üBERL", "c"),
+            ("kel im", "c"),
+            ("STRASSE istanbul οδοσ", "c"),
+            ("South CRITICAL", "b"),
+            ("eta", "a b c"),
+            ("abcde", ""),
+            ("boiler keller", ""),
+        ] {
             let list = format!(r#"exceptions(filter: {{search: "{search}"}})"#);
             assert_eq!(items(&app.admin, &list).await, expected, "{search}");
         }

@@ -25,7 +25,7 @@ use crate::ReadModel;
 
 pub(crate) const READ_MODEL: ReadModel = ReadModel {
     name: "exceptions",
-    version: 4,
+    version: 5,
     tables: &["exceptions", "exception_trigrams", "exception_status_changes"],
     definition: include_str!("../sql/exceptions.sql"),
     indexes: "CREATE INDEX {exception_trigrams}_all ON {exception_trigrams} USING gin (trigrams) WITH (gin_pending_list_limit = 256);",
@@ -103,7 +103,7 @@ pub fn list(filter: ExceptionFilter, order: ExceptionOrder) -> Listing<Exception
         ExceptionOrder::DueLast => everything().sorted_by_time("due_at", true),
         ExceptionOrder::Priority => everything().sorted_by("priority::bigint", false),
     };
-    let search = filter.search.unwrap_or_default().to_lowercase();
+    let search = search::folded(&filter.search.unwrap_or_default());
     let words = search.split_whitespace().map(Text::from);
     let trigrams = Vec::from_iter(search::trigrams(&search).into_iter().map(i32::from));
     let indexed = Some(trigrams).filter(|trigrams| !trigrams.is_empty() && !filter.restated);

@@ -10,7 +10,7 @@ use docket_store::{Progress, Rows, StoreError};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::search::{TrigramRow, trigrams};
+use super::search::{TrigramRow, folded, trigrams};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ExceptionView {
@@ -112,9 +112,19 @@ impl<'a> Row<'a> {
         let priority = details.and_then(|details| details.priority).unwrap_or_default();
         let raised = &state.raised;
         let described = details.and_then(|details| details.description.as_deref());
-        let words = [work_item_id.as_deref(), state.ticket.id().map(|id| &**id), described].into_iter().flatten();
+        let facility_id = details.and_then(|details| details.facility_id.as_ref());
+        let words = [
+            work_item_id.as_deref(),
+            state.ticket.id().map(|id| &**id),
+            described,
+            facility_id.map(|id| &**id),
+            state.claimed_by.as_deref(),
+            state.solution.as_ref().and_then(|solution| solution.reason.as_deref()),
+        ];
         let words = words
-            .chain([&*raised.kind, &raised.subject, &raised.comment])
+            .into_iter()
+            .flatten()
+            .chain([priority.into(), &*raised.kind, &raised.subject, &raised.comment])
             .chain(state.notes.iter().map(|note| &*note.text));
         Self {
             id,
@@ -126,12 +136,12 @@ impl<'a> Row<'a> {
             solved_at: state.solution.as_ref().map(|solution| solution.at),
             stands: state.stands(),
             priority: priority as i16,
-            facility_id: details.and_then(|details| details.facility_id.as_ref()),
+            facility_id,
             service_provider_id: details.and_then(|details| details.service_provider_id.as_ref()),
             provider_when_due: item.and_then(|item| item.provider_at(raised.began_at)),
             claimed_by: state.claimed_by.as_ref(),
             snoozed_until: state.snoozed_until,
-            words: words.collect::<Vec<_>>().join("\n").to_lowercase(),
+            words: folded(&words.collect::<Vec<_>>().join("\n")),
             document: ExceptionView::of(id, state, subject_state),
         }
     }

@@ -4,12 +4,21 @@
 use docket_domain::exceptions::ExceptionId;
 use serde::Serialize;
 
-/// Apart from the exception's row, so that a claim or a solution does not touch the index.
+/// Apart from the exception's row, so that only a change of its words touches the index.
 #[derive(Serialize)]
 pub(super) struct TrigramRow<'a> {
     pub id: &'a ExceptionId,
     pub position: i64,
     pub trigrams: Vec<i16>,
+}
+
+/// The same for any letter case. Going through capitals joins ß with ss and ς with σ; the dot is what is left of İ.
+pub(super) fn folded(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    let small = text.chars().flat_map(char::to_lowercase).flat_map(char::to_uppercase).flat_map(char::to_lowercase);
+    small.filter(|letter| *letter != '\u{307}').collect()
 }
 
 /// Of each word's bytes, hashed to 16 bits. They are stored, so a change here needs a new version of the read model.
