@@ -1,5 +1,7 @@
 //! Each kind of person's task in headless Chromium, from sign-in to result.
 
+mod lists;
+
 use docket_domain::DEFAULT_RULES;
 
 use crate::support::*;
@@ -273,23 +275,4 @@ async fn a_form_from_another_site_or_without_the_scope_does_nothing() {
     assert_eq!(app.count("roles").await, 1);
     let by_cookie = post("graphql").header("Cookie", &admin.0).json(&json!({ "query": "{ position }" }));
     assert_eq!(by_cookie.send().await.unwrap().status(), 401);
-}
-
-#[tokio::test]
-async fn a_list_that_shows_only_its_start_says_how_long_it_is() {
-    let app = App::start().await;
-    let exchange = Message::new("IArticleFinishedV1", Value::Null).exchange;
-    app.require_approval("{ role = 'manager' }", &[("manager", "ana")]).await;
-    let items = (0..6).map(|item| new_work_item(&item.to_string(), json!({ "amount": 2000 })));
-    app.live_through(&Vec::from_iter(items)).await;
-    app.bus.channel.exchange_delete(exchange.as_str().into(), Default::default()).await.unwrap();
-    app.bus.declare_exchange(&exchange).await;
-    let ana = app.person("ana", "approve").await;
-    for article in FIRST_ARTICLE..FIRST_ARTICLE + 6 {
-        ana.ask(&finish_step(article, 1, "DENY")).await;
-    }
-    becomes(6, || app.count("unrouted")).await;
-    let request = http().get(format!("{}/operations", app.instance.url));
-    let page = request.header("cookie", format!("docket_session={}", app.admin.token)).send().await.unwrap();
-    assert!(page.text().await.unwrap().contains("5 of 6 messages"));
 }

@@ -2,6 +2,7 @@
 //! `actions.graphql`, so the console can do exactly what its user's token can.
 
 mod operation;
+mod paging;
 mod rendering;
 mod session;
 mod templates;

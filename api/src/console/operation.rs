@@ -8,6 +8,7 @@ use docket_domain::{Asker, Scope};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::paging;
 use crate::graphql::Api;
 
 /// A query string's or a form's fields.
@@ -15,7 +16,7 @@ pub(super) type Fields = BTreeMap<String, String>;
 
 pub(super) struct Operation {
     text: &'static str,
-    /// Each with its type's name.
+    /// Each with its type.
     variables: Vec<(String, String)>,
 }
 
@@ -34,9 +35,7 @@ impl Operation {
             .flat_map(|(_, operation)| &operation.node.variable_definitions);
         Self {
             text,
-            variables: declared
-                .map(|one| (one.node.name.to_string(), one.node.var_type.node.base.to_string()))
-                .collect(),
+            variables: declared.map(|one| (one.node.name.to_string(), one.node.var_type.to_string())).collect(),
         }
     }
 
@@ -48,18 +47,25 @@ impl Operation {
     }
 
     /// A variable that is named for a scope says whether the caller has it. An empty field is one that was not given.
+    /// A search is for everything, so an optional flag then loses its default.
     pub async fn run(&self, api: &Api, asker: &Asker, fields: &Fields) -> Result<Value, Problem> {
+        let mut fields = fields.clone();
+        let text = paging::directed(self.text, &mut fields);
+        let is_search = fields.get("search").is_some_and(|text| !text.trim().is_empty());
         let variable = |(name, kind): &(String, String)| {
             let given = || fields.get(name).filter(|text| !text.is_empty());
             let value = match (name.parse::<Scope>(), &**kind) {
                 (Ok(scope), _) => json!(asker.scopes.contains(&scope)),
-                (_, "Int" | "Boolean") => given().map(|text| text.parse().unwrap_or(json!(text)))?,
+                (_, "Boolean") if given().is_none() && is_search => Value::Null,
+                (_, "Int" | "Int!" | "Boolean" | "Boolean!") => {
+                    given().map(|text| text.parse().unwrap_or(json!(text)))?
+                }
                 _ => json!(given()?),
             };
             Some((name.clone(), value))
         };
-        let request = Request::new(self.text)
-            .variables(Variables::from_json(self.variables.iter().filter_map(variable).collect()));
+        let request =
+            Request::new(text).variables(Variables::from_json(self.variables.iter().filter_map(variable).collect()));
         let response =
             api.execute(request, asker.clone()).await.map_err(|timeout| Problem::new("UNAVAILABLE", timeout))?.0;
         let mut response = json!(response);

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::{
     operation::{Fields, Operation, Problem},
+    paging,
     templates::Templates,
 };
 use crate::graphql::Api;
@@ -32,14 +33,23 @@ impl Console {
         &self,
         session: &Session,
         page: &str,
-        given: Fields,
+        mut given: Fields,
         typed: Fields,
         refusal: Option<Problem>,
     ) -> Response {
         let Some(query) = self.templates.query_of(page) else { return self.problem(Some(session), Problem::no_page()) };
-        let variables = typed.clone().into_iter().chain(given.clone()).collect();
-        match query.run(&self.api, &session.asker, &variables).await {
+        let mut variables = typed.clone().into_iter().chain(given.clone()).collect();
+        let mut answer = query.run(&self.api, &session.asker, &variables).await;
+        let was_emptied = answer.as_ref().is_ok_and(paging::has_emptied_page);
+        if was_emptied {
+            for fields in [&mut given, &mut variables] {
+                fields.retain(|name, _| !paging::is_cursor(name));
+            }
+            answer = query.run(&self.api, &session.asker, &variables).await;
+        }
+        match answer {
             Ok(mut context) => {
+                context["was_emptied"] = json!(was_emptied);
                 let status = refusal.as_ref().map_or(StatusCode::OK, Problem::status);
                 (context["given"], context["typed"], context["refusal"]) = (json!(given), json!(typed), json!(refusal));
                 self.render(status, page, Some(session), context)

@@ -43,6 +43,7 @@ impl Templates {
         environment
             .add_filter("moment", |seconds: i64| Timestamp::from_second(seconds).ok().map(|time| time.to_string()));
         environment.add_filter("length_of_time", length_of_time);
+        environment.add_filter("in_time_order", in_time_order);
         environment.add_filter("words", words);
         environment.add_filter("grouped", grouped);
         environment.add_filter("json", |value: Value| serde_json::to_string_pretty(&value).unwrap_or_default());
@@ -78,6 +79,12 @@ fn link_with_changes(page: &str, kept: Option<Value>, changes: Kwargs) -> Result
         fields.insert(name.into(), changes.get::<Option<Value>>(name)?.map(text).unwrap_or_default());
     }
     Ok(link(page, fields))
+}
+
+/// By their `at`. As text, a time with fewer decimals would sort wrongly.
+fn in_time_order(mut entries: Vec<Value>) -> Vec<Value> {
+    entries.sort_by_cached_key(|entry| entry.get_attr("at").ok()?.as_str()?.parse::<Timestamp>().ok());
+    entries
 }
 
 /// In its two largest units.
