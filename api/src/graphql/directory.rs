@@ -83,10 +83,11 @@ impl DirectoryQueries {
         role: ID,
         person_id: ID,
         facility_id: Option<ID>,
+        #[graphql(default, desc = "Without a facility, keeps the person's memberships for single facilities.")] exactly: bool,
     ) -> Answered<Vec<Article>> {
-        let removal = role_change(scalars::id(&role)?, RoleCommand::Remove, &person_id, facility_id)?;
+        let change = role_change(scalars::id(&role)?, removal(exactly), &person_id, facility_id)?;
         let preview =
-            context.services().store.preview(&[removal.into()], context.asker(), ArticleView::changed_in).await??;
+            context.services().store.preview(&[change.into()], context.asker(), ArticleView::changed_in).await??;
         Ok(preview.into_iter().flatten().map(Article::from).collect())
     }
 }
@@ -116,8 +117,9 @@ impl DirectoryMutations {
         role: ID,
         person_id: ID,
         facility_id: Option<ID>,
+        #[graphql(default, desc = "Without a facility, keeps the person's memberships for single facilities.")] exactly: bool,
     ) -> Answered<Role> {
-        change_role(context, &role, RoleCommand::Remove, &person_id, facility_id).await
+        change_role(context, &role, removal(exactly), &person_id, facility_id).await
     }
 
     /// Changes how someone is notified: yourself, or with `admin` anyone.
@@ -152,6 +154,10 @@ impl DirectoryMutations {
 }
 
 type RoleChange = fn(directory::Membership) -> RoleCommand;
+
+fn removal(exactly: bool) -> RoleChange {
+    if exactly { RoleCommand::RemoveExactly } else { RoleCommand::Remove }
+}
 
 fn role_change(role: RoleId, change: RoleChange, person: &str, facility: Option<ID>) -> Answered<ChangeRole> {
     let change = change(directory::Membership { person: scalars::id(person)?, facility: optional_id(facility)? });

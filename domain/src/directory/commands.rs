@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Contact, Membership, Person, PersonCommand, Role, RoleCommand, delegation_id};
+use super::{Contact, Person, PersonCommand, Role, RoleCommand, delegation_id};
 use crate::{
     ANNOUNCEMENTS, PersonId, Refusal, RoleId, Scope,
     kernel::{Command, Decided, Effect, Routing, Subject, UnitOfWork},
@@ -44,7 +44,8 @@ impl Command for ChangeRole {
         }
         let (role, subject) = (self.role.clone(), Subject::of(&self.role));
         let changed = unit.execute::<Role>(&subject, &role, self.change.clone())?;
-        let RoleCommand::Remove(Membership { person, .. }) = self.change.clone() else { return Ok(()) };
+        let (RoleCommand::Remove(removed) | RoleCommand::RemoveExactly(removed)) = &self.change else { return Ok(()) };
+        let person = removed.person.clone();
         // The message has no facility, so to its readers it means that the person has left the role.
         if changed && self.announce && Role::of(unit, &role)?.memberships.iter().all(|held| held.person != person) {
             unit.send(&subject, RoleAnnouncement::RoleUserRemoved { role, person })?;

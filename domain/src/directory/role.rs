@@ -27,6 +27,8 @@ pub enum RoleCommand {
     Add(Membership),
     /// Without a facility, it ends all of the person's memberships.
     Remove(Membership),
+    /// Ends only this one, also if it is for every facility.
+    RemoveExactly(Membership),
 }
 
 events!(RoleEvent of Role, "Role" {
@@ -57,6 +59,9 @@ impl Decider for Role {
     fn decide(&self, command: RoleCommand) -> Result<Vec<RoleEvent>, Refusal> {
         match command {
             RoleCommand::Add(member) => only_if(!self.memberships.contains(&member), RoleEvent::MemberAdded(member)),
+            RoleCommand::RemoveExactly(member) => {
+                only_if(self.memberships.contains(&member), RoleEvent::MemberRemoved(member))
+            }
             RoleCommand::Remove(Membership { person, facility }) => {
                 let ends =
                     |held: &&Membership| held.person == person && (facility.is_none() || held.facility == facility);
