@@ -23,6 +23,11 @@ const shown = (text) => page.locator("main").getByText(text).filter({ visible: t
 await serve({
   open: async (address) => (await page.goto(address))?.status(),
   click: (name) => control(name).click(),
+  expand: (text) => shown(text).click(),
+  back: async () => (await page.goBack())?.status(),
+  reload: async () => (await page.reload())?.status(),
+  expire: () => page.context().clearCookies(),
+  loaded: () => page.waitForLoadState(),
   fill: (label, text) => page.getByLabel(label, { exact: true }).fill(text),
   choose: (name, label) => page.getByRole("combobox", { name }).selectOption({ label }),
   press: (key) => page.keyboard.press(key),

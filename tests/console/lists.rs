@@ -93,7 +93,5 @@ async fn a_list_that_shows_only_its_start_says_how_long_it_is() {
         ana.ask(&finish_step(article, 1, "DENY")).await;
     }
     becomes(6, || app.count("unrouted")).await;
-    let request = http().get(format!("{}/operations", app.instance.url));
-    let page = request.header("cookie", format!("docket_session={}", app.admin.token)).send().await.unwrap();
-    assert!(page.text().await.unwrap().contains("5 of 6 messages"));
+    assert!(app.console("operations").await.contains("5 of 6 messages"));
 }

@@ -1,6 +1,9 @@
 //! Each kind of person's task in headless Chromium, from sign-in to result.
 
+mod asking_first;
+mod drafts;
 mod lists;
+mod notices;
 
 use docket_domain::DEFAULT_RULES;
 
@@ -26,6 +29,10 @@ impl Browser {
         assert_eq!(self.0.call(json!(["complaints"])).await, json!([]));
     }
 
+    async fn typed(&mut self, name: &str) -> Value {
+        self.ask(&format!("document.querySelector('[name={name}]').value")).await
+    }
+
     async fn ask(&mut self, expression: &str) -> Value {
         self.0.call(json!(["ask", expression])).await
     }
@@ -34,6 +41,14 @@ impl Browser {
 fn overdue(item: &str, priority: &str) -> Message {
     new_work_item(item, json!({ "serviceProviderId": 1, "amount": 1, "description": MARKUP, "priority": priority }))
         .sent_at(minutes_ago(130))
+}
+
+/// With the address of the page of its one exception.
+async fn one_exception() -> (App, String) {
+    let app = App::start().await;
+    app.live_through(&[overdue("1", "Normal")]).await;
+    let id = app.exceptions("1", "missing_eta", "id").await[0]["id"].take();
+    (app, format!("/exception?id={}", id.as_str().unwrap()))
 }
 
 #[tokio::test]
@@ -51,7 +66,7 @@ async fn a_dispatcher_sees_an_exception_arrive_and_works_it() {
             ["click", "Filter"],
             ["miss", "No ETA for 2"],
             ["click", "Claim"],
-            ["see", "It is yours now"],
+            ["see", "“No ETA for 1” is yours now"],
             ["press", "j"],
             ["press", "Enter"],
             ["fill", "Note", MARKUP],
@@ -64,7 +79,7 @@ async fn a_dispatcher_sees_an_exception_arrive_and_works_it() {
             ["see", "That was not done: reason cannot be empty"],
             ["fill", "Reason for solving it", "They are on their way"],
             ["click", "Solve"],
-            ["see", "Solved."],
+            ["see", "You solved “No ETA for 1”"],
         ]))
         .await;
     let expected =
@@ -218,7 +233,8 @@ async fn an_operator_retries_a_dead_letter_and_changes_a_role() {
         .does(json!([
             ["see", "not a JSON object"],
             ["click", "Retry"],
-            ["see", "It was tried again"],
+            ["see", "dead letter 1 failed again"],
+            ["open", "/dead-letter?id=1"],
             ["see", MARKUP],
             ["click", "Discard"],
             ["see", "Its bytes are kept"],

@@ -50,6 +50,10 @@ async fn a_failing_job_is_retried_dead_lettered_and_replayed() {
         job_when(&app, "flaky", "SUCCEEDED", "result interventions { action by reason }").await,
         json!({ "result": "down", "interventions": [{ "action": "REPLAYED", "by": "admin", "reason": "Vendor is back" }] })
     );
+    let page = app.console(&format!("job?id={}", job["id"].as_str().unwrap())).await;
+    let (earlier, later) = page.split_once("Replayed by admin").unwrap();
+    assert_eq!([earlier, later].map(|part| part.matches("answered 503").count()), [3, 0]);
+    assert!(later.contains("Succeeded"));
     assert_eq!(app.admin.refusal(&replay).await, "JOB_NOT_ELIGIBLE");
     assert_eq!(app.run(&["jobs", "discard", "--queue", CTT, "--reason", "Bad data"]).await, "1 discarded\n");
     assert_eq!(exceptions(&app).await, json!([{ "status": "SOLVED" }, { "status": "SOLVED" }]));

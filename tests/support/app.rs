@@ -116,6 +116,13 @@ impl App {
         self.admin.ask(&format!(r#"{{ workItem(id: "{id}") {{ {fields} }} }}"#)).await
     }
 
+    /// A page's HTML, as the admin gets it.
+    pub async fn console(&self, page: &str) -> String {
+        let request = super::http().get(format!("{}/{page}", self.instance.url));
+        let response = request.header("cookie", format!("docket_session={}", self.admin.token)).send().await;
+        response.unwrap().text().await.unwrap()
+    }
+
     pub async fn dead_letter_reasons(&self) -> Vec<String> {
         let letters = self.admin.nodes("deadLetters", "reason").await;
         letters.as_array().unwrap().iter().map(|letter| letter["reason"].as_str().unwrap().into()).collect()

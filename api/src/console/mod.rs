@@ -1,6 +1,7 @@
 //! The web console. A page is a template that begins with its GraphQL query, and a form names a mutation of
 //! `actions.graphql`, so the console can do exactly what its user's token can.
 
+mod notices;
 mod operation;
 mod paging;
 mod rendering;
@@ -20,6 +21,7 @@ use axum::{
 use docket_domain::Scope;
 use operation::{Fields, Operation, Problem};
 use rendering::{Console, Session};
+use serde_json::json;
 use templates::Templates;
 
 use crate::graphql::{Api, MAX_REQUEST_BYTES};
@@ -46,6 +48,7 @@ pub(crate) fn router(api: Api) -> Result<Router, minijinja::Error> {
         .route("/sign-out", post(session::sign_out))
         .route("/console.css", asset("text/css", include_str!("assets/console.css")))
         .route("/console.js", asset("text/javascript", include_str!("assets/console.js")))
+        .route("/drafts.js", asset("text/javascript", include_str!("assets/drafts.js")))
         .route("/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")))
         .route("/{page}", get(show).post(submit));
     Ok(router
@@ -78,8 +81,11 @@ async fn show(
     session: Session,
     Path(page): Path<String>,
     Query(given): Query<Fields>,
+    headers: HeaderMap,
 ) -> Response {
-    console.page(&session, &page, given, Fields::new(), None).await
+    let (notice, removal) = given.get("done").and_then(|id| notices::take(&headers, id)).unzip();
+    let shown = console.page(&session, &page, given, Fields::new(), notice.map(Ok)).await;
+    (removal.map(|removal| [(SET_COOKIE, removal)]), shown).into_response()
 }
 
 /// A form that names no action is shown again with what was typed, as for checking a draft.
@@ -96,16 +102,25 @@ async fn submit(
     }
     // Browsers send every line end as CRLF.
     form.values_mut().for_each(|text| *text = text.replace("\r\n", "\n"));
-    let Some((name, action)) = form.get("do").and_then(|name| console.actions.get_key_value(&**name)) else {
+    let Some(action) = form.get("do").and_then(|name| console.actions.get(&**name)) else {
         return console.page(&session, &page, given, form, None).await;
     };
-    match action.run(&console.api, &session.asker, &form).await {
-        Ok(data) => {
-            let made = data.as_object().and_then(|fields| fields.values().next()?["id"].as_str()).unwrap_or_default();
+    let outcome = action.run(&console.api, &session.asker, &form).await.and_then(|data| {
+        let result = data.as_object().and_then(|fields| fields.values().next()).cloned().unwrap_or_default();
+        Ok((
+            console.templates.notice(&json!({ "result": result, "form": form, "user": session.asker.person }))?,
+            result,
+        ))
+    });
+    match outcome {
+        Ok((notice, result)) => {
+            let made = result["id"].as_str().unwrap_or_default();
             let next = form.get("next").filter(|next| session::is_local(next)).map(|next| next.replace("{id}", made));
-            let next = next.unwrap_or_else(|| templates::link(&page, given));
-            Redirect::to(&format!("{next}{}done={name}", if next.contains('?') { '&' } else { '?' })).into_response()
+            let (next, (id, cookie)) =
+                (next.unwrap_or_else(|| templates::link(&page, given)), notices::keep(&headers, &notice));
+            let next = format!("{next}{}done={id}", if next.contains('?') { '&' } else { '?' });
+            ([(SET_COOKIE, cookie)], Redirect::to(&next)).into_response()
         }
-        Err(problem) => console.page(&session, &page, given, form, Some(problem)).await,
+        Err(problem) => console.page(&session, &page, given, form, Some(Err(problem))).await,
     }
 }

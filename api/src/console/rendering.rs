@@ -29,13 +29,14 @@ pub(super) struct Session {
 }
 
 impl Console {
+    /// `outcome` is the notice or the refusal of an action.
     pub async fn page(
         &self,
         session: &Session,
         page: &str,
         mut given: Fields,
         typed: Fields,
-        refusal: Option<Problem>,
+        outcome: Option<Result<String, Problem>>,
     ) -> Response {
         let Some(query) = self.templates.query_of(page) else { return self.problem(Some(session), Problem::no_page()) };
         let mut variables = typed.clone().into_iter().chain(given.clone()).collect();
@@ -50,6 +51,8 @@ impl Console {
         match answer {
             Ok(mut context) => {
                 context["was_emptied"] = json!(was_emptied);
+                context["notice"] = json!(outcome.as_ref().and_then(|outcome| outcome.as_ref().ok()));
+                let refusal = outcome.and_then(Result::err);
                 let status = refusal.as_ref().map_or(StatusCode::OK, Problem::status);
                 (context["given"], context["typed"], context["refusal"]) = (json!(given), json!(typed), json!(refusal));
                 self.render(status, page, Some(session), context)

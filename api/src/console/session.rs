@@ -6,7 +6,7 @@ use axum::{
     Form,
     extract::{FromRequestParts, Query, State},
     http::{
-        HeaderMap, HeaderName, Method, StatusCode,
+        HeaderMap, HeaderName, StatusCode,
         header::{COOKIE, HOST, ORIGIN, SET_COOKIE},
         request::Parts,
     },
@@ -42,7 +42,7 @@ impl FromRequestParts<Arc<Console>> for Session {
             }
             Err(error @ AuthError::Unavailable) => Err(console.problem(None, Problem::new("UNAVAILABLE", error))),
             Err(_) => {
-                let wanted = parts.uri.path_and_query().filter(|wanted| parts.method == Method::GET && *wanted != "/");
+                let wanted = parts.uri.path_and_query().filter(|wanted| !["/", "/sign-out"].contains(&wanted.path()));
                 Err(Redirect::to(&link("sign-in", wanted.map(|wanted| ("next".into(), wanted.to_string()))))
                     .into_response())
             }
@@ -72,8 +72,8 @@ pub(super) fn is_local(target: &str) -> bool {
 }
 
 /// Lax, so that a link in an email finds the approver signed in.
-fn cookie<'c>(headers: &HeaderMap, token: &'c str) -> CookieBuilder<'c> {
-    Cookie::build((NAME, token))
+pub(super) fn cookie(headers: &HeaderMap, name: String, value: String) -> CookieBuilder<'static> {
+    Cookie::build((name, value))
         .path("/")
         .http_only(true)
         .same_site(SameSite::Lax)
@@ -100,7 +100,8 @@ pub(super) async fn sign_in(
         }
         Ok(_) => {
             let next = form.get("next").filter(|next| is_local(next)).map_or("/", |next| next);
-            return ([(SET_COOKIE, cookie(&headers, token).to_string())], Redirect::to(next)).into_response();
+            return ([(SET_COOKIE, cookie(&headers, NAME.into(), token.into()).to_string())], Redirect::to(next))
+                .into_response();
         }
         Err(error) => error.to_string(),
     };
@@ -119,7 +120,11 @@ pub(super) async fn sign_out(
     Form(form): Form<Fields>,
 ) -> Response {
     match session.has_sent(&headers, &form) {
-        true => ([(SET_COOKIE, cookie(&headers, "").removal().to_string())], Redirect::to("/sign-in")).into_response(),
+        true => (
+            [(SET_COOKIE, cookie(&headers, NAME.into(), String::new()).removal().to_string())],
+            Redirect::to("/sign-in"),
+        )
+            .into_response(),
         false => console.problem(Some(&session), Problem::forged()),
     }
 }

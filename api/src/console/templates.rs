@@ -1,4 +1,4 @@
-//! The templates, and what they can call. Their names end in `.html`, so every value in them is escaped.
+//! The templates, and what they can call. The pages' names end in `.html`, so every value in them is escaped.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use minijinja::{
     value::{Kwargs, Serde},
 };
 
-use super::operation::Operation;
+use super::operation::{Operation, Problem};
 
 macro_rules! templates {
     ($($name:literal)*) => { [$((concat!($name, ".html"), include_str!(concat!("pages/", $name, ".html")))),*] };
@@ -37,6 +37,7 @@ impl Templates {
                 .filter(|(query, _)| query.trim_start().starts_with("query"));
             queries.extend(query.map(|(query, _)| (name.trim_end_matches(".html"), Operation::new(query))));
         }
+        environment.add_template("notice.txt", include_str!("pages/notice.txt"))?;
         environment.add_function("now", || now().as_second());
         environment.add_function("link", link_with_changes);
         environment.add_filter("seconds", |time: &str| time.parse().ok().map(Timestamp::as_second));
@@ -57,9 +58,19 @@ impl Templates {
     pub fn render(&self, page: &str, context: &serde_json::Value) -> Result<String, Error> {
         self.environment.get_template(&format!("{page}.html"))?.render(Value::from(Serde(context)))
     }
+
+    /// What an action has led to, or else why it was not done, in plain text.
+    pub fn notice(&self, context: &serde_json::Value) -> Result<String, Problem> {
+        let text =
+            self.environment.get_template("notice.txt").and_then(|notice| notice.render(Value::from(Serde(context))));
+        let text = text.map_err(|error| {
+            Problem::new("FAILED", format!("it may have been, but its result cannot be shown: {error}"))
+        })?;
+        text.trim().strip_prefix('!').map_or(Ok(text.trim().into()), |cause| Err(Problem::new("UNCHANGED", cause)))
+    }
 }
 
-/// Without the note of what was just done, and without empty fields.
+/// Without the id of a notice, and without empty fields.
 pub(super) fn link(page: &str, fields: impl IntoIterator<Item = (String, String)>) -> String {
     let fields = fields.into_iter().filter(|(name, value)| name != "done" && !value.is_empty());
     let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();

@@ -1,0 +1,59 @@
+//! Typed text is never lost.
+
+use docket_domain::DEFAULT_RULES;
+
+use super::{Browser, one_exception};
+use crate::support::*;
+
+#[tokio::test]
+async fn a_note_outlasts_another_button_and_an_expired_session_until_it_is_added() {
+    let (app, address) = one_exception().await;
+    let mut dee = Browser::signed_in(&app, "dee", "read,dispatch", &address, "").await;
+    dee.does(json!([
+        ["fill", "Note", "Half a thought"],
+        ["fill", "Reason for solving it", "Done"],
+        ["click", "Solve"],
+        ["see", "You solved"],
+        ["loaded"],
+    ]))
+    .await;
+    assert_eq!(dee.typed("text").await, "Half a thought");
+
+    for (person, expected) in [("omar", ""), ("dee", "Half a thought")] {
+        let token = app.token(person, "read,dispatch").await;
+        dee.does(json!([
+            ["expire"],
+            ["fill", "Token", token],
+            ["click", "Sign in"],
+            ["see", "What to do"],
+            ["loaded"]
+        ]))
+        .await;
+        assert_eq!(dee.typed("text").await, expected, "{person}");
+    }
+    dee.does(json!([["click", "Add note"], ["see", "The note is added"], ["loaded"]])).await;
+    assert_eq!(dee.typed("text").await, "");
+    assert_eq!(dee.ask("localStorage.length").await, 0);
+}
+
+#[tokio::test]
+async fn a_rule_draft_comes_back_and_still_cannot_undo_a_colleagues_version() {
+    let (app, _) = one_exception().await;
+    let draft = DEFAULT_RULES.replacen(r#""2h""#, r#""90m""#, 1);
+    let mut ann = Browser::signed_in(&app, "ann", "read,analyse", "/rules", "").await;
+    ann.does(json!([["see", "Version 1"], ["loaded"], ["fill", "Draft", draft], ["click", "Reports"]])).await;
+    let theirs = format!("# A colleague's change\n{DEFAULT_RULES}");
+    app.publish_rules(&theirs).await;
+    ann.does(json!([["click", "Rules"], ["see", "This is the draft that you left here"]])).await;
+    assert_eq!(ann.typed("source").await, draft);
+    ann.does(json!([
+        ["click", "Backtest"],
+        ["see", "Your draft would undo"],
+        ["open", "/rules"],
+        ["click", "Discard it"],
+        ["miss", "This is the draft that you left here"],
+        ["loaded"],
+    ]))
+    .await;
+    assert_eq!(ann.typed("source").await, theirs);
+}
