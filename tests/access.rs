@@ -163,7 +163,8 @@ async fn limits_refuse_excess_and_leave_introspection_working() {
     assert!(
         app.admin.ask(&introspection).await["types"].as_array().unwrap().iter().any(|kind| kind["name"] == "WorkItem")
     );
-    assert!(app.instance.get("/graphql").await.1.contains("graphiql"));
+    let graphiql = app.instance.get("/graphql").await.1;
+    assert_eq!(["https://", r#"integrity="sha384-"#].map(|part| graphiql.matches(part).count()), [4, 4]);
 
     let circle =
         |turns| (0..turns).fold("id".to_owned(), |inner, _| format!("exceptions {{ workItem {{ {inner} }} }}"));

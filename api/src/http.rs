@@ -4,7 +4,6 @@ use std::convert::Infallible;
 
 use async_graphql::{
     Variables,
-    http::GraphiQLSource,
     parser::{parse_query, types::OperationType},
 };
 use axum::{
@@ -196,7 +195,7 @@ async fn execute(
         .map_err(|timeout| Refused(StatusCode::SERVICE_UNAVAILABLE, "TIMEOUT", timeout.to_string()))
 }
 
-/// The page holds no data; its queries need a token like any other. Its scripts come from a CDN, so it is kept from
+/// The page holds no data; its queries need a token like any other. Its scripts are not Docket's, so it is kept from
 /// reaching the console, with which it shares the origin.
 fn graphiql(headers: &HeaderMap) -> Response {
     let host =
@@ -204,6 +203,5 @@ fn graphiql(headers: &HeaderMap) -> Response {
     let policy = format!(
         "connect-src {host}/graphql ws://{host}/graphql; frame-src 'none'; object-src 'none'; form-action 'none'"
     );
-    let page = GraphiQLSource::build().endpoint("/graphql").subscription_endpoint("/graphql").title("Docket").finish();
-    ([(CONTENT_SECURITY_POLICY, policy)], Html(page)).into_response()
+    ([(CONTENT_SECURITY_POLICY, policy)], Html(include_str!("graphiql.html"))).into_response()
 }
