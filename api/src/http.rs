@@ -21,6 +21,7 @@ use serde_json::{Map, Value, json};
 use crate::{
     auth::{AuthError, bearer},
     graphql::{Api, HEAVY_SENDING, MAX_REQUEST_BYTES, Permit},
+    idempotency,
     server::Received,
     websocket,
 };
@@ -133,7 +134,7 @@ async fn answer(
                 AuthError::Unavailable => Refused(StatusCode::SERVICE_UNAVAILABLE, "UNAVAILABLE", error.to_string()),
                 _ => Refused(StatusCode::UNAUTHORIZED, "UNAUTHENTICATED", error.to_string()),
             })?;
-        execute(api, &method, read.await?, asker).await
+        execute(api, &method, read.await?, asker, headers.get(idempotency::HEADER)).await
     };
     let mut response = match outcome.await {
         Ok((executed, _))
@@ -174,6 +175,7 @@ async fn execute(
     method: &Method,
     given: Parameters,
     asker: Asker,
+    key: Option<&HeaderValue>,
 ) -> Result<(async_graphql::Response, Permit), Refused> {
     if method == Method::GET
         && let Ok(document) = parse_query(&given.query)
@@ -190,7 +192,7 @@ async fn execute(
     let mut request = async_graphql::Request::new(given.query)
         .variables(Variables::from_json(given.variables.unwrap_or_default().into()));
     request.operation_name = given.operation_name;
-    api.execute(request, asker)
+    idempotency::execute(api, request, asker, key.map(HeaderValue::as_bytes))
         .await
         .map_err(|timeout| Refused(StatusCode::SERVICE_UNAVAILABLE, "TIMEOUT", timeout.to_string()))
 }

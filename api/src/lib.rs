@@ -4,6 +4,7 @@ pub mod auth;
 mod console;
 mod graphql;
 mod http;
+mod idempotency;
 mod job_service;
 mod routes;
 mod server;

@@ -20,7 +20,7 @@ use tower_http::{
 use crate::{
     console,
     graphql::Api,
-    http,
+    http, idempotency,
     services::{Origin, Services},
     webhook,
 };
@@ -38,7 +38,7 @@ pub fn router(services: Services) -> Result<Router, minijinja::Error> {
     let cors = CorsLayer::new()
         .allow_origin(AllowOrigin::predicate(is_allowed))
         .allow_methods([Method::GET, Method::POST])
-        .allow_headers([ACCEPT, AUTHORIZATION, CONTENT_TYPE]);
+        .allow_headers([ACCEPT, AUTHORIZATION, CONTENT_TYPE, idempotency::HEADER]);
     // Without the URL, which holds what people asked for.
     let span = |request: &Request| {
         tracing::info_span!("http", request_id = request.headers().get("x-request-id").and_then(|id| id.to_str().ok()))

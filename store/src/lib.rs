@@ -16,6 +16,7 @@ pub mod health;
 pub mod history;
 mod hosts;
 pub mod housekeeping;
+pub mod idempotency;
 mod inbox;
 pub mod indexes;
 mod leases;

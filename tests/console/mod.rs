@@ -4,6 +4,7 @@ mod asking_first;
 mod drafts;
 mod lists;
 mod notices;
+mod repeats;
 
 use docket_domain::DEFAULT_RULES;
 

@@ -27,6 +27,11 @@ impl Client {
         request.send().await.unwrap().json().await.unwrap()
     }
 
+    pub async fn send_with_key(&self, key: &str, query: &str) -> Value {
+        let request = http().post(&self.url).bearer_auth(&self.token).header("Idempotency-Key", key);
+        request.json(&json!({ "query": query })).send().await.unwrap().json().await.unwrap()
+    }
+
     /// The value of the query's one root field.
     pub async fn ask(&self, query: &str) -> Value {
         let response = self.send(query).await;

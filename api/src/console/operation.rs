@@ -7,9 +7,10 @@ use axum::http::StatusCode;
 use docket_domain::{Asker, Scope};
 use serde::Serialize;
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use super::paging;
-use crate::graphql::Api;
+use crate::{graphql::Api, idempotency};
 
 /// A query string's or a form's fields.
 pub(super) type Fields = BTreeMap<String, String>;
@@ -66,8 +67,12 @@ impl Operation {
         };
         let request =
             Request::new(text).variables(Variables::from_json(self.variables.iter().filter_map(variable).collect()));
-        let response =
-            api.execute(request, asker.clone()).await.map_err(|timeout| Problem::new("UNAVAILABLE", timeout))?.0;
+        // `once` is the same in all forms of one page, so the rest of the form tells them apart.
+        let key = fields.contains_key("once").then(|| Sha256::digest(json!(fields).to_string()));
+        let response = idempotency::execute(api, request, asker.clone(), key.as_deref())
+            .await
+            .map_err(|timeout| Problem::new("UNAVAILABLE", timeout))?
+            .0;
         let mut response = json!(response);
         match &response["errors"][0] {
             Value::Null => Ok(response["data"].take()),

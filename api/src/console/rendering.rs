@@ -69,6 +69,7 @@ impl Console {
         context["page"] = json!(page);
         if let Some(Session { asker, form_key }) = session {
             (context["user"], context["form_key"]) = (json!(asker.person), json!(form_key));
+            context["once"] = json!(uuid::Uuid::new_v4());
             context["can"] = asker.scopes.iter().map(|scope| (scope.to_string(), true)).collect();
         }
         match self.templates.render(page, &context) {

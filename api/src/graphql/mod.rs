@@ -13,7 +13,7 @@ mod subscriptions;
 mod work_item_links;
 
 use async_graphql::MergedObject;
-pub(crate) use budget::{HEAVY_SENDING, Permit};
+pub(crate) use budget::{HEAVY_SENDING, Permit, Timeout};
 pub(crate) use document::MAX_REQUEST_BYTES;
 pub(crate) use errors::refusal;
 pub(crate) use execution::Api;

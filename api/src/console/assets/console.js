@@ -29,6 +29,9 @@ async function refresh() {
   if (!response.ok) throw new Error(response.statusText);
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   localiseTimes(fresh);
+  // Each rendering has another, which is no change to show.
+  const once = document.querySelector("[name=once]")?.getAttribute("value") ?? "";
+  for (const field of fresh.querySelectorAll("[name=once]")) field.setAttribute("value", once);
   for (const region of document.querySelectorAll("[data-live]")) {
     const replacement = fresh.getElementById(region.id);
     const selection = getSelection();
