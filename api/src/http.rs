@@ -2,10 +2,7 @@
 
 use std::convert::Infallible;
 
-use async_graphql::{
-    Variables,
-    parser::{parse_query, types::OperationType},
-};
+use async_graphql::Variables;
 use axum::{
     Extension, Json,
     body::{Body, Bytes},
@@ -177,21 +174,12 @@ async fn execute(
     asker: Asker,
     key: Option<&HeaderValue>,
 ) -> Result<(async_graphql::Response, Permit), Refused> {
-    if method == Method::GET
-        && let Ok(document) = parse_query(&given.query)
-    {
-        let mut chosen = document.operations.iter().filter(|(name, _)| {
-            given.operation_name.is_none()
-                || name.is_none()
-                || name.map(|name| &**name) == given.operation_name.as_deref()
-        });
-        if chosen.any(|(_, operation)| operation.node.ty == OperationType::Mutation) {
-            return Err(Refused(StatusCode::METHOD_NOT_ALLOWED, "BAD_REQUEST", "a mutation needs POST".into()));
-        }
-    }
     let mut request = async_graphql::Request::new(given.query)
         .variables(Variables::from_json(given.variables.unwrap_or_default().into()));
     request.operation_name = given.operation_name;
+    if method == Method::GET && idempotency::is_mutation(&mut request) {
+        return Err(Refused(StatusCode::METHOD_NOT_ALLOWED, "BAD_REQUEST", "a mutation needs POST".into()));
+    }
     idempotency::execute(api, request, asker, key.map(HeaderValue::as_bytes))
         .await
         .map_err(|timeout| Refused(StatusCode::SERVICE_UNAVAILABLE, "TIMEOUT", timeout.to_string()))

@@ -25,7 +25,7 @@ pub(crate) async fn execute(
     asker: Asker,
     key: Option<&[u8]>,
 ) -> Result<(Response, Permit), Timeout> {
-    let Some(key) = key.filter(|_| has_mutation(&mut request)) else { return api.execute(request, asker).await };
+    let Some(key) = key.filter(|_| is_mutation(&mut request)) else { return api.execute(request, asker).await };
     if !(1..=MAX_KEY_BYTES).contains(&key.len()) {
         return Ok((refusal("BAD_REQUEST", format!("an idempotency key has 1 to {MAX_KEY_BYTES} bytes")), None));
     }
@@ -34,9 +34,14 @@ pub(crate) async fn execute(
     running.await.unwrap_or_else(|_| Ok((refusal("FAILED", "Docket failed; see its log".into()), None)))
 }
 
-fn has_mutation(request: &mut Request) -> bool {
-    let operations = request.parsed_query().into_iter().flat_map(|document| document.operations.iter());
-    operations.map(|(_, operation)| operation.node.ty).any(|kind| kind == OperationType::Mutation)
+/// Whether the operation that would be run is one.
+pub(crate) fn is_mutation(request: &mut Request) -> bool {
+    let chosen = request.operation_name.clone();
+    let mut operations = request.parsed_query().into_iter().flat_map(|document| document.operations.iter());
+    operations.any(|(name, operation)| {
+        let is_chosen = name.zip(chosen.as_deref()).is_none_or(|(name, chosen)| name == chosen);
+        is_chosen && operation.node.ty == OperationType::Mutation
+    })
 }
 
 async fn once(api: Api, request: Request, asker: Asker, key: String) -> Result<(Response, Permit), Timeout> {
@@ -66,12 +71,16 @@ async fn once(api: Api, request: Request, asker: Asker, key: String) -> Result<(
         };
         return Ok((earlier, None));
     }
-    let executed = api.execute(request, asker.clone()).await?;
-    let answer = serde_json::to_string(&executed.0).ok().filter(|answer| answer.len() <= MAX_ANSWER_BYTES);
+    let executed = api.execute(request, asker.clone()).await;
+    let answer = match &executed {
+        Ok((response, _)) => serde_json::to_string(response),
+        Err(timeout) => serde_json::to_string(&refusal("TIMEOUT", timeout.to_string())),
+    };
+    let answer = answer.ok().filter(|answer| answer.len() <= MAX_ANSWER_BYTES);
     let too_large =
         || json!(refusal("ANSWER_TOO_LARGE", "it was run, but its answer was too large to keep".into())).to_string();
     if let Err(error) = idempotency::answer(pool, &asker.person, &key, &answer.unwrap_or_else(too_large)).await {
         tracing::warn!("the answer for an idempotency key cannot be kept: {error}");
     }
-    Ok(executed)
+    executed
 }
