@@ -42,7 +42,7 @@ async fn removing_the_row_for_every_facility_names_the_articles_and_keeps_the_ot
         ["see", "Roof in the south"],
         ["miss", "Roof in the north"],
         ["click", "Remove the member"],
-        ["see", "ana no longer has the row for manager at every facility"],
+        ["see", "manager no longer has the row of ana at every facility"],
     ]))
     .await;
     let left = app.admin.ask(r#"{ role(id: "manager") { memberships { facilityId } } }"#).await;

@@ -56,4 +56,17 @@ async fn a_rule_draft_comes_back_and_still_cannot_undo_a_colleagues_version() {
     ]))
     .await;
     assert_eq!(ann.typed("source").await, theirs);
+
+    let refined = draft.replacen("90m", "80m", 1);
+    ann.does(json!([
+        ["fill", "Draft", draft],
+        ["click", "Backtest"],
+        ["click", "Edit the draft"],
+        ["see", "is in force"],
+        ["loaded"],
+        ["fill", "Draft", refined],
+        ["open", "/rules"],
+    ]))
+    .await;
+    assert_eq!(ann.typed("source").await, refined);
 }

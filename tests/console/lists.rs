@@ -29,7 +29,7 @@ async fn the_queue_pages_both_ways_and_a_page_that_a_colleague_empties_is_no_all
     let address = last.as_str().unwrap().strip_prefix(&app.instance.url).unwrap();
     let mut omar = Browser::signed_in(&app, "omar", "read,dispatch", address, "").await;
     omar.does(json!([["fill", "Reason for solving it", "Called them"], ["click", "Solve"]])).await;
-    dee.does(json!([["see", "50 of 100 exceptions"], ["miss", "Nothing is here"]])).await;
+    dee.does(json!([["see", "50 of 100 exceptions"], ["see", "Nothing is left on the page"]])).await;
     assert_eq!(dee.ask(rows).await, first);
 }
 

@@ -71,3 +71,40 @@ async fn an_unchanged_draft_is_not_called_published() {
     ]))
     .await;
 }
+
+#[tokio::test]
+async fn whoever_goes_back_second_to_the_same_version_is_told_that_they_made_none() {
+    let app = App::start().await;
+    app.require_approval("{ role = 'manager' }", &[]).await;
+    let mut browsers = vec![];
+    for person in ["pia", "ann"] {
+        let mut browser = Browser::signed_in(&app, person, "admin", "/rule-version?version=1", "").await;
+        browser.does(json!([["click", "Go back to this version…"], ["fill", "Reason", "Start over"]])).await;
+        browsers.push(browser);
+    }
+    for (browser, notice) in browsers.iter_mut().zip(["Version 3 is published", "version 3 already says the same"]) {
+        browser.does(json!([["click", "Go back"], ["see", notice]])).await;
+    }
+}
+
+#[tokio::test]
+async fn a_jobs_page_stays_live_beside_a_typed_reason_and_a_second_discard_is_not_claimed() {
+    let handler = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let app = App::with_config(&format!("[jobs.q]\nhandler = 'http://{}'", handler.local_addr().unwrap())).await;
+    tokio::spawn(axum::serve(handler, axum::Router::new()).into_future());
+    let id =
+        app.admin.ask(r#"mutation { enqueueJob(input: {queue: "q", pattern: "sync", data: {}}) { id } }"#).await["id"]
+            .take();
+    becomes(1, || app.admin.total("jobs(filter: {status: FAILED})")).await;
+    let address = format!("/job?id={}", id.as_str().unwrap());
+    let mut ops = Browser::signed_in(&app, "ops", "read,admin", &address, "").await;
+    let mut pia = Browser::signed_in(&app, "pia", "read,admin", &address, "").await;
+    let mut ivo = Browser::signed_in(&app, "ivo", "read,admin", &address, "").await;
+    ops.does(json!([["fill", "Reason", "Bad data"]])).await;
+    ivo.does(json!([["fill", "Reason", "Try again"], ["press", "Tab"]])).await;
+    pia.does(json!([["fill", "Reason", "Obsolete"], ["click", "Discard"], ["see", "The job sync is discarded"]])).await;
+    ops.does(json!([["click", "Discard"], ["see", "was already discarded by pia"], ["see", "You wrote: “Bad data”"]]))
+        .await;
+    ivo.does(json!([["see", "Discarded by pia"]])).await;
+    assert_eq!(ivo.typed("reason").await, "Try again");
+}

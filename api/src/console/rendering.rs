@@ -39,12 +39,18 @@ impl Console {
         outcome: Option<Result<String, Problem>>,
     ) -> Response {
         let Some(query) = self.templates.query_of(page) else { return self.problem(Some(session), Problem::no_page()) };
-        let mut variables = typed.clone().into_iter().chain(given.clone()).collect();
+        let mut variables: Fields = typed.clone().into_iter().chain(given.clone()).collect();
         let mut answer = query.run(&self.api, &session.asker, &variables).await;
         let was_emptied = answer.as_ref().is_ok_and(paging::has_emptied_page);
         if was_emptied {
-            for fields in [&mut given, &mut variables] {
-                fields.retain(|name, _| !paging::is_cursor(name));
+            for cursor in Vec::from_iter(given.keys().filter(|name| paging::is_cursor(name)).cloned()) {
+                // The answer does not say whose list is empty, so each cursor is tried alone.
+                let mut alone = variables.clone();
+                alone.retain(|name, _| *name == cursor || !paging::is_cursor(name));
+                if query.run(&self.api, &session.asker, &alone).await.as_ref().is_ok_and(paging::has_emptied_page) {
+                    given.remove(&cursor);
+                    variables.remove(&cursor);
+                }
             }
             answer = query.run(&self.api, &session.asker, &variables).await;
         }
@@ -69,7 +75,9 @@ impl Console {
         context["page"] = json!(page);
         if let Some(Session { asker, form_key }) = session {
             (context["user"], context["form_key"]) = (json!(asker.person), json!(form_key));
-            context["once"] = json!(uuid::Uuid::new_v4());
+            // While the first try may still succeed, a second must not run beside it.
+            let is_open = context["refusal"]["code"] == "UNAVAILABLE";
+            context["once"] = if is_open { context["typed"]["once"].clone() } else { json!(uuid::Uuid::new_v4()) };
             context["can"] = asker.scopes.iter().map(|scope| (scope.to_string(), true)).collect();
         }
         match self.templates.render(page, &context) {

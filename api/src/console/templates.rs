@@ -63,9 +63,7 @@ impl Templates {
     pub fn notice(&self, context: &serde_json::Value) -> Result<String, Problem> {
         let text =
             self.environment.get_template("notice.txt").and_then(|notice| notice.render(Value::from(Serde(context))));
-        let text = text.map_err(|error| {
-            Problem::new("FAILED", format!("it may have been, but its result cannot be shown: {error}"))
-        })?;
+        let text = text.map_err(|error| Problem::new("FAILED", format!("its result cannot be shown: {error}")))?;
         text.trim().strip_prefix('!').map_or(Ok(text.trim().into()), |cause| Err(Problem::new("UNCHANGED", cause)))
     }
 }

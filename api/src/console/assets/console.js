@@ -29,6 +29,7 @@ async function refresh() {
   if (!response.ok) throw new Error(response.statusText);
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   localiseTimes(fresh);
+  document.getElementById("emptied")?.toggleAttribute("hidden", fresh.getElementById("emptied")?.hasAttribute("hidden"));
   // Each rendering has another, which is no change to show.
   const once = document.querySelector("[name=once]")?.getAttribute("value") ?? "";
   for (const field of fresh.querySelectorAll("[name=once]")) field.setAttribute("value", once);
@@ -36,9 +37,11 @@ async function refresh() {
     const replacement = fresh.getElementById(region.id);
     const selection = getSelection();
     const isSelected = selection?.isCollapsed === false && region.contains(selection.anchorNode);
-    const isTypedIn = [...region.querySelectorAll("input")].some((input) => input.matches(":focus") || input.value !== input.defaultValue);
-    if (!replacement || replacement.isEqualNode(region) || isSelected || isTypedIn || region.querySelector("details[open], :active")) continue;
+    if (!replacement || replacement.isEqualNode(region) || isSelected || region.querySelector("input:focus, details[open], :active")) continue;
     const focused = region.contains(document.activeElement) ? document.activeElement : null;
+    for (const typed of [...region.querySelectorAll("input")].filter((input) => input.value !== input.defaultValue)) {
+      for (const input of replacement.querySelectorAll("input")) if (input.name === typed.name) input.value = typed.value;
+    }
     region.replaceWith(replacement);
     // Never to another row's control that merely stands in the same place.
     const isSame = (/** @type {Element} */ other) => other.isEqualNode(focused) && other.closest("[id]")?.id === focused?.closest("[id]")?.id;

@@ -14,7 +14,7 @@ function fieldsIn(root) {
 /** A page's filters and cursors do not change what its forms are about. @param {Field} field */
 function keyOf(field) {
   const given = new URLSearchParams(location.search);
-  return PREFIX + JSON.stringify([location.pathname, ["id", "article", "from", "version"].map((name) => given.get(name)), field.name]);
+  return PREFIX + JSON.stringify([location.pathname, ["id", "article", "version"].map((name) => given.get(name)), field.form?.step?.value, field.name]);
 }
 
 /** A rule draft keeps the version that it began from, so that it cannot undo a later one unnoticed. @param {Field} field */
