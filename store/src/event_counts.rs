@@ -8,7 +8,7 @@ use std::time::Duration;
 use docket_domain::{PersonId, Text};
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
-use sqlx::{PgConnection, PgPool};
+use sqlx::PgPool;
 
 use crate::{Database, Lease, StoreError, cause::Actor};
 
@@ -68,13 +68,13 @@ impl EventSelection {
 }
 
 /// How many blocks have sums that the log does not bear out.
-pub(crate) async fn wrong_blocks(connection: &mut PgConnection) -> Result<i64, StoreError> {
+pub(crate) async fn wrong_blocks(pool: &PgPool) -> Result<i64, StoreError> {
     let query = format!(
         "WITH blocks AS (SELECT generate_series($1, least(position, (SELECT coalesce(max(block), 0) FROM event_counts)), $1) AS block FROM log_head),
               sums AS ({SUMS})
          SELECT count(DISTINCT block) FROM ((TABLE sums EXCEPT TABLE event_counts) UNION (TABLE event_counts EXCEPT TABLE sums)) AS wrong"
     );
-    Ok(sqlx::query_scalar(&query).bind(BLOCK).fetch_one(connection).await?)
+    Ok(sqlx::query_scalar(&query).bind(BLOCK).fetch_one(pool).await?)
 }
 
 /// Works on whichever instance holds the lease.

@@ -4,7 +4,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use docket_domain::kernel::{RulesInForce, Subject};
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, TryFutureExt, TryStreamExt};
 use sqlx::{PgConnection, PgPool};
 
 use super::{AuditError, SNAPSHOT, checkpoint, stock_reading};
@@ -48,26 +48,33 @@ pub async fn replay(database: &Database, projection: Arc<dyn Projection>, meter:
     let name: String = sqlx::query_scalar("SELECT pg_export_snapshot()").fetch_one(&mut snapshot).await?;
     let workers = std::thread::available_parallelism().map_or(2, usize::from).min(MAX_WORKERS) + 1;
     let join = format!("{SNAPSHOT}; SET TRANSACTION SNAPSHOT '{name}'");
-    let pool = database.own_pool(join, |pool| pool.max_connections(workers as u32).test_before_acquire(false));
+    let pool = database.own_pool(join, |pool| pool.max_connections(workers as u32 + 1).test_before_acquire(false));
     let head = checkpoint(&mut snapshot).await?.position;
     meter.start(head);
     let rules: RulesInForce = history::compiled_rules(&mut snapshot, None).await?.into();
 
     let (mut replay, mut present) = (Replay::default(), BTreeMap::<_, i64>::new());
-    if let blocks @ 1.. = event_counts::wrong_blocks(&mut snapshot).await? {
-        replay.note(blocks as usize, format!("event_counts has blocks that differ from the log: {blocks}"));
-    }
     let chunks = futures::stream::try_unfold((&mut snapshot, String::new()), next_aggregates);
     let compare = async |aggregates: Result<_, AuditError>| {
         let compared = compare(pool.clone(), aggregates?, projection.clone(), rules.clone());
         tokio::spawn(compared).await.map_err(StoreError::from)?
     };
     let mut parts = Box::pin(chunks.map(compare).buffered(workers));
-    while let Some((part, rows)) = parts.try_next().await? {
-        meter.advance(part.events as usize);
-        replay.add(part);
-        rows.into_iter().for_each(|(table, count)| *present.entry(table).or_default() += count);
+    let comparing = async {
+        let mut compared = Replay::default();
+        while let Some((part, rows)) = parts.try_next().await? {
+            meter.advance(part.events as usize);
+            compared.add(part);
+            rows.into_iter().for_each(|(table, count)| *present.entry(table).or_default() += count);
+        }
+        Ok::<_, AuditError>(compared)
+    };
+    // Beside the rest, since it keeps only one core busy.
+    let (compared, blocks) = tokio::try_join!(comparing, event_counts::wrong_blocks(&pool).err_into())?;
+    if blocks > 0 {
+        replay.note(blocks as usize, format!("event_counts has blocks that differ from the log: {blocks}"));
     }
+    replay.add(compared);
     drop(parts);
     if replay.events != head {
         return Err(StoreError::Incomplete { read: replay.events, head }.into());
