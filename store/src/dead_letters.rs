@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
-use sqlx::{FromRow, PgConnection, PgExecutor, PgPool, postgres::PgRow};
+use sqlx::{PgConnection, PgExecutor, PgPool, Row, postgres::PgRow};
 
 use crate::{Inbound, Listing, Original, Session, StoreError, bounded};
 
@@ -66,21 +66,9 @@ pub async fn originals_if_modest(session: &Session, ids: &[i64]) -> Result<Vec<(
 }
 
 async fn read(pool: &PgPool, ids: &[i64], max_bytes: usize) -> Result<Vec<(i64, Original)>, StoreError> {
-    let query = "SELECT id, queue, exchange, routing_key, properties::text, body, received_at FROM dead_letters WHERE id = ANY($1)";
-    let letter = |row: PgRow| {
-        let (id, queue, exchange, routing_key, properties, body, received_at): (
-            _,
-            &str,
-            &str,
-            &str,
-            _,
-            _,
-            jiff_sqlx::Timestamp,
-        ) = FromRow::from_row(&row)?;
-        let (queue, exchange, routing_key) = (queue.into(), exchange.into(), routing_key.into());
-        Ok((id, Original { queue, exchange, routing_key, properties, body, received_at: received_at.to_jiff() }))
-    };
-    bounded::fetch(pool, sqlx::query(query).bind(ids), max_bytes).await?.whole()?.into_iter().map(letter).collect()
+    let query = format!("SELECT id, {} FROM dead_letters WHERE id = ANY($1)", Original::COLUMNS);
+    let letter = |row: PgRow| Ok((row.try_get(0)?, Original::in_row(&row, 1)?));
+    bounded::fetch(pool, sqlx::query(&query).bind(ids), max_bytes).await?.whole()?.into_iter().map(letter).collect()
 }
 
 /// Takes a letter off the list. Its bytes are kept, and it can still be retried.

@@ -49,7 +49,7 @@ impl Decompressor {
     pub fn columns(database: &Database) -> String {
         let compressed =
             if database.has(Migration::CompressedInbox) { "dictionary, frame" } else { "NULL::integer, NULL::bytea" };
-        format!("received_at, queue, exchange, routing_key, properties::text, body, {compressed}")
+        format!("{}, {compressed}", Original::COLUMNS)
     }
 
     /// For the messages with these ids, or else for all.
@@ -78,7 +78,6 @@ impl Decompressor {
     /// From the [`Self::columns`] that begin at `first`. A frame that is damaged, or stands beside a body, is added to
     /// the body, so that an export keeps it, and every verifier finds that it is not the body with the digest.
     pub fn original(&mut self, row: &PgRow, first: usize) -> sqlx::Result<Original> {
-        let text = |column| row.try_get::<Option<&str>, _>(first + column);
         let bytes = |column| row.try_get::<Option<&[u8]>, _>(first + column);
         let received_at = row.try_get::<jiff_sqlx::Timestamp, _>(first)?.to_jiff();
         let (body, frame) = (bytes(5)?, bytes(7)?);
@@ -88,14 +87,9 @@ impl Decompressor {
                 Err(cause) => tracing::error!("the message that arrived at {received_at} is damaged: {cause}"),
             }
         }
-        Ok(Original {
-            queue: text(1)?.unwrap_or_default().into(),
-            exchange: text(2)?.unwrap_or_default().into(),
-            routing_key: text(3)?.unwrap_or_default().into(),
-            properties: text(4)?.unwrap_or("{}").into(),
-            body: [body, frame].map(Option::unwrap_or_default).concat(),
-            received_at,
-        })
+        let mut original = Original::in_row(row, first)?;
+        original.body.extend(frame.unwrap_or_default());
+        Ok(original)
     }
 
     fn open(&mut self, dictionary: Option<i32>, frame: &[u8], received_at: Timestamp) -> io::Result<Original> {
