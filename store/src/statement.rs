@@ -72,7 +72,6 @@ impl<'p> Part<'p> {
 }
 
 /// Its parts run in no certain order and do not see each other's rows, so no two may change the same row.
-#[derive(Default)]
 pub(crate) struct Statement {
     sql: String,
     arguments: PgArguments,

@@ -51,7 +51,7 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
         group: &'static str,
     ) -> Result<Vec<(Option<String>, i64)>, StoreError> {
         let (listing, pool) = self.admitted(session)?;
-        let mut query = listing.select(&format!("{group}, count(*)"));
+        let mut query = listing.push_select(QueryBuilder::default(), &format!("{group}, count(*)"));
         Ok(query.push(" GROUP BY 1 ORDER BY 2 DESC, 1").build_query_as().fetch_all(pool).await?)
     }
 }

@@ -237,10 +237,6 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
         }
     }
 
-    fn select(&self, columns: &str) -> QueryBuilder<'static, Postgres> {
-        self.push_select(QueryBuilder::default(), columns)
-    }
-
     fn push_select(
         &self,
         mut query: QueryBuilder<'static, Postgres>,

@@ -67,7 +67,8 @@ impl<'a> BatchDecider<'a> {
     pub async fn new(
         connection: &'a mut PgConnection,
         shared: &'a Shared,
-        (cache, compressor): (&'a mut StateCache, &'a mut Compressor),
+        cache: &'a mut StateCache,
+        compressor: &'a mut Compressor,
         head: Head,
         serving_since: Timestamp,
     ) -> Result<Self, StoreError> {

@@ -149,14 +149,7 @@ impl Writer {
                 self.shared.metrics.batches_decided_ahead.inc();
                 return Ok((cache, ahead.decided, is_alone));
             }
-            let decider = BatchDecider::new(
-                &mut connection,
-                &self.shared,
-                (&mut cache.states, &mut cache.compressor),
-                head,
-                self.serving_since,
-            )
-            .await?;
+            let decider = cache.decider(&mut connection, &self.shared, head, self.serving_since).await?;
             let decided = decider.decide_all(entries, open_rows).await?;
             Ok((cache, decided, is_alone))
         };
@@ -194,15 +187,8 @@ impl Writer {
                 Some(reader) => reader,
                 None => connect(&self.shared.database).await?,
             };
-            let head = earlier.head.clone();
-            let mut decider = BatchDecider::new(
-                &mut reader,
-                &self.shared,
-                (&mut cache.states, &mut cache.compressor),
-                head,
-                self.serving_since,
-            )
-            .await?;
+            let mut decider =
+                cache.decider(&mut reader, &self.shared, earlier.head.clone(), self.serving_since).await?;
             decider.follow(earlier);
             let open_rows = Entry::rows_completed_by(&next.entries);
             let decided = decider.decide_all(&next.entries, open_rows.clone()).await?;
@@ -249,6 +235,16 @@ impl Idle {
 impl Cache {
     fn new(compressor: Compressor) -> Self {
         Self { states: StateCache::new(&FEATURES.catalog), compressor, head: Head::default(), ahead: None }
+    }
+
+    async fn decider<'a>(
+        &'a mut self,
+        connection: &'a mut PgConnection,
+        shared: &'a Shared,
+        head: Head,
+        serving_since: Timestamp,
+    ) -> Result<BatchDecider<'a>, StoreError> {
+        BatchDecider::new(connection, shared, &mut self.states, &mut self.compressor, head, serving_since).await
     }
 
     /// Under the lock. Returns what was decided ahead if that stands; if not, the cache is at `head` afterwards.
