@@ -1,12 +1,11 @@
 //! Carries a notice across the redirect that follows an action, in a cookie that the next page deletes. The address has
 //! the cookie's name, so no other tab or live refresh takes it.
 
-use axum::http::{HeaderMap, header::COOKIE};
-use cookie::{Cookie, time::Duration};
+use axum::http::HeaderMap;
+use cookie::time::Duration;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::session;
-use crate::http::header;
 
 /// Even at 12 bytes each, they fit a cookie.
 const MAX_LETTERS: usize = 300;
@@ -24,8 +23,7 @@ pub(super) fn keep(headers: &HeaderMap, notice: &str) -> (String, String) {
 
 /// The notice, and the `Set-Cookie` that deletes it.
 pub(super) fn take(headers: &HeaderMap, id: &str) -> Option<(String, String)> {
-    let kept =
-        Cookie::split_parse(header(headers, COOKIE)).flatten().find(|cookie| cookie.name() == cookie_name(id))?;
+    let kept = session::sent_cookie(headers, &cookie_name(id))?;
     let removal = session::cookie(headers, cookie_name(id), String::new()).removal();
     Some((percent_decode_str(kept.value()).decode_utf8_lossy().into(), removal.to_string()))
 }

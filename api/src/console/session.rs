@@ -34,7 +34,7 @@ impl FromRequestParts<Arc<Console>> for Session {
     type Rejection = Response;
 
     async fn from_request_parts(parts: &mut Parts, console: &Arc<Console>) -> Result<Self, Response> {
-        let cookie = Cookie::split_parse(header(&parts.headers, COOKIE)).flatten().find(|cookie| cookie.name() == NAME);
+        let cookie = sent_cookie(&parts.headers, NAME);
         let token = cookie.as_ref().map(Cookie::value);
         match console.api.services.authenticate(token).await {
             Ok(asker) => {
@@ -69,6 +69,10 @@ pub(super) fn is_local(target: &str) -> bool {
     target.starts_with('/')
         && !target.starts_with("//")
         && target.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\')
+}
+
+pub(super) fn sent_cookie<'h>(headers: &'h HeaderMap, name: &str) -> Option<Cookie<'h>> {
+    Cookie::split_parse(header(headers, COOKIE)).flatten().find(|cookie| cookie.name() == name)
 }
 
 /// Lax, so that a link in an email finds the approver signed in.

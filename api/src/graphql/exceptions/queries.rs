@@ -46,19 +46,14 @@ impl ExceptionQueries {
     ) -> Answered<Paged<Exception>> {
         view.check(context).await?;
         let (filter, order) = (filter.unwrap_or_default().checked(view)?, order_by.map(Into::into).unwrap_or_default());
+        let paging = Paging { first, after, last, before };
         let Some(as_of) = as_of.map(time).transpose()? else {
-            return page(
-                context,
-                exceptions::list(filter, order),
-                Paging { first, after, last, before },
-                Exception::from,
-            )
-            .await;
+            return page(context, exceptions::list(filter, order), paging, Exception::from).await;
         };
         let only = "the recorded view, the order OLDEST or NEWEST, and the filters workItemId, type and status";
         let listing = exceptions::raised_by(as_of, filter, order)
             .ok_or_else(|| Failure::invalid(&format!("asOf goes only with {only}")))?;
-        let mut found = page(context, listing, Paging { first, after, last, before }, Exception::from).await?;
+        let mut found = page(context, listing, paging, Exception::from).await?;
         let then =
             try_join_all(found.edges.iter().map(|edge| Exception::as_of(context, &edge.node.key, as_of))).await?;
         let turned_back = std::iter::zip(std::mem::take(&mut found.edges), then);
