@@ -80,7 +80,8 @@ pub async fn measure(docket: &Deployment<'_>) -> anyhow::Result<()> {
     for &(list, fields, rows) in LISTS {
         let (mut times, mut total, started) = (vec![], None, Instant::now());
         while times.len() < ROUNDS && (times.len() < 2 || started.elapsed() < TIMEOUT) {
-            let item = workload::id(1 + EVERY * rand::random_range(0..docket.items / EVERY)).to_string();
+            // The first ids are also the start of articles' ids, which a search rightly finds too.
+            let item = workload::id(1 + EVERY * rand::random_range(10..docket.items / EVERY)).to_string();
             let filled = |text: &str| text.replace("ITEM", &item).replace("MIDDLE", &middle).replace("THEN", &then);
             let (answer, time) =
                 docket.ask(&format!("{{ list: {} {{ totalCount nodes {{ {fields} }} }} }}", filled(list))).await?;
