@@ -105,12 +105,11 @@ async fn submit(
     let Some(action) = form.get("do").and_then(|name| console.actions.get(&**name)) else {
         return console.page(&session, &page, given, form, None).await;
     };
-    let outcome = action.run(&console.api, &session.asker, &form).await.and_then(|data| {
-        let result = data.as_object().and_then(|fields| fields.values().next()).cloned().unwrap_or_default();
-        Ok((
-            console.templates.notice(&json!({ "result": result, "form": form, "user": session.asker.person }))?,
-            result,
-        ))
+    let outcome = action.answer(&console.api, &session.asker, &form).await.and_then(|answer| {
+        let result = answer["data"].as_object().and_then(|fields| fields.values().next()).cloned().unwrap_or_default();
+        let unchanged = &answer["extensions"]["unchanged"];
+        let context = json!({ "result": result, "unchanged": unchanged, "form": form, "user": session.asker.person });
+        Ok((console.templates.notice(&context)?, result))
     });
     match outcome {
         Ok((notice, result)) => {

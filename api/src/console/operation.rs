@@ -50,6 +50,11 @@ impl Operation {
     /// A variable that is named for a scope says whether the caller has it. An empty field is one that was not given.
     /// A search is for everything, so an optional flag then loses its default.
     pub async fn run(&self, api: &Api, asker: &Asker, fields: &Fields) -> Result<Value, Problem> {
+        Ok(self.answer(api, asker, fields).await?["data"].take())
+    }
+
+    /// The same with its `extensions`.
+    pub async fn answer(&self, api: &Api, asker: &Asker, fields: &Fields) -> Result<Value, Problem> {
         let mut fields = fields.clone();
         let text = paging::directed(self.text, &mut fields);
         let is_search = fields.get("search").is_some_and(|text| !text.trim().is_empty());
@@ -73,9 +78,9 @@ impl Operation {
             .await
             .map_err(|timeout| Problem::new("UNAVAILABLE", timeout))?
             .0;
-        let mut response = json!(response);
+        let response = json!(response);
         match &response["errors"][0] {
-            Value::Null => Ok(response["data"].take()),
+            Value::Null => Ok(response),
             error => Err(Problem::new(
                 error["extensions"]["code"].as_str().unwrap_or_default(),
                 error["message"].as_str().unwrap_or_default(),

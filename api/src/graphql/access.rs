@@ -1,6 +1,9 @@
 //! What a resolver can reach, and the guard that every root field stands behind.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering::Relaxed},
+};
 
 use async_graphql::{Context, Guard};
 use docket_domain::{Asker, Scope, kernel::Command};
@@ -22,10 +25,15 @@ impl<const N: usize> Guard for Needs<N> {
     }
 }
 
+/// How many of a request's commands asked for what already held.
+#[derive(Default)]
+pub(super) struct Unchanged(pub AtomicUsize);
+
 pub(super) trait Access {
     fn session(&self) -> &Session;
     fn services(&self) -> &Services;
     fn budget(&self) -> &Budget;
+    fn unchanged(&self) -> Option<&Unchanged>;
 
     fn asker(&self) -> &Asker {
         self.session().asker()
@@ -45,7 +53,9 @@ pub(super) trait Access {
 
     /// Commits the command in the asker's name.
     async fn request<C: Command>(&self, command: C) -> Answered<C::Reply> {
-        Ok(self.services().store.request(command, self.asker()).await?)
+        let (reply, changed) = self.services().store.request_change(command, self.asker()).await?;
+        self.unchanged().map(|count| count.0.fetch_add(usize::from(!changed), Relaxed));
+        Ok(reply)
     }
 }
 
@@ -60,5 +70,9 @@ impl Access for Context<'_> {
 
     fn budget(&self) -> &Budget {
         self.data_unchecked::<Arc<Budget>>()
+    }
+
+    fn unchanged(&self) -> Option<&Unchanged> {
+        self.data_opt::<Arc<Unchanged>>().map(Arc::as_ref)
     }
 }

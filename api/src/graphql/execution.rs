@@ -1,7 +1,7 @@
 //! Runs requests against the schema, within their limits.
 
 use std::{
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError, atomic::Ordering::Relaxed},
     time::Duration,
 };
 
@@ -15,6 +15,7 @@ use tokio::sync::{Semaphore, mpsc};
 
 use super::{
     Mutation, Query,
+    access::Unchanged,
     budget::{Budget, HEAVY_AT_ONCE, HEAVY_SENDING, Metering, Permit, Timeout},
     document,
     errors::refusal,
@@ -69,7 +70,11 @@ impl Api {
             Ok(equipped) => equipped,
             Err(refusal) => return Ok((*refusal, None)),
         };
-        let response = self.schema.execute(request).await;
+        let unchanged = Arc::new(Unchanged::default());
+        let mut response = self.schema.execute(request.data(unchanged.clone())).await;
+        if let count @ 1.. = unchanged.0.load(Relaxed) {
+            response = response.extension("unchanged", count.into());
+        }
         let code = response.errors.first().and_then(|error| error.extensions.as_ref()?.get("code"));
         if code == Some(&"TIMEOUT".into()) { Err(Timeout) } else { Ok((with_codes(response), budget.take_permit())) }
     }

@@ -34,7 +34,11 @@ pub struct AnyCommand(Arc<dyn Erased>);
 
 /// The reply to an [`AnyCommand`].
 #[derive(Debug)]
-pub struct Reply(Box<dyn Any + Send + Sync>);
+pub struct Reply {
+    value: Box<dyn Any + Send + Sync>,
+    /// False if the command asked for what already held.
+    pub changed: bool,
+}
 
 trait Erased: Any + Debug + Send + Sync {
     fn subject(&self) -> Option<Subject>;
@@ -54,7 +58,9 @@ impl<C: Command> Erased for C {
     fn run(&self, unit: &mut UnitOfWork) -> Decided<Reply> {
         unit.asker().require_any(C::SCOPES)?;
         Command::subject(self).filter(|_| C::ACTIVATES).map_or(Ok(()), |subject| unit.activate(&subject))?;
-        self.handle(unit).map(|reply| Reply(Box::new(reply)))
+        let before = unit.events_and_effects();
+        let value = Box::new(self.handle(unit)?);
+        Ok(Reply { value, changed: unit.events_and_effects() > before })
     }
 }
 
@@ -86,11 +92,11 @@ impl AnyCommand {
 impl Reply {
     /// For an entry that led to no decision, such as a repeated message.
     pub fn none() -> Self {
-        Self(Box::new(()))
+        Self { value: Box::new(()), changed: false }
     }
 
     /// The reply, if it is of the type that `C` gives.
     pub fn to<C: Command>(self) -> Option<C::Reply> {
-        self.0.downcast().ok().map(|reply| *reply)
+        self.value.downcast().ok().map(|reply| *reply)
     }
 }

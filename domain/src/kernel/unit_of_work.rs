@@ -91,6 +91,10 @@ impl<'a> UnitOfWork<'a> {
         self.policies.on_wake.iter().try_for_each(|policy| policy(self, subject))
     }
 
+    pub(super) fn events_and_effects(&self) -> usize {
+        self.outcome.events.len() + self.outcome.outgoing.len()
+    }
+
     pub fn asker(&self) -> &'a Asker {
         self.context.asker
     }

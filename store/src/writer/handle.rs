@@ -71,11 +71,18 @@ impl Store {
 
     /// Commits a person's request ahead of any backlog.
     pub async fn request<C: Command>(&self, command: C, asker: &Asker) -> Result<C::Reply, Rejection> {
+        Ok(self.request_change(command, asker).await?.0)
+    }
+
+    /// The same, and whether that changed anything.
+    pub async fn request_change<C: Command>(&self, command: C, asker: &Asker) -> Result<(C::Reply, bool), Rejection> {
         let id = Uuid::new_v4();
-        let reply = typed::<C>(self.enqueue_first(CommandEntry::request(command, asker, id).into()).await);
+        let reply = self.enqueue_first(CommandEntry::request(command, asker, id).into()).await;
+        let changed = reply.as_ref().is_ok_and(|reply| reply.changed);
+        let reply = typed::<C>(reply);
         let (correlation_id, refusal) = (Cause::Request(id).to_string(), reply.as_ref().err().map(ToString::to_string));
         tracing::info!(target: REQUEST_LOG, correlation_id, actor = &*asker.person, refusal, "request");
-        reply
+        Ok((reply?, changed))
     }
 
     pub async fn enqueue_first(&self, entry: Entry) -> Result<Reply, Rejection> {
