@@ -57,7 +57,8 @@ async fn a_key_gives_its_holder_the_first_answer_on_any_instance_and_nobody_else
 async fn an_answer_counts_the_mutations_that_changed_nothing() {
     let (app, _) = one_exception().await;
     let id = app.exceptions("1", "missing_eta", "id").await[0]["id"].take();
-    let both = format!(r#"mutation {{ claimException(id: {id}) {{ id }} solveException(id: {id}, reason: "r") {{ id }} }}"#);
+    let both =
+        format!(r#"mutation {{ claimException(id: {id}) {{ id }} solveException(id: {id}, reason: "r") {{ id }} }}"#);
     let unchanged = async |query: &str| app.admin.send(query).await["extensions"]["unchanged"].take();
     assert_eq!(unchanged(&format!("mutation {{ claimException(id: {id}) {{ id }} }}")).await, Value::Null);
     assert_eq!(unchanged(&both).await, 1);

@@ -3,21 +3,23 @@
 mod rows;
 
 use docket_domain::{
-    ArticleId, ArticleStatus, PersonId, Reference,
+    ArticleId, ArticleStatus, Money, PersonId, ProviderId, Reference,
     Scope::{self, Approve, Read},
     WorkItemId,
+    work_items::Priority,
 };
 use docket_store::{
     Listing, Parameter,
     audit::{self, LoggedEvent},
 };
 pub use rows::{ArticleRow, ArticleView, StepRow};
+use serde::Deserialize;
 
 use crate::{ReadModel, directory::IS_READER};
 
 pub(crate) const READ_MODEL: ReadModel = ReadModel {
     name: "articles",
-    version: 3,
+    version: 4,
     tables: &["articles", "steps"],
     definition: include_str!("../sql/articles.sql"),
     indexes: "",
@@ -57,6 +59,24 @@ pub fn articles_with_ids(ids: &[ArticleId]) -> Listing<ArticleView> {
 
 pub fn articles_of_work_items(ids: &[WorkItemId]) -> Listing<ArticleView> {
     articles(ArticleFilter::default()).filter("work_item_id = ANY($?)", Some(Parameter::texts(ids)))
+}
+
+/// What may have changed about a work item without a new approval.
+#[derive(Clone, Debug, Deserialize)]
+pub struct PresentWork {
+    pub article: ArticleId,
+    pub priority: Option<Priority>,
+    pub provider: Option<ProviderId>,
+    pub not_to_exceed: Option<Money>,
+}
+
+/// An approver may not read work items, and learns this much of one only while its article is under way.
+pub fn present_work(ids: &[ArticleId]) -> Listing<PresentWork> {
+    let joined = "(SELECT articles.id AS article, articles.position, readers, priority, provider, not_to_exceed
+                   FROM articles JOIN work_items ON work_items.id = work_item_id WHERE finished_at IS NULL) AS work";
+    Listing::new(SCOPES, joined, "to_json(work)", "position")
+        .only_for_readers(IS_READER)
+        .filter("article = ANY($?)", Some(Vec::from_iter(ids.iter().map(|id| id.0))))
 }
 
 /// The events after which an approver's list may be different.

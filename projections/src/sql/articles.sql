@@ -7,6 +7,8 @@ CREATE TABLE {articles} (
     object_type    integer NOT NULL,
     submitter      text,
     submitted_at   timestamptz,
+    -- Opened because a rule asks for it.
+    automatic      boolean NOT NULL,
     aliases        integer[] NOT NULL,
     refs           text[] NOT NULL,
     supersedes     integer,

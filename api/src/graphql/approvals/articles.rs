@@ -25,17 +25,19 @@ pub(in crate::graphql) struct ArticleQueries;
 #[Object]
 impl ArticleQueries {
     /// An article, by its id or an alias. A proposal's is only for its people, its approvers and user officers.
-    #[graphql(guard = "Needs([Read])")]
+    /// Without the scope read, any is only for its submitter and its approvers.
+    #[graphql(guard = "Needs([Read, Approve])")]
     async fn article(&self, context: &Context<'_>, id: i32, as_of: Option<Timestamp>) -> Answered<Option<Article>> {
         Article::find(context, id.into(), as_of.map(scalars::time).transpose()?).await
     }
 
-    /// The articles that match all parts of the filter, oldest first.
-    #[graphql(guard = "Needs([Read])", complexity = "page_cost(first.or(last), child_complexity)")]
+    /// The articles that the caller may read and that match all parts of the filter, oldest first.
+    #[graphql(guard = "Needs([Read, Approve])", complexity = "page_cost(first.or(last), child_complexity)")]
     async fn articles(
         &self,
         context: &Context<'_>,
         filter: Option<ArticleFilter>,
+        #[graphql(default)] newest_first: bool,
         first: Option<i32>,
         after: Option<String>,
         last: Option<i32>,
@@ -49,7 +51,14 @@ impl ArticleQueries {
             assignee: optional_id(assignee)?,
             id: None,
         };
-        page(context, approvals::articles(filter), Paging { first, after, last, before }, Article::from).await
+        let articles = approvals::articles(filter);
+        page(
+            context,
+            if newest_first { articles.reversed() } else { articles },
+            Paging { first, after, last, before },
+            Article::from,
+        )
+        .await
     }
 
     /// The steps that the caller may decide now, oldest article first.

@@ -1,9 +1,16 @@
 use std::sync::Arc;
 
 use async_graphql::{Context, Enum, ID, Json, Object, SimpleObject};
-use docket_domain::{ArticleId, Scope::Read, approvals, kernel::SubjectState, rules::Value};
-use docket_projections::approvals::{ArticleRow, ArticleView, StepRow, articles_with_ids};
+use docket_domain::{
+    ArticleId,
+    Scope::{Approve, Read},
+    approvals,
+    kernel::SubjectState,
+    rules::Value,
+};
+use docket_projections::approvals::{ArticleRow, ArticleView, PresentWork, StepRow, articles_with_ids, present_work};
 use jiff::Timestamp;
+use serde_json::json;
 
 use crate::graphql::{
     access::Needs,
@@ -29,6 +36,10 @@ related!(ArticleWithId(ArticleId) -> ArticleView = |session, ids| {
     })
 });
 
+related!(WorkOf(ArticleId) -> PresentWork = |session, ids| {
+    present_work(&ids).all_if_modest(session).await?.map(|(work, size)| (work.article, work, size))
+});
+
 impl Article {
     pub(super) async fn find(context: &Context<'_>, id: ArticleId, as_of: AsOf) -> Answered<Option<Self>> {
         match (load(context, ArticleWithId(id)).await?.pop().map(Self::from), as_of) {
@@ -46,6 +57,17 @@ impl Article {
 
     fn row(&self) -> &ArticleRow {
         &self.0.article
+    }
+
+    fn shown_attributes(&self) -> serde_json::Value {
+        let shown = |value: &Value| match value {
+            Value::Flag(flag) => json!(flag),
+            Value::Number(number) => json!(number),
+            Value::Text(text) => json!(text),
+            Value::Time(time) => json!(time),
+            Value::Structure(json) => shown_json(json).0,
+        };
+        self.row().attributes.iter().map(|(name, value)| (name, shown(value))).collect()
     }
 
     fn step(&self, row: &StepRow) -> Step {
@@ -93,14 +115,26 @@ impl Article {
 
     /// What its steps were planned on. Numbers are decimal strings.
     async fn attributes(&self) -> Json<serde_json::Value> {
-        let shown = |value: &Value| match value {
-            Value::Flag(flag) => serde_json::json!(flag),
-            Value::Number(number) => serde_json::json!(number),
-            Value::Text(text) => serde_json::json!(text),
-            Value::Time(time) => serde_json::json!(time),
-            Value::Structure(json) => shown_json(json).0,
-        };
-        Json(self.row().attributes.iter().map(|(name, value)| (name, shown(value))).collect())
+        Json(self.shown_attributes())
+    }
+
+    /// The same, but until it ends, with its work item's present `priority`, `serviceProviderId` and `notToExceed`.
+    /// A change of those starts no new approval unless a rule reads them.
+    #[graphql(guard = "Needs([Read, Approve])")]
+    async fn current_attributes(&self, context: &Context<'_>) -> Answered<Json<serde_json::Value>> {
+        let mut shown = self.shown_attributes();
+        if self.1.is_none()
+            && let Some(work) = load(context, WorkOf(self.row().id)).await?.pop()
+        {
+            shown["priority"] = json!(work.priority.unwrap_or_default().to_string());
+            (shown["serviceProviderId"], shown["notToExceed"]) = (json!(work.provider), json!(work.not_to_exceed));
+        }
+        Ok(Json(shown))
+    }
+
+    /// Whether it was opened because a rule asks for it, and not submitted by hand.
+    async fn automatic(&self) -> bool {
+        self.row().automatic
     }
 
     /// Who submitted it, or requested its work item.
