@@ -9,6 +9,7 @@ pub mod reports;
 pub mod rule_versions;
 pub mod runs;
 mod shadow;
+mod words;
 
 use docket_store::{Progress, Projection, Rows, StoreError};
 pub use error::ProjectionError;

@@ -14,11 +14,12 @@ use serde::{Deserialize, Serialize};
 use crate::{
     ReadModel,
     directory::{IS_READER, asker_is_among, names},
+    words::folded,
 };
 
 pub(crate) const READ_MODEL: ReadModel = ReadModel {
     name: "proposals",
-    version: 3,
+    version: 4,
     tables: &["calls", "proposals"],
     definition: include_str!("sql/proposals.sql"),
     indexes: "",
@@ -89,8 +90,22 @@ struct Row {
     call_id: Option<CallId>,
     status: Id,
     readers: BTreeSet<String>,
+    words: String,
     allocations: Vec<Allocation>,
     document: ProposalView,
+}
+
+fn words(pk: ProposalPk, proposal: &Proposal) -> String {
+    let (number, status) = (pk.to_string(), proposal.status());
+    let people = proposal.proposer.iter().chain(proposal.members.iter());
+    let words = [&*number, &*status]
+        .into_iter()
+        .chain(proposal.short_code.as_deref())
+        .chain(proposal.title.as_deref())
+        .chain(proposal.r#abstract.as_deref())
+        .chain(people.flat_map(|person| [&*person.first_name, &*person.last_name]))
+        .chain(proposal.instruments.iter().filter_map(|on| on.short_code.as_deref()));
+    folded(&Vec::from_iter(words).join(" "))
 }
 
 fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
@@ -105,6 +120,7 @@ fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
         call_id: *proposal.state.call_id,
         status: proposal.state.status(),
         readers: names(proposal.state.readers()),
+        words: words(*proposal.key, proposal.state),
         allocations: proposal.state.allocations(),
         document: ProposalView::of(*proposal.key, proposal.state),
     });
@@ -116,6 +132,8 @@ pub struct ProposalFilter {
     pub call_id: Option<CallId>,
     /// Deleted ones are listed only if this asks for them.
     pub status: Option<Text>,
+    /// Every word of it must occur.
+    pub search: Option<Text>,
 }
 
 fn all() -> Listing<ProposalView> {
@@ -123,7 +141,9 @@ fn all() -> Listing<ProposalView> {
 }
 
 pub fn list(filter: ProposalFilter) -> Listing<ProposalView> {
-    all()
+    folded(&filter.search.unwrap_or_default())
+        .split_whitespace()
+        .fold(all(), |listing, word| listing.filter("strpos(words, $?) > 0", Some(Text::from(word))))
         .filter("call_id = $?", filter.call_id.map(|id| i64::from(id.0)))
         .filter("status <> $?", filter.status.is_none().then(|| Text::from(DELETED)))
         .filter("upper(status) = upper($?)", filter.status)

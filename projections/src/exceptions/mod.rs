@@ -21,7 +21,7 @@ pub(crate) use rows::Row;
 pub use rows::{ExceptionView, Restatement, TicketState};
 use serde::Deserialize;
 
-use crate::ReadModel;
+use crate::{ReadModel, words::folded};
 
 pub(crate) const READ_MODEL: ReadModel = ReadModel {
     name: "exceptions",
@@ -103,7 +103,7 @@ pub fn list(filter: ExceptionFilter, order: ExceptionOrder) -> Listing<Exception
         ExceptionOrder::DueLast => everything().sorted_by_time("due_at", true),
         ExceptionOrder::Priority => everything().sorted_by("priority::bigint", false),
     };
-    let search = search::folded(&filter.search.unwrap_or_default());
+    let search = folded(&filter.search.unwrap_or_default());
     let words = search.split_whitespace().map(Text::from);
     let trigrams = Vec::from_iter(search::trigrams(&search).into_iter().map(i32::from));
     let indexed = Some(trigrams).filter(|trigrams| !trigrams.is_empty() && !filter.restated);

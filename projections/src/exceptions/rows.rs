@@ -10,7 +10,8 @@ use docket_store::{Progress, Rows, StoreError};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::search::{TrigramRow, folded, trigrams};
+use super::search::{TrigramRow, trigrams};
+use crate::words::folded;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ExceptionView {

@@ -10,6 +10,8 @@ CREATE TABLE {proposals} (
     call_id     integer,
     status      text NOT NULL,
     readers     text[] NOT NULL,
+    -- All that a search looks through, in lower case.
+    words       text NOT NULL,
     allocations json NOT NULL,
     document    json NOT NULL
 );

@@ -52,8 +52,12 @@ impl ProposalQueries {
         last: Option<i32>,
         before: Option<String>,
     ) -> Answered<Paged<Proposal>> {
-        let ProposalFilter { call_id, status } = filter.unwrap_or_default();
-        let filter = proposals::ProposalFilter { call_id: call_id.map(CallId), status: optional_text(status) };
+        let ProposalFilter { call_id, status, search } = filter.unwrap_or_default();
+        let filter = proposals::ProposalFilter {
+            call_id: call_id.map(CallId),
+            status: optional_text(status),
+            search: optional_text(search),
+        };
         page(context, proposals::list(filter), Paging { first, after, last, before }, Proposal::from).await
     }
 
@@ -98,6 +102,8 @@ struct ProposalFilter {
     call_id: Option<i32>,
     /// In this status. Deleted proposals are listed only for DELETED.
     status: Option<String>,
+    /// Words that must all occur, in any letter case, in its number, title, abstract, status, people or instruments.
+    search: Option<String>,
 }
 
 #[derive(Default, InputObject)]
