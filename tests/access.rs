@@ -23,6 +23,7 @@ const ROOT_FIELDS: &[(&str, &str, &str)] = &[
     ("query", "proposal(pk: 1) { pk }", "read submit"),
     ("query", "proposals { totalCount }", "read submit"),
     ("query", "calls { totalCount }", "read submit"),
+    ("query", "isUserOfficer", "read submit"),
     ("query", "allocations { totalCount }", "read"),
     ("query", r#"job(id: "1") { id }"#, "read"),
     ("query", "jobs { totalCount }", "read"),

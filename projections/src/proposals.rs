@@ -160,12 +160,23 @@ pub fn calls(id: Option<CallId>) -> Listing<CallView> {
 #[derive(Debug, Deserialize)]
 pub struct AllocationView {
     pub call_id: Option<CallId>,
+    pub call_code: Option<Text>,
     pub instrument_id: Option<i32>,
+    pub instrument_code: Option<Text>,
     pub proposals: i64,
     pub allocated_seconds: i64,
     pub booked_seconds: i64,
     pub overbooked_seconds: i64,
     pub overbooked_proposals: Vec<ProposalPk>,
+}
+
+const ALLOCATION: &str = r#"to_jsonb(allocations) || jsonb_build_object(
+    'call_code', (SELECT document -> 'details' -> 'shortCode' FROM calls WHERE id = call_id),
+    'instrument_code', (SELECT one."shortCode" FROM proposals, json_to_recordset(document -> 'instruments') AS one (id integer, "shortCode" text)
+                        WHERE proposals.call_id = allocations.call_id AND one.id = instrument_id AND one."shortCode" IS NOT NULL LIMIT 1))"#;
+
+pub async fn is_user_officer(session: &Session) -> Result<bool, StoreError> {
+    asker_is_among(session, &Reader::user_officers()).await
 }
 
 /// Only for user officers, because it sums up everyone's proposals.
@@ -175,17 +186,12 @@ pub async fn allocations(
     instrument: Option<i32>,
     overbooked: Option<bool>,
 ) -> Result<Listing<AllocationView>, StoreError> {
-    if !asker_is_among(session, &Reader::user_officers()).await? {
+    if !is_user_officer(session).await? {
         return Err(Refusal::from(ProposalRefusal::NotAUserOfficer).into());
     }
-    Ok(Listing::new(
-        &[Scope::Read],
-        "allocations",
-        "to_json(allocations)",
-        "coalesce(instrument_id::bigint, 2147483648)",
-    )
-    .sorted_by("coalesce(call_id::bigint, 2147483648)", false)
-    .filter("call_id = $?", call.map(|id| i64::from(id.0)))
-    .filter("instrument_id = $?", instrument.map(i64::from))
-    .filter("(overbooked_seconds > 0) = $?", overbooked))
+    Ok(Listing::new(&[Scope::Read], "allocations", ALLOCATION, "coalesce(instrument_id::bigint, 2147483648)")
+        .sorted_by("coalesce(call_id::bigint, 2147483648)", false)
+        .filter("call_id = $?", call.map(|id| i64::from(id.0)))
+        .filter("instrument_id = $?", instrument.map(i64::from))
+        .filter("(overbooked_seconds > 0) = $?", overbooked))
 }

@@ -74,6 +74,12 @@ impl ProposalQueries {
         page(context, proposals::calls(None), Paging { first, after, last, before }, Call::from).await
     }
 
+    /// Whether the caller is a user officer, and so may see every proposal.
+    #[graphql(guard = "Needs([Read, Submit])")]
+    async fn is_user_officer(&self, context: &Context<'_>) -> Answered<bool> {
+        Ok(proposals::is_user_officer(context.session()).await?)
+    }
+
     /// Time allocated and booked, for each call and instrument. For user officers.
     #[graphql(guard = "Needs([Read])", complexity = "page_cost(first.or(last), child_complexity)")]
     async fn allocations(

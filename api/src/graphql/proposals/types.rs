@@ -271,8 +271,12 @@ impl From<CallView> for Call {
 pub(super) struct Allocation {
     /// Null for proposals whose call is not known.
     call_id: Option<i32>,
+    /// The call's short code, if Docket has it.
+    call_code: Option<String>,
     /// Null for bookings whose instrument is not known.
     instrument_id: Option<i32>,
+    /// The instrument's short code, if a proposal of the call gives it.
+    instrument_code: Option<String>,
     /// How many have time allocated or booked.
     proposals: i64,
     /// In all.
@@ -300,7 +304,9 @@ impl From<AllocationView> for Allocation {
             (call_id.map(|id| id.0), view.overbooked_proposals.iter().map(|pk| pk.0).collect());
         Self {
             call_id,
+            call_code: shown_text(&view.call_code),
             instrument_id,
+            instrument_code: shown_text(&view.instrument_code),
             proposals,
             allocated_seconds,
             booked_seconds,
