@@ -44,6 +44,7 @@ const ROOT_FIELDS: &[(&str, &str, &str)] = &[
     ("query", "rebuilds { totalCount }", "analyse"),
     ("query", "report(name: SLOWEST_ROLES) { rows }", "read analyse"),
     ("query", "deadLetters { totalCount }", "audit"),
+    ("query", "deadLetterGroups { totalCount }", "audit"),
     ("query", r#"deadLetter(id: "1") { id }"#, "audit"),
     ("query", "deliveries { totalCount }", "admin"),
     ("query", "unroutedDeliveries { totalCount }", "admin"),

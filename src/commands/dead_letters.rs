@@ -38,7 +38,7 @@ pub struct Choice {
 impl Choice {
     async fn letters(self, store: &Store) -> anyhow::Result<Vec<DeadLetter>> {
         if self.all {
-            return Ok(dead_letters::list(Some(DeadLetterStatus::Waiting), None)
+            return Ok(dead_letters::list(Some(DeadLetterStatus::Waiting), None, None)
                 .all(&session(store.database()))
                 .await?);
         }
@@ -59,7 +59,7 @@ impl Command {
         let ((store, intake), mut out, by) = (open_write_path().await?, std::io::stdout(), operator());
         match self {
             Self::List { all } => {
-                let letters = dead_letters::list((!all).then_some(DeadLetterStatus::Waiting), None)
+                let letters = dead_letters::list((!all).then_some(DeadLetterStatus::Waiting), None, None)
                     .all(&session(store.database()))
                     .await?;
                 let row = |letter: DeadLetter| {

@@ -32,22 +32,57 @@ pub struct DeadLetter {
     pub closed_by: Option<String>,
 }
 
-pub fn list(status: Option<DeadLetterStatus>, queue: Option<Text>) -> Listing<DeadLetter> {
+/// Waiting letters whose reasons differ only in a quoted value or a number.
+#[derive(Clone, Debug, Deserialize)]
+pub struct DeadLetterGroup {
+    /// Their reason, with "…" for each value if they have several.
+    pub cause: String,
+    pub count: i64,
+    pub first_received_at: Timestamp,
+    pub last_received_at: Timestamp,
+}
+
+macro_rules! reason_without_values {
+    () => {
+        r#"regexp_replace(reason, '"(\\.|[^"\\])*"|(?<![\w.])\d+(?![\w.])', '…', 'g')"#
+    };
+}
+
+const HAS_CAUSE: &str = concat!("reason = $? OR ", reason_without_values!(), " = $?");
+
+/// Largest first.
+pub fn groups() -> Listing<DeadLetterGroup> {
+    let groups = concat!(
+        "(SELECT CASE WHEN count(*) = 1 THEN min(reason) ELSE pattern END AS cause, sum(letters)::bigint AS count,
+                 min(id) AS id, min(first) AS first_received_at, max(last) AS last_received_at
+          FROM (SELECT reason, ",
+        reason_without_values!(),
+        " AS pattern, count(*) AS letters, min(id) AS id, min(received_at) AS first, max(received_at) AS last
+                FROM dead_letters WHERE status = 'Waiting' GROUP BY reason) AS reasons
+          GROUP BY pattern) AS alike"
+    );
+    Listing::new(&[Audit], groups, "to_json(alike)", "id").sorted_by("-count", false)
+}
+
+pub fn list(status: Option<DeadLetterStatus>, queue: Option<Text>, cause: Option<Text>) -> Listing<DeadLetter> {
     let summaries = "(SELECT id, status, queue, reason, received_at, closed_at, closed_by FROM dead_letters) AS letter";
     Listing::new(&[Audit, Admin], summaries, "to_json(letter)", "id")
         .filter("status = $?", status.map(|status| Text::from(status.to_string())))
         .filter("queue = $?", queue)
+        .filter(HAS_CAUSE, cause)
 }
 
 pub async fn find(session: &Session, id: i64) -> Result<Option<DeadLetter>, StoreError> {
-    Ok(list(None, None).filter("id = $?", Some(id)).all(session).await?.pop())
+    Ok(list(None, None, None).filter("id = $?", Some(id)).all(session).await?.pop())
 }
 
 /// Oldest first.
-pub async fn waiting(session: &Session) -> Result<Vec<i64>, StoreError> {
-    Ok(sqlx::query_scalar("SELECT id FROM dead_letters WHERE status = 'Waiting' ORDER BY id")
-        .fetch_all(session.pool_for(&[Admin])?)
-        .await?)
+pub async fn waiting(session: &Session, cause: Option<&str>) -> Result<Vec<i64>, StoreError> {
+    let has_cause = HAS_CAUSE.replace("$?", "$1");
+    let query = format!(
+        "SELECT id FROM dead_letters WHERE status = 'Waiting' AND ($1::text IS NULL OR {has_cause}) ORDER BY id"
+    );
+    Ok(sqlx::query_scalar(&query).bind(cause).fetch_all(session.pool_for(&[Admin])?).await?)
 }
 
 /// Their ids with their bodies' lengths, oldest first.

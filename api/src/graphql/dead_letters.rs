@@ -12,7 +12,10 @@ use super::{
     paging::{Paged, Paging, page, page_cost},
     scalars::optional_text,
 };
-use docket_domain::Scope::{Admin, Audit};
+use docket_domain::{
+    Scope::{Admin, Audit},
+    Text,
+};
 
 related!(OriginalOf(i64) -> Arc<Original> = |session, ids| {
     dead_letters::originals_if_modest(session, &ids).await?.into_iter().map(|(id, original)| (id, original.into(), 0))
@@ -30,6 +33,7 @@ impl DeadLetterQueries {
         context: &Context<'_>,
         #[graphql(default_with = "DeadLetterStatus::Waiting")] status: DeadLetterStatus,
         queue: Option<String>,
+        #[graphql(desc = "As in `deadLetterGroups`.")] cause: Option<String>,
         first: Option<i32>,
         after: Option<String>,
         last: Option<i32>,
@@ -37,14 +41,30 @@ impl DeadLetterQueries {
     ) -> Answered<Paged<DeadLetter>> {
         page(
             context,
-            dead_letters::list(Some(status.into()), optional_text(queue)),
+            dead_letters::list(Some(status.into()), optional_text(queue), cause.map(Into::into)),
             Paging { first, after, last, before },
             DeadLetter::from,
         )
         .await
     }
 
-    /// One of them.
+    /// The waiting ones by their cause, largest group first.
+    #[graphql(guard = "Needs([Audit])", complexity = "page_cost(first.or(last), child_complexity)")]
+    async fn dead_letter_groups(
+        &self,
+        context: &Context<'_>,
+        first: Option<i32>,
+        after: Option<String>,
+        last: Option<i32>,
+        before: Option<String>,
+    ) -> Answered<Paged<DeadLetterGroup>> {
+        let shown = |dead_letters::DeadLetterGroup { cause, count, first_received_at, last_received_at }| {
+            DeadLetterGroup { cause, count, first_received_at, last_received_at }
+        };
+        page(context, dead_letters::groups(), Paging { first, after, last, before }, shown).await
+    }
+
+    /// One dead letter.
     #[graphql(guard = "Needs([Audit])")]
     async fn dead_letter(&self, context: &Context<'_>, id: ID) -> Answered<Option<DeadLetter>> {
         Ok(dead_letters::find(context.session(), id.parse().unwrap_or_default()).await?.map(DeadLetter::from))
@@ -64,13 +84,19 @@ impl DeadLetterMutations {
         DeadLetter::find(context, id).await
     }
 
-    /// The same for several, or for all that wait if none is named. Returns how many were handled. Prefer it: a work
+    /// The same for several, for a group's `cause`, or else for all that wait. Returns how many were handled. Prefer it: a work
     /// item's creation that is retried alone is overdue until the letter with its ETA follows.
     #[graphql(guard = "Needs([Admin])")]
-    async fn retry_dead_letters(&self, context: &Context<'_>, ids: Option<Vec<ID>>) -> Answered<usize> {
+    async fn retry_dead_letters(
+        &self,
+        context: &Context<'_>,
+        ids: Option<Vec<ID>>,
+        cause: Option<String>,
+    ) -> Answered<usize> {
         let ids = match ids {
+            Some(_) if cause.is_some() => return Err(Failure::invalid("give either ids or a cause")),
             Some(ids) => ids.iter().filter_map(|id| id.parse().ok()).collect(),
-            None => dead_letters::waiting(context.session()).await?,
+            None => dead_letters::waiting(context.session(), cause.map(Text::from).as_deref()).await?,
         };
         let results = context.services().intake.retry(&ids, context.asker()).await?;
         Ok(results.iter().filter(|(_, result)| result.is_ok()).count())
@@ -83,6 +109,19 @@ impl DeadLetterMutations {
         dead_letters::discard(context.session(), id).await?;
         DeadLetter::find(context, id).await
     }
+}
+
+/// Waiting dead letters whose reasons differ only in a quoted value or a number.
+#[derive(SimpleObject)]
+struct DeadLetterGroup {
+    /// Their reason, with "…" for each value if they have several.
+    cause: String,
+    /// How many.
+    count: i64,
+    /// When the oldest arrived.
+    first_received_at: Timestamp,
+    /// When the newest did.
+    last_received_at: Timestamp,
 }
 
 /// A message that could not be handled.
