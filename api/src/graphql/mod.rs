@@ -42,6 +42,7 @@ root_fields! {
     mod rules: RuleQueries + RuleMutations;
     mod history: HistoryQueries;
     mod analysis: AnalysisQueries + AnalysisMutations;
+    mod trends: TrendQueries;
     mod dead_letters: DeadLetterQueries + DeadLetterMutations;
     mod deliveries: DeliveryQueries + DeliveryMutations;
     mod operations: OperationQueries + OperationMutations;

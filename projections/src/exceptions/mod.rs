@@ -87,6 +87,11 @@ fn everything() -> Listing<ExceptionView> {
     Listing::new(&[Read], "exceptions", "document", "position")
 }
 
+/// All that were neither retracted nor withdrawn.
+pub fn standing() -> Listing<ExceptionView> {
+    everything().filter("stands = $?", Some(true))
+}
+
 pub fn list(filter: ExceptionFilter, order: ExceptionOrder) -> Listing<ExceptionView> {
     let everything = || {
         Listing::new(

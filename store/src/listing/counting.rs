@@ -1,13 +1,16 @@
 //! How many rows a listing has.
 
+use std::collections::HashMap;
+
 use serde::de::DeserializeOwned;
 use sqlx::QueryBuilder;
 
 use super::{Listing, for_each};
-use crate::{Session, StoreError};
+use crate::{Session, StoreError, now};
 
 /// Counting more rows one by one would keep a person waiting.
 const QUICKLY_COUNTED: i64 = 100_000;
+const DAY: i64 = 24 * 3600;
 
 #[derive(Clone, Copy, Debug)]
 pub struct QuickCount {
@@ -42,6 +45,17 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
         };
         query.push(limit.map(|limit| format!(" LIMIT {limit}")).unwrap_or_default()).push(") AS listed");
         Ok((summed, query.build_query_scalar().fetch_one(pool).await?))
+    }
+
+    /// The number of rows whose `time` is in each of the last periods of 24 hours, oldest first.
+    pub async fn count_per_day(&self, session: &Session, time: &'static str, days: u8) -> Result<Vec<i64>, StoreError> {
+        let ((listing, pool), until) = (self.admitted(session)?, now().as_second() + 1);
+        let from = until - i64::from(days) * DAY;
+        let day = format!("floor((date_part('epoch', {time}) - {from}) / {DAY})::integer, count(*)");
+        let mut query = listing.push_select(QueryBuilder::default(), &day);
+        query.push(format!(" AND {time} >= to_timestamp({from}) AND {time} < to_timestamp({until}) GROUP BY 1"));
+        let counts: HashMap<i32, i64> = query.build_query_as().fetch_all(pool).await?.into_iter().collect();
+        Ok((0..days).map(|day| counts.get(&day.into()).copied().unwrap_or_default()).collect())
     }
 
     /// The number of rows for each value of the text `group`, most first.
