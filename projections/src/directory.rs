@@ -12,11 +12,11 @@ use docket_store::{Listing, Progress, Rows, Session, StoreError};
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
-use crate::ReadModel;
+use crate::{ReadModel, words::folded};
 
 pub(crate) const READ_MODEL: ReadModel = ReadModel {
     name: "directory",
-    version: 3,
+    version: 4,
     tables: &["roles", "people"],
     definition: include_str!("sql/directory.sql"),
     indexes: "",
@@ -89,6 +89,7 @@ struct PersonRow {
     id: Id,
     position: i64,
     merged: bool,
+    words: Option<String>,
     readers: BTreeSet<String>,
     document: PersonView,
 }
@@ -105,6 +106,7 @@ fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
         id: person.key.to_id(),
         position: person.position,
         merged: person.state.merged_into.is_some(),
+        words: person.state.contact.name.as_deref().map(folded),
         readers: names([Reader::Person(person.key.to_id().into()), Reader::Scope(Admin)]),
         document: PersonView::of(person.key.to_id(), person.state),
     });

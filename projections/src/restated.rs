@@ -19,7 +19,7 @@ const TABLE: &str = "restated_exceptions";
 
 pub(crate) const READ_MODEL: ReadModel = ReadModel {
     name: "restated",
-    version: 5,
+    version: 6,
     tables: &[TABLE],
     definition: include_str!("sql/restated.sql"),
     indexes: "",

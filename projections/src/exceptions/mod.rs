@@ -19,13 +19,14 @@ use docket_store::{
 use jiff::Timestamp;
 pub(crate) use rows::Row;
 pub use rows::{ExceptionView, Restatement, TicketState};
+pub use search::Search;
 use serde::Deserialize;
 
-use crate::{ReadModel, words::folded};
+use crate::ReadModel;
 
 pub(crate) const READ_MODEL: ReadModel = ReadModel {
     name: "exceptions",
-    version: 5,
+    version: 6,
     tables: &["exceptions", "exception_trigrams", "exception_status_changes"],
     definition: include_str!("../sql/exceptions.sql"),
     indexes: "CREATE INDEX {exception_trigrams}_all ON {exception_trigrams} USING gin (trigrams) WITH (gin_pending_list_limit = 256);",
@@ -46,8 +47,7 @@ pub struct ExceptionFilter {
     pub snoozed: Option<bool>,
     pub due_from: Option<Timestamp>,
     pub due_before: Option<Timestamp>,
-    /// Every word of it must occur.
-    pub search: Option<Text>,
+    pub search: Search,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -108,13 +108,9 @@ pub fn list(filter: ExceptionFilter, order: ExceptionOrder) -> Listing<Exception
         ExceptionOrder::DueLast => everything().sorted_by_time("due_at", true),
         ExceptionOrder::Priority => everything().sorted_by("priority::bigint", false),
     };
-    let search = folded(&filter.search.unwrap_or_default());
-    let words = search.split_whitespace().map(Text::from);
-    let trigrams = Vec::from_iter(search::trigrams(&search).into_iter().map(i32::from));
-    let indexed = Some(trigrams).filter(|trigrams| !trigrams.is_empty() && !filter.restated);
-    words
-        .fold(sorted, |listing, word| listing.filter("strpos(words, $?) > 0", Some(word)))
-        .filter("position IN (SELECT position FROM exception_trigrams WHERE trigrams @> $?::smallint[])", indexed)
+    filter
+        .search
+        .narrow(sorted, !filter.restated)
         .filter("work_item_id = $?", filter.work_item_id)
         .filter("type = $?", filter.kind)
         .filter("open = $?", filter.open)

@@ -12,6 +12,8 @@ CREATE TABLE {people} (
     position bigint NOT NULL UNIQUE,
     -- True for a second spelling of someone's id.
     merged   boolean NOT NULL,
+    -- The name, as a search compares it.
+    words    text,
     readers  text[] NOT NULL,
     document json NOT NULL
 );

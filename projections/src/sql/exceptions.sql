@@ -22,6 +22,7 @@ CREATE INDEX {exceptions}_by_work_item ON {exceptions} (work_item_id);
 CREATE INDEX {exceptions}_open ON {exceptions} (position) WHERE open;
 CREATE INDEX {exceptions}_open_by_priority ON {exceptions} ((priority::bigint), position) WHERE open;
 CREATE INDEX {exceptions}_by_type ON {exceptions} (type, open);
+CREATE INDEX {exceptions}_by_dispatcher ON {exceptions} (claimed_by) WHERE claimed_by IS NOT NULL;
 CREATE INDEX {exceptions}_by_due ON {exceptions} (due_at, position);
 
 CREATE TABLE {exception_trigrams} (

@@ -45,7 +45,8 @@ impl ExceptionQueries {
         before: Option<String>,
     ) -> Answered<Paged<Exception>> {
         view.check(context).await?;
-        let (filter, order) = (filter.unwrap_or_default().checked(view)?, order_by.map(Into::into).unwrap_or_default());
+        let (filter, order) =
+            (filter.unwrap_or_default().checked(context, view).await?, order_by.map(Into::into).unwrap_or_default());
         let paging = Paging { first, after, last, before };
         let Some(as_of) = as_of.map(time).transpose()? else {
             return page(context, exceptions::list(filter, order), paging, Exception::from).await;
@@ -71,7 +72,7 @@ impl ExceptionQueries {
         #[graphql(default)] view: ExceptionView,
     ) -> Answered<Vec<ExceptionCount>> {
         view.check(context).await?;
-        let listing = exceptions::list(filter.unwrap_or_default().checked(view)?, Default::default());
+        let listing = exceptions::list(filter.unwrap_or_default().checked(context, view).await?, Default::default());
         let counts = listing.count_by(context.session(), exceptions::ExceptionGrouping::from(by).column()).await?;
         Ok(counts.into_iter().map(|(group, count)| ExceptionCount { group, count }).collect())
     }
@@ -126,12 +127,12 @@ struct ExceptionFilter {
     /// Due before this time.
     due_before: Option<Timestamp>,
     /// Words that must all occur, in any letter case, in its type, subject, comment, notes, reason for solving, ticket id
-    /// or dispatcher, or in the work item's id, description, facility or priority.
+    /// or dispatcher's id or name, or in the work item's id, description, facility or priority.
     search: Option<String>,
 }
 
 impl ExceptionFilter {
-    fn checked(self, view: ExceptionView) -> Answered<exceptions::ExceptionFilter> {
+    async fn checked(self, context: &Context<'_>, view: ExceptionView) -> Answered<exceptions::ExceptionFilter> {
         const MAX_SEARCH_BYTES: usize = 200;
         if self.search.as_ref().is_some_and(|search| search.len() > MAX_SEARCH_BYTES) {
             return Err(Failure::invalid(&format!("a search can have at most {MAX_SEARCH_BYTES} bytes")));
@@ -149,7 +150,7 @@ impl ExceptionFilter {
             snoozed: self.snoozed,
             due_from: self.due_from.map(time).transpose()?,
             due_before: self.due_before.map(time).transpose()?,
-            search: optional_text(self.search),
+            search: exceptions::Search::new(context.session(), &optional_text(self.search).unwrap_or_default()).await?,
         })
     }
 }
