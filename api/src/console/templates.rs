@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use docket_domain::{Money, grouped};
 use docket_store::now;
 use jiff::{SignedDuration, Timestamp};
 use minijinja::{
@@ -46,7 +47,8 @@ impl Templates {
         environment.add_filter("length_of_time", length_of_time);
         environment.add_filter("in_time_order", in_time_order);
         environment.add_filter("words", words);
-        environment.add_filter("grouped", grouped);
+        environment.add_filter("grouped", |number: Value| grouped(&number.to_string()));
+        environment.add_filter("money", |amount: Value| amount.as_str()?.parse().ok().map(Money::in_words));
         environment.add_filter("json", |value: Value| serde_json::to_string_pretty(&value).unwrap_or_default());
         Ok(Self { environment, queries })
     }
@@ -116,13 +118,4 @@ fn words(name: &str) -> String {
         lower.split(' ').map(|word| if word == "eta" { "ETA" } else { word }).collect::<Vec<_>>().join(" ");
     letters.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
     letters
-}
-
-/// A number's thousands, set apart.
-fn grouped(number: Value) -> String {
-    let text = number.to_string();
-    let (whole, fraction) = text.split_at(text.find('.').unwrap_or(text.len()));
-    let (sign, digits) = whole.split_at(usize::from(whole.starts_with('-')));
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    format!("{sign}{}{fraction}", groups.join(","))
 }

@@ -14,3 +14,11 @@ pub(crate) fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
 pub(crate) fn lower(name: impl Display) -> String {
     name.to_string().to_lowercase()
 }
+
+/// A number's thousands, set apart.
+pub fn grouped(number: &str) -> String {
+    let (whole, fraction) = number.split_at(number.find('.').unwrap_or(number.len()));
+    let (sign, digits) = whole.split_at(usize::from(whole.starts_with('-')));
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    format!("{sign}{}{fraction}", groups.join(","))
+}
