@@ -6,6 +6,7 @@ mod error;
 mod read_model;
 pub mod rebuild;
 pub mod reports;
+pub mod rule_diff;
 pub mod rule_versions;
 pub mod runs;
 mod shadow;

@@ -29,9 +29,3 @@ pub async fn find(session: &Session, version: u32) -> Result<RuleVersion, Projec
     let found = after(0).filter("version = $?", Some(i64::from(version))).all(session).await?.pop();
     Ok(found.ok_or_else(|| Refusal::invalid(format!("there is no version {version} of the rules")))?)
 }
-
-/// A unified diff of two named texts. Line ends make no difference.
-pub fn diff((old_name, old): (&str, &str), (new_name, new): (&str, &str)) -> String {
-    let [old, new] = [old, new].map(|text| text.replace("\r\n", "\n"));
-    similar::TextDiff::from_lines(&old, &new).unified_diff().header(old_name, new_name).to_string()
-}

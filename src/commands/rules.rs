@@ -11,7 +11,7 @@ use docket_domain::{
     exceptions::ExceptionRules,
     rules::{Publish, Rules},
 };
-use docket_projections::{backtest, rule_versions};
+use docket_projections::{backtest, rule_diff, rule_versions};
 use docket_store::{Store, chain::digest_of};
 
 use super::{
@@ -136,7 +136,7 @@ impl Command {
                 };
                 let (from, to) = if to.is_some() { (Some(from_or_to), to) } else { (None, Some(from_or_to)) };
                 let (old, new) = (named(from).await?, named(to).await?);
-                write!(out, "{}", rule_versions::diff((&old.0, &old.1), (&new.0, &new.1)))?;
+                write!(out, "{}", rule_diff::diff((&old.0, &old.1), (&new.0, &new.1)))?;
             }
             Self::Check { file } => {
                 let rules = Draft::read(&file)?.rules;

@@ -71,3 +71,32 @@ async fn two_analysts_cannot_overwrite_each_other_unknowingly() {
         app.admin.ask(r#"{ previewRules(source: "\n[exceptions.x]\nwhile = 1") { replaces mistake { line } } }"#).await;
     assert_eq!(preview, json!({ "replaces": 5, "mistake": { "line": 3 } }));
 }
+
+#[tokio::test]
+async fn a_preview_names_each_rule_that_differs_in_its_changes_and_its_diff() {
+    let app = App::start().await;
+    let book = |exceptions: &str, approvals: &[(&str, i32)]| {
+        let rule = |(name, limit): &(&str, i32)| {
+            format!(
+                "\n[[approvals]]\nname = '{name}'\nobject_type = 1\nwhen = 'article.amount > {limit}'\nsteps = []\n"
+            )
+        };
+        format!("{exceptions}{}", String::from_iter(approvals.iter().map(rule)))
+    };
+    app.publish_rules(&book(DEFAULT_RULES, &[("a", 1), ("b", 2), ("c", 3)])).await;
+    let preview = async |draft: String| {
+        let mut answer =
+            app.admin.ask(&format!("{{ previewRules(source: {}) {{ changes diff }} }}", json!(draft))).await;
+        let hunks = answer["diff"].as_str().unwrap().lines().filter_map(|line| line.split("@@ ").nth(2));
+        json!([Vec::from_iter(hunks.map(String::from)), answer["changes"].take()])
+    };
+    let sooner = DEFAULT_RULES.replacen(r#""2h""#, r#""90m""#, 1);
+    assert_eq!(
+        preview(book(&sooner, &[("a", 1), ("b", 5), ("c", 3)])).await,
+        json!([["missing_eta", "b"], ["changes missing_eta", "changes the approval rule \"b\""]])
+    );
+    assert_eq!(
+        preview(book(DEFAULT_RULES, &[("c", 3), ("a", 1), ("d", 4)])).await[1],
+        json!(["removes the approval rule \"b\"", "adds the approval rule \"d\"", "reorders the approval rules"])
+    );
+}

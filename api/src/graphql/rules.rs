@@ -4,7 +4,10 @@ use docket_domain::{
     Scope::{Admin, Analyse, Audit, Read},
     rules::Publish,
 };
-use docket_projections::rule_versions::{self, RuleVersion};
+use docket_projections::{
+    rule_diff,
+    rule_versions::{self, RuleVersion},
+};
 use jiff::Timestamp;
 
 use super::{
@@ -49,7 +52,7 @@ impl RuleQueries {
             Ok(draft) => (draft.changes_from(&RULE_READER.parse(&old.source).map_err(Refusal::from)?), None),
             Err(error) => (vec![], Some(RuleMistake { line: error.line, cause: error.cause })),
         };
-        let diff = rule_versions::diff((&format!("version {}", old.version), &old.source), ("draft", &source));
+        let diff = rule_diff::diff((&format!("version {}", old.version), &old.source), ("draft", &source));
         Ok(RulePreview { replaces: old.version, mistake, changes, diff })
     }
 }
@@ -107,7 +110,7 @@ impl RuleBook {
     async fn diff(&self, context: &Context<'_>, from: Option<u32>) -> Answered<String> {
         let old = Self::find(context, Some(from.unwrap_or(1.max(self.version - 1)))).await?;
         let name = |book: &Self| format!("version {}", book.version);
-        Ok(rule_versions::diff((&name(&old), &old.source), (&name(self), &self.source)))
+        Ok(rule_diff::diff((&name(&old), &old.source), (&name(self), &self.source)))
     }
 }
 

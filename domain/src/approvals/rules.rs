@@ -1,6 +1,9 @@
 //! The rule book's `[[approvals]]`.
 
-use std::cell::LazyCell;
+use std::{
+    cell::LazyCell,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use serde::Deserialize;
 use toml::Spanned;
@@ -61,6 +64,12 @@ impl ApprovalRules {
         Ok(None)
     }
 
+    fn by_name(&self) -> BTreeMap<&Text, Vec<&ApprovalRule>> {
+        let mut rules = BTreeMap::<_, Vec<_>>::new();
+        self.0.iter().for_each(|rule| rules.entry(&rule.name).or_default().push(rule));
+        rules
+    }
+
     /// One bit for each of the work item's fields that the rules of an object type read.
     pub(crate) fn fields_read(&self, object_type: i32) -> u64 {
         let rules = self.0.iter().filter(|rule| rule.object_type == object_type);
@@ -79,7 +88,24 @@ impl Section for ApprovalRules {
     }
 
     fn changes(&self, _: &Rules, old: &Rules) -> Vec<String> {
-        Vec::from_iter((*self != *old.section()).then(|| "changes the approval rules".into()))
+        let earlier = old.section::<Self>();
+        let (now, then) = (self.by_name(), earlier.by_name());
+        let mut changes = vec![];
+        for name in BTreeSet::from_iter(now.keys().chain(then.keys())) {
+            let verb = match (then.get(name), now.get(name)) {
+                (None, _) => "adds",
+                (_, None) => "removes",
+                (then, now) if then != now => "changes",
+                _ => continue,
+            };
+            changes.push(format!("{verb} the approval rule \"{name}\""));
+        }
+        // The first match applies.
+        let kept = |rule: &&ApprovalRule| now.get(&rule.name).map(Vec::len) == then.get(&rule.name).map(Vec::len);
+        let [order, earlier_order] =
+            [self, &earlier].map(|rules| Vec::from_iter(rules.0.iter().filter(kept).map(|rule| &rule.name)));
+        changes.extend((order != earlier_order).then(|| "reorders the approval rules".into()));
+        changes
     }
 }
 

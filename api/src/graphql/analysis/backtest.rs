@@ -1,7 +1,7 @@
 use async_graphql::{Context, Enum, ID, InputObject, Object, SimpleObject};
 use docket_domain::{ExceptionType, backtest};
 use docket_projections::{
-    rule_versions,
+    rule_diff,
     runs::{self, Kept, Run},
 };
 use jiff::Timestamp;
@@ -104,7 +104,7 @@ impl Findings<'_> {
     /// The draft beside the baseline, as a unified diff.
     async fn diff(&self, context: &Context<'_>) -> Answered<String> {
         let baseline = RuleBook::find(context, Some(self.1.findings.rule_version)).await?;
-        Ok(rule_versions::diff(("baseline", &baseline.source), ("draft", &self.1.source)))
+        Ok(rule_diff::diff(("baseline", &baseline.source), ("draft", &self.1.source)))
     }
 
     /// The roles that the draft names, and that had no members.
