@@ -2,7 +2,8 @@ use async_graphql::{ComplexObject, Context, InputObject, Object, SimpleObject};
 use docket_domain::{
     RULE_READER, Refusal,
     Scope::{Admin, Analyse, Audit, Read},
-    rules::Publish,
+    rules::{Field, Publish},
+    work_items::{ITEM_FIELDS, article_fields},
 };
 use docket_projections::{
     rule_diff,
@@ -105,6 +106,18 @@ pub(super) struct RuleBook {
 
 #[ComplexObject]
 impl RuleBook {
+    /// What its rules can read, such as `item.eta`.
+    async fn fields(&self) -> Vec<FieldDefinition> {
+        let of = |variable: &'static str, fields: &'static [Field<_>]| {
+            fields.iter().map(move |field| FieldDefinition {
+                path: format!("{variable}.{}", field.name),
+                kind: field.kind(),
+                meaning: field.meaning,
+            })
+        };
+        of("item", &ITEM_FIELDS).chain(of("article", article_fields())).collect()
+    }
+
     /// A unified diff from another version; by default, from the one before.
     #[graphql(complexity = 1000)]
     async fn diff(&self, context: &Context<'_>, from: Option<u32>) -> Answered<String> {
@@ -141,6 +154,17 @@ impl From<RuleVersion> for RuleBook {
             published_by: Some(by),
         }
     }
+}
+
+#[derive(SimpleObject)]
+struct FieldDefinition {
+    /// As a rule writes it.
+    path: String,
+    /// Its type in words, or the values that it can have.
+    #[graphql(name = "type")]
+    kind: String,
+    /// What it holds.
+    meaning: &'static str,
 }
 
 /// A draft beside the rules in force.
