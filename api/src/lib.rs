@@ -9,6 +9,7 @@ mod job_service;
 mod routes;
 mod server;
 mod services;
+pub mod spreadsheet;
 mod webhook;
 mod websocket;
 

@@ -7,6 +7,7 @@ use std::{
 };
 
 use clap::Args;
+use docket_api::spreadsheet::{self, inert, text};
 use docket_store::history::Meter;
 use serde_json::Value;
 use tabwriter::TabWriter;
@@ -34,14 +35,12 @@ pub enum Table {
 
 impl Table {
     pub fn new(format: Format, columns: &[impl AsRef<str>]) -> std::io::Result<Self> {
-        let (mut out, names) = (std::io::stdout(), columns.iter().map(AsRef::as_ref));
+        let (out, names) = (std::io::stdout(), columns.iter().map(AsRef::as_ref));
         if format.json {
             return Ok(Self::Json(BufWriter::new(out), names.map(Into::into).collect()));
         }
         if format.csv {
-            // Without the mark, Excel reads UTF-8 as the local code page.
-            out.write_all("\u{FEFF}".as_bytes())?;
-            let mut writer = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(out);
+            let mut writer = spreadsheet::begin(out)?;
             writer.write_record(names)?;
             return Ok(Self::Csv(writer.into()));
         }
@@ -73,25 +72,6 @@ impl Table {
             Self::Json(mut writer, _) => writer.flush(),
         }
     }
-}
-
-fn text(cell: &Value) -> String {
-    match cell {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    }
-}
-
-/// An apostrophe keeps a spreadsheet from taking text for a formula. Where the list separator is a semicolon, a
-/// spreadsheet also begins a cell after each of those.
-fn inert(cell: &Value) -> String {
-    let Value::String(text) = cell else { return self::text(cell) };
-    let guard = |part: &str| {
-        let is_formula = part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@', '\t', '\r']);
-        format!("{}{part}", if is_formula { "'" } else { "" })
-    };
-    text.split_inclusive([';', '\n']).map(guard).collect()
 }
 
 pub fn print_rows(
