@@ -28,7 +28,7 @@ pub(in crate::graphql) struct Event {
     sequence: i64,
     /// What it is filed under, such as "workitem:67890".
     subject: String,
-    /// What happened, in plain words.
+    /// What happened, in plain words, or why the event cannot be read.
     pub sentence: String,
     /// As stored.
     payload: Json<serde_json::Value>,
@@ -53,7 +53,10 @@ impl TryFrom<LoggedEvent> for Event {
 
     fn try_from(event: LoggedEvent) -> Result<Self, StoreError> {
         Ok(Self {
-            sentence: event.decode()?.sentence(),
+            // An auditor needs to see an altered event most of all.
+            sentence: event
+                .decode()
+                .map_or_else(|error| error.to_string().replacen("the", "The", 1), |event| event.sentence()),
             position: event.position,
             kind: event.event_type,
             version: event.event_version,
