@@ -25,6 +25,17 @@ const ROLES: [(&str, &str); 7] = [
     ("user-officer", "user-office"),
 ];
 const DISPATCHERS: [&str; 2] = ["dispatch-early", "dispatch-late"];
+const NAMES: [(&str, &str); 9] = [
+    (VISITOR, "Demo visitor"),
+    ("manager-north", "Northern manager"),
+    ("manager-south", "Southern manager"),
+    ("director-operations", "Director of operations"),
+    ("controller", "Financial controller"),
+    ("safety-lead", "Head of safety"),
+    ("user-office", "User office"),
+    (DISPATCHERS[0], "Early shift"),
+    (DISPATCHERS[1], "Late shift"),
+];
 const NOTES: [&str; 3] = [
     "Called the provider, who will ring back.",
     "Left a message with the site.",
@@ -37,12 +48,15 @@ pub(super) fn hire(script: &mut Script) {
         facility: None,
     });
     let role = |role, change| ChangeRole { role: RoleId::fixed(role), change, announce: true };
-    for (name, person) in ROLES {
+    for (person, name) in NAMES {
         let change = PersonChange::Contact(Contact {
+            name: Some(name.into()),
             email: Some(format!("{person}@example.com").into()),
             ..Contact::default()
         });
         script.request(script.start, admin, ChangePerson { person: PersonId::fixed(person), change });
+    }
+    for (name, person) in ROLES {
         script.request(script.start, admin, role(name, RoleCommand::Add(member(person))));
     }
     let halfway = script.start + script.end.duration_since(script.start) / 2;
