@@ -108,7 +108,7 @@ fn the_package_has_the_program_its_unit_its_configuration_and_completions() {
     use std::process::Command;
     let folder = tempfile::tempdir().unwrap();
     let (program, root) = (folder.path().join("docket"), folder.path().join("root"));
-    assert!(Command::new("cp").arg(env!("CARGO_BIN_EXE_docket")).arg(&program).status().unwrap().success());
+    assert!(Command::new("cp").arg(DOCKET).arg(&program).status().unwrap().success());
     let built = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/packaging/build-deb"))
         .arg(program)
         .env("DPKG_DEB_COMPRESSOR_TYPE", "none")

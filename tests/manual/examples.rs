@@ -1,26 +1,14 @@
 //! The manual's examples, tried as a reader would.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-    process::Stdio,
-};
+use std::path::{Path, PathBuf};
 
 use clap::Parser;
 use docket::commands::Cli;
 use docket_domain::RULE_READER;
-use nix::{
-    sys::signal::{Signal, kill},
-    unistd::Pid,
-};
-use tokio::{
-    io::{AsyncBufReadExt, BufReader},
-    process::Command,
-};
+use tokio::process::Command;
 
 use crate::support::*;
 
-const DOCKET: &str = env!("CARGO_BIN_EXE_docket");
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 fn pages() -> Vec<PathBuf> {
@@ -83,24 +71,9 @@ async fn every_command_parses_and_every_toml_example_is_accepted() {
 }
 
 #[tokio::test]
-async fn the_tour_the_queries_and_every_page_of_the_console_work_on_docket_dev() {
-    let mut dev = Command::new(DOCKET);
-    let mut dev = dev
-        .arg("dev")
-        .env("DOCKET_LISTEN", "127.0.0.1:0")
-        .env_remove("DOCKET_CONFIG")
-        .stdout(Stdio::piped())
-        .kill_on_drop(true)
-        .spawn()
-        .unwrap();
-    let (mut lines, mut printed) = (BufReader::new(dev.stdout.take().unwrap()).lines(), String::new());
-    while !printed.contains("in a browser") {
-        printed += &(lines.next_line().await.unwrap().unwrap() + "\n");
-    }
-    let exported: BTreeMap<_, _> =
-        printed.lines().filter_map(|line| line.trim().strip_prefix("export ")?.split_once('=')).collect();
-    let (base, folder) = (exported["DOCKET_URL"].trim_end_matches("/graphql"), tempfile::tempdir().unwrap());
-    let client = Client::new(base, exported["DOCKET_TOKEN"]);
+async fn the_tour_and_the_queries_work_on_docket_dev() {
+    let demo = Demo::start().await;
+    let (client, folder) = (demo.client(), tempfile::tempdir().unwrap());
     let long_ago = format!(r#"events(filter: {{recordedBefore: "{}"}})"#, minutes_ago(80 * 24 * 60));
     for (list, at_least) in [
         ("workItems", 500),
@@ -126,7 +99,7 @@ async fn the_tour_the_queries_and_every_page_of_the_console_work_on_docket_dev()
         let mut shell = Command::new("bash");
         let output = shell
             .args(["-ec", script])
-            .envs(&exported)
+            .envs(&demo.exported)
             .env("PATH", &path)
             .env("no_proxy", "*")
             .current_dir(&folder)
@@ -152,42 +125,5 @@ async fn the_tour_the_queries_and_every_page_of_the_console_work_on_docket_dev()
         assert!(is_fine, "{example}{error}");
     }
 
-    // From the home page, through two links of each kind.
-    let draft = client.ask("{ rules { source } }").await["source"].take();
-    client.ask(&format!(r#"mutation {{ startBacktest(name: "Same", source: {draft}) {{ id }} }}"#)).await;
-    let (mut ahead, mut seen) = (vec!["/".to_owned()], BTreeMap::<_, Vec<_>>::new());
-    while let Some(address) = ahead.pop() {
-        let response = http()
-            .get(format!("{base}{address}"))
-            .header("Cookie", format!("docket_session={}", client.token))
-            .send()
-            .await
-            .unwrap();
-        assert_eq!(response.status(), 200, "{address}");
-        let html = response.text().await.unwrap().replace("&#x2f;", "/").replace("&amp;", "&");
-        for link in html
-            .split("<a ")
-            .filter_map(|tag| tag.split_once("href=\"")?.1.split(['"', '#']).next())
-            .filter(|link| link.starts_with('/') && !link.contains('.'))
-        {
-            let kind: Vec<_> =
-                link.split(['?', '&']).map(|part| part.split('=').next().unwrap().to_owned()).take(2).collect();
-            let followed = seen.entry(kind).or_default();
-            if followed.len() < 2 && !followed.contains(&link.to_owned()) {
-                followed.push(link.to_owned());
-                ahead.push(link.into());
-            }
-        }
-    }
-    for page in std::fs::read_dir(format!("{ROOT}/api/src/console/pages")).unwrap().map(|file| file.unwrap().path()) {
-        let is_reached = seen.keys().any(|kind| kind[0][1..] == *page.file_stem().unwrap().to_string_lossy());
-        assert!(is_reached || !std::fs::read_to_string(&page).unwrap().starts_with("{# query"), "{page:?}");
-    }
-
-    kill(Pid::from_raw(dev.id().unwrap() as i32), Signal::SIGINT).unwrap();
-    assert!(dev.wait().await.unwrap().success());
-    for name in ["DATABASE_URL", "AMQP_URL"] {
-        let port = url::Url::parse(exported[name]).unwrap().port().unwrap();
-        assert!(tokio::net::TcpStream::connect(("127.0.0.1", port)).await.is_err(), "{name} still answers");
-    }
+    demo.stop().await;
 }

@@ -1,6 +1,7 @@
 mod app;
 mod bus;
 mod client;
+mod demo;
 mod history;
 mod inbox;
 mod node;
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 pub use app::*;
 pub use bus::*;
 pub use client::*;
+pub use demo::Demo;
 pub use history::*;
 use jiff::{SignedDuration, Timestamp};
 pub use node::Node;
@@ -20,6 +22,7 @@ pub use proxy::*;
 pub use serde_json::{Value, json};
 pub use site::*;
 
+pub const DOCKET: &str = env!("CARGO_BIN_EXE_docket");
 pub const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Looks again and again until `look` finds what it wants. Its last complaint is the test's failure.

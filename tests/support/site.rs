@@ -79,10 +79,9 @@ impl Site {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let docket = env!("CARGO_BIN_EXE_docket");
-        let mut command = Command::new(if self.file_limit.is_some() { "/bin/sh" } else { docket });
+        let mut command = Command::new(if self.file_limit.is_some() { "/bin/sh" } else { super::DOCKET });
         if let Some(files) = self.file_limit {
-            command.args(["-c", &format!(r#"ulimit -n {files} && exec "$0" "$@""#), docket]);
+            command.args(["-c", &format!(r#"ulimit -n {files} && exec "$0" "$@""#), super::DOCKET]);
         }
         command
             .args(arguments)
