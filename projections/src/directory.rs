@@ -8,7 +8,7 @@ use docket_domain::{
     Text,
     directory::{Delegation, Membership, Person, Reader, Role},
 };
-use docket_store::{Listing, Progress, Rows, Session, StoreError};
+use docket_store::{Listing, Parameter, Progress, Rows, Session, StoreError};
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
@@ -122,4 +122,8 @@ pub fn people(id: Option<PersonId>) -> Listing<PersonView> {
         .only_for_readers(IS_READER)
         .filter("merged = $?", Some(false))
         .filter("id = $?", id)
+}
+
+pub fn people_with_ids(ids: &BTreeSet<String>) -> Listing<PersonView> {
+    people(None).filter("id = ANY($?)", Some(Parameter::texts(ids)))
 }
