@@ -2,14 +2,8 @@
 
 use docket_domain::DEFAULT_RULES;
 
-use super::{Browser, overdue};
+use super::{Browser, queue_of};
 use crate::support::*;
-
-async fn queue_of(items: usize) -> App {
-    let app = App::start().await;
-    app.live_through(&Vec::from_iter((0..items).map(|item| overdue(&format!("w{item:03}"), "Normal")))).await;
-    app
-}
 
 #[tokio::test]
 async fn the_queue_pages_both_ways_and_a_page_that_a_colleague_empties_is_no_all_clear() {
@@ -28,6 +22,7 @@ async fn the_queue_pages_both_ways_and_a_page_that_a_colleague_empties_is_no_all
 
     let address = last.as_str().unwrap().strip_prefix(&app.instance.url).unwrap();
     let mut omar = Browser::signed_in(&app, "omar", "read,dispatch", address, "").await;
+    dee.does(json!([["point", "At risk"]])).await;
     omar.does(json!([["fill", "Reason for solving it", "Called them"], ["click", "Solve"]])).await;
     dee.does(json!([["see", "50 of 100 exceptions"], ["see", "Nothing is left on the page"]])).await;
     assert_eq!(dee.ask(rows).await, first);

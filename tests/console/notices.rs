@@ -8,7 +8,7 @@ async fn whoever_solves_second_is_told_so_and_gets_their_reason_back() {
     let (app, address) = one_exception().await;
     let mut dee = Browser::signed_in(&app, "dee", "read,dispatch", &address, "").await;
     let mut omar = Browser::signed_in(&app, "omar", "read,dispatch", &address, "").await;
-    dee.does(json!([["fill", "Reason for solving it", MARKUP]])).await;
+    dee.does(json!([["fill", "Reason for solving it", MARKUP], ["freeze"]])).await;
     omar.does(json!([
         ["fill", "Reason for solving it", " Mine "],
         ["click", "Solve"],
@@ -53,7 +53,7 @@ async fn a_letter_that_a_colleague_has_retried_is_not_called_discarded() {
     app.start_again().await;
     let mut ops = Browser::signed_in(&app, "ops", "audit,admin", "/dead-letter?id=1", "").await;
     let mut pia = Browser::signed_in(&app, "pia", "audit,admin", "/dead-letter?id=1", "").await;
-    ops.does(json!([["see", "Waiting"]])).await;
+    ops.does(json!([["see", "Waiting"], ["freeze"]])).await;
     pia.does(json!([["click", "Retry"], ["see", "Dead letter 1 is handled"]])).await;
     ops.does(json!([["click", "Discard"], ["see", "dead letter 1 was already retried by pia"]])).await;
 }
@@ -100,7 +100,7 @@ async fn a_jobs_page_stays_live_beside_a_typed_reason_and_a_second_discard_is_no
     let mut ops = Browser::signed_in(&app, "ops", "read,admin", &address, "").await;
     let mut pia = Browser::signed_in(&app, "pia", "read,admin", &address, "").await;
     let mut ivo = Browser::signed_in(&app, "ivo", "read,admin", &address, "").await;
-    ops.does(json!([["fill", "Reason", "Bad data"]])).await;
+    ops.does(json!([["fill", "Reason", "Bad data"], ["freeze"]])).await;
     ivo.does(json!([["fill", "Reason", "Try again"], ["press", "Tab"]])).await;
     pia.does(json!([["fill", "Reason", "Obsolete"], ["click", "Discard"], ["see", "The job sync is discarded"]])).await;
     ops.does(json!([["click", "Discard"], ["see", "was already discarded by pia"], ["see", "You wrote: “Bad data”"]]))

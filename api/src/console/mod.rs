@@ -1,9 +1,13 @@
 //! The web console. A page is a template that begins with its GraphQL query, and a form names a mutation of
 //! `actions.graphql`, so the console can do exactly what its user's token can.
 
+mod download;
+mod filters;
+mod names;
 mod notices;
 mod operation;
 mod paging;
+mod problem;
 mod rendering;
 mod session;
 mod templates;
@@ -18,37 +22,30 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
     routing::{get, post},
 };
-use docket_domain::Scope;
-use operation::{Fields, Operation, Problem};
+use operation::{Fields, Operation};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use problem::Problem;
 use rendering::{Console, Session};
-use serde_json::json;
+use serde_json::{Value, json};
 use templates::Templates;
 
 use crate::graphql::{Api, MAX_REQUEST_BYTES};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
-/// The first that fits someone's scopes is their home.
-const HOMES: [(Scope, &str); 7] = [
-    (Scope::Dispatch, "/exceptions"),
-    (Scope::Approve, "/approvals"),
-    (Scope::Analyse, "/rules"),
-    (Scope::Audit, "/audit"),
-    (Scope::Admin, "/operations"),
-    (Scope::Read, "/exceptions"),
-    (Scope::Submit, "/proposals"),
-];
 
 pub(crate) fn router(api: Api) -> Result<Router, minijinja::Error> {
     let asset = |content_type, text| get(([(CONTENT_TYPE, content_type)], text));
-    let console =
-        Console { api, templates: Templates::new()?, actions: Operation::all_named(include_str!("actions.graphql")) };
+    let actions = Operation::all(include_str!("actions.graphql")).into_iter().map(|one| (one.name().into(), one));
+    let console = Console { api, templates: Templates::new()?, actions: actions.collect() };
     let router = Router::new()
-        .route("/", get(home))
+        .route("/", get(show).post(submit))
         .route("/sign-in", get(session::form).post(session::sign_in))
         .route("/sign-out", post(session::sign_out))
         .route("/console.css", asset("text/css", include_str!("assets/console.css")))
         .route("/console.js", asset("text/javascript", include_str!("assets/console.js")))
         .route("/drafts.js", asset("text/javascript", include_str!("assets/drafts.js")))
+        .route("/editor.js", asset("text/javascript", include_str!("assets/editor.js")))
+        .route("/live.js", asset("text/javascript", include_str!("assets/live.js")))
         .route("/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")))
         .route("/{page}", get(show).post(submit));
     Ok(router
@@ -70,19 +67,22 @@ async fn guarded(mut response: Response) -> Response {
     response
 }
 
-async fn home(session: Session) -> Redirect {
-    Redirect::to(
-        HOMES.iter().find(|(scope, _)| session.asker.scopes.contains(scope)).map_or("/exceptions", |(_, page)| page),
-    )
+fn name_of(page: Option<Path<String>>) -> String {
+    page.map_or("home".into(), |page| page.0)
 }
 
 async fn show(
     State(console): State<Arc<Console>>,
     session: Session,
-    Path(page): Path<String>,
+    page: Option<Path<String>>,
     Query(given): Query<Fields>,
     headers: HeaderMap,
 ) -> Response {
+    let page = name_of(page);
+    if let Some((list, queries)) = given.get("csv").zip(console.templates.queries_of(&page)) {
+        let file = download::csv(&console.api, session.asker.clone(), queries, &given, list).await;
+        return file.unwrap_or_else(|problem| console.problem(Some(&session), problem));
+    }
     let (notice, removal) = given.get("done").and_then(|id| notices::take(&headers, id)).unzip();
     let shown = console.page(&session, &page, given, Fields::new(), notice.map(Ok)).await;
     (removal.map(|removal| [(SET_COOKIE, removal)]), shown).into_response()
@@ -92,34 +92,48 @@ async fn show(
 async fn submit(
     State(console): State<Arc<Console>>,
     session: Session,
-    Path(page): Path<String>,
+    page: Option<Path<String>>,
     Query(given): Query<Fields>,
     headers: HeaderMap,
     Form(mut form): Form<Fields>,
 ) -> Response {
+    let page = name_of(page);
     if !session.has_sent(&headers, &form) {
         return console.problem(Some(&session), Problem::forged());
     }
     // Browsers send every line end as CRLF.
     form.values_mut().for_each(|text| *text = text.replace("\r\n", "\n"));
-    let Some(action) = form.get("do").and_then(|name| console.actions.get(&**name)) else {
+    let Some(action) = form.get("do").and_then(|name| console.actions.get(name)) else {
         return console.page(&session, &page, given, form, None).await;
     };
-    let outcome = action.answer(&console.api, &session.asker, &form).await.and_then(|answer| {
-        let result = answer["data"].as_object().and_then(|fields| fields.values().next()).cloned().unwrap_or_default();
-        let unchanged = &answer["extensions"]["unchanged"];
-        let context = json!({ "result": result, "unchanged": unchanged, "form": form, "user": session.asker.person });
-        Ok((console.templates.notice(&context)?, result))
-    });
-    match outcome {
+    match act(&console, &session, action, &form).await {
         Ok((notice, result)) => {
-            let made = result["id"].as_str().unwrap_or_default();
-            let next = form.get("next").filter(|next| session::is_local(next)).map(|next| next.replace("{id}", made));
+            let made = utf8_percent_encode(result["id"].as_str().unwrap_or_default(), NON_ALPHANUMERIC).to_string();
+            let next = form.get("next").filter(|next| session::is_local(next)).map(|next| next.replace("{id}", &made));
             let (next, (id, cookie)) =
                 (next.unwrap_or_else(|| templates::link(&page, given)), notices::keep(&headers, &notice));
             let next = format!("{next}{}done={id}", if next.contains('?') { '&' } else { '?' });
             ([(SET_COOKIE, cookie)], Redirect::to(&next)).into_response()
         }
         Err(problem) => console.page(&session, &page, given, form, Some(Err(problem))).await,
+    }
+}
+
+/// The action's notice and its result.
+async fn act(
+    console: &Console,
+    session: &Session,
+    action: &Operation,
+    form: &Fields,
+) -> Result<(String, Value), Problem> {
+    let answer = action.run(&console.api, &session.asker, form).await?;
+    let result = answer["data"].as_object().and_then(|fields| fields.values().next()).cloned().unwrap_or_default();
+    let unchanged = &answer["extensions"]["unchanged"];
+    let context = json!({ "result": result, "unchanged": unchanged, "form": form, "user": session.asker.person });
+    let notice = names::render(&console.api, |people| console.templates.notice(&context, people)).await;
+    let notice = notice.map_err(|error| Problem::new("FAILED", format!("its result cannot be shown: {error}")))?;
+    match notice.strip_prefix('!') {
+        Some(cause) => Err(Problem::new("UNCHANGED", cause)),
+        None => Ok((notice, result)),
     }
 }

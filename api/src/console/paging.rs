@@ -8,6 +8,14 @@ use serde_json::Value;
 /// Marks a cursor that a page ends before.
 const BEFORE: &str = "before_";
 
+/// `...Page` stands for what the pager under a list shows.
+pub(super) fn expanded(query: &str) -> String {
+    query.replace(
+        "...Page",
+        "quickCount { atLeast isExact } pageInfo { hasPreviousPage hasNextPage startCursor endCursor }",
+    )
+}
+
 /// Turns each list that was reached backwards to `last` and `before`, and takes the mark off its cursor.
 pub(super) fn directed(query: &str, variables: &mut BTreeMap<String, String>) -> String {
     let mut pieces = query.split("first: ");

@@ -17,7 +17,8 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::{
-    operation::{Fields, Problem},
+    operation::Fields,
+    problem::Problem,
     rendering::{Console, Session},
     templates::link,
 };

@@ -14,7 +14,7 @@ function fieldsIn(root) {
 /** A page's filters and cursors do not change what its forms are about. @param {Field} field */
 function keyOf(field) {
   const given = new URLSearchParams(location.search);
-  return PREFIX + JSON.stringify([location.pathname, ["id", "article", "version"].map((name) => given.get(name)), field.form?.step?.value, field.name]);
+  return PREFIX + JSON.stringify([location.pathname, ["id", "article", "version"].map((name) => given.get(name)), field.form?.getAttribute("id"), field.name]);
 }
 
 /** A rule draft keeps the version that it began from, so that it cannot undo a later one unnoticed. @param {Field} field */
@@ -30,6 +30,7 @@ function restore(field) {
   if (!kept) return;
   if (kept.text === field.value) return save(field);
   field.value = kept.text;
+  field.closest("details")?.setAttribute("open", "");
   if (field.matches(".editor > *") && field.form) {
     field.form.base.value = kept.base;
     const note = document.getElementById("restored");
