@@ -4,7 +4,7 @@ use crate::support::*;
 
 const ROOTS: [&str; 3] = ["Query", "Mutation", "Subscription"];
 /// Each root field, a call of it, and the scopes that let it through.
-const ROOT_FIELDS: &[(&str, &str, &str)] = &[
+pub const ROOT_FIELDS: &[(&str, &str, &str)] = &[
     ("query", r#"workItem(id: "1") { id }"#, "read"),
     ("query", "workItems { totalCount }", "read"),
     ("query", r#"exception(id: "1") { id }"#, "read"),

@@ -1,10 +1,17 @@
 //! Each kind of person's task in headless Chromium, from sign-in to result.
 
+mod actions;
 mod asking_first;
+mod downloads;
 mod drafts;
+mod editor;
+mod every_page;
+mod home;
 mod lists;
+mod live;
 mod notices;
 mod repeats;
+mod wording;
 
 use docket_domain::DEFAULT_RULES;
 
@@ -16,10 +23,12 @@ struct Browser(Node);
 
 impl Browser {
     async fn signed_in(app: &App, person: &str, scopes: &str, address: &str, screen: &str) -> Self {
-        let mut browser = Self(Node::start("browser", &app.instance.url, screen));
-        browser
-            .does(json!([["open", address], ["fill", "Token", app.token(person, scopes).await], ["click", "Sign in"]]))
-            .await;
+        Self::with_token(&app.instance.url, &app.token(person, scopes).await, address, screen).await
+    }
+
+    async fn with_token(url: &str, token: &str, address: &str, screen: &str) -> Self {
+        let mut browser = Self(Node::start("browser", url, screen));
+        browser.does(json!([["open", address], ["fill", "Token", token], ["click", "Sign in"]])).await;
         browser
     }
 
@@ -44,6 +53,25 @@ fn overdue(item: &str, priority: &str) -> Message {
         .sent_at(minutes_ago(130))
 }
 
+async fn queue_of(items: usize) -> App {
+    let app = App::start().await;
+    app.live_through(&Vec::from_iter((0..items).map(|item| overdue(&format!("w{item:03}"), "Normal")))).await;
+    app
+}
+
+/// With the first article, which waits for the manager ana.
+async fn one_approval() -> (App, String) {
+    let app = App::start().await;
+    app.require_approval("{ role = 'manager' }", &[("manager", "ana")]).await;
+    app.deliver(new_work_item("1", json!({ "amount": 2000, "serviceProviderId": "acme", "description": "Roof" })))
+        .await;
+    (app, format!("/approval?article={FIRST_ARTICLE}"))
+}
+
+async fn get(url: &str, token: &str, address: &str) -> reqwest::Response {
+    http().get(format!("{url}{address}")).header("Cookie", format!("docket_session={token}")).send().await.unwrap()
+}
+
 /// With the address of the page of its one exception.
 async fn one_exception() -> (App, String) {
     let app = App::start().await;
@@ -55,7 +83,7 @@ async fn one_exception() -> (App, String) {
 #[tokio::test]
 async fn a_dispatcher_sees_an_exception_arrive_and_works_it() {
     let app = App::start().await;
-    let mut browser = Browser::signed_in(&app, "dee", "read,dispatch", "/", "").await;
+    let mut browser = Browser::signed_in(&app, "dee", "read,dispatch", "/exceptions", "").await;
     browser.does(json!([["see", "Nothing is here"]])).await;
     app.deliver(overdue("1", "Normal")).await;
     app.deliver(overdue("2", "Critical")).await;
@@ -114,7 +142,7 @@ async fn an_approver_follows_the_link_on_a_phone_and_decides() {
     let mut browser =
         Browser::signed_in(&app, "ana", "approve", &format!("/approval?article={FIRST_ARTICLE}"), "phone").await;
     browser.does(json!([["see", "12,500.00"], ["see", "23 h 59 min left"], ["see", MARKUP]])).await;
-    assert_eq!(browser.ask("document.documentElement.scrollWidth").await, 375);
+    assert_eq!(browser.ask("document.documentElement.scrollWidth").await, 360);
     browser
         .does(json!([
             ["click", "Authorize"],
@@ -129,6 +157,8 @@ async fn an_approver_follows_the_link_on_a_phone_and_decides() {
             ["see", "Nothing waits for you"],
             ["open", "/approval?article=1000000000"],
             ["see", "This does not wait for you"],
+            ["open", "/approval?article=1000000001"],
+            ["see", "“Too much”"],
         ]))
         .await;
     let steps = json!([{ "status": "AUTHORIZED", "steps": [{ "comment": null }] }, { "status": "DENIED", "steps": [{ "comment": "Too much" }] }]);
@@ -138,7 +168,7 @@ async fn an_approver_follows_the_link_on_a_phone_and_decides() {
 #[tokio::test]
 async fn an_auditor_reads_a_timeline_asks_why_goes_back_in_time_and_verifies() {
     let app = crate::log::approved_work_item().await;
-    let mut browser = Browser::signed_in(&app, "aud", "read,audit", "/", "").await;
+    let mut browser = Browser::signed_in(&app, "aud", "read,audit", "/audit", "").await;
     browser
         .does(json!([
             ["click", "Verify the chain"],
@@ -184,7 +214,7 @@ async fn an_analyst_mends_a_draft_backtests_it_publishes_it_and_rebuilds() {
     let draft = DEFAULT_RULES.replacen(r#""2h""#, r#""90m""#, 1);
     let typo = draft.replacen("has(item.awaitedEta)", "has(item.etaa)", 1);
     let line = 1 + typo.lines().position(|line| line.contains("etaa")).unwrap();
-    let mut browser = Browser::signed_in(&app, "ann", "read,analyse,admin", "/", "").await;
+    let mut browser = Browser::signed_in(&app, "ann", "read,analyse,admin", "/rules", "").await;
     browser.does(json!([["see", "Version 1 is in force"]])).await;
     app.publish_rules(&format!("# A colleague's change\n{DEFAULT_RULES}")).await;
     browser
@@ -229,7 +259,7 @@ async fn an_analyst_mends_a_draft_backtests_it_publishes_it_and_rebuilds() {
 async fn an_operator_retries_a_dead_letter_and_changes_a_role() {
     let app = App::start().await;
     app.deliver(Message::bytes(EXCEPTIONS_QUEUE, MARKUP)).await;
-    let mut browser = Browser::signed_in(&app, "ops", "audit,admin", "/operations", "").await;
+    let mut browser = Browser::signed_in(&app, "ops", "audit,admin", "/dead-letters", "").await;
     browser
         .does(json!([
             ["see", "not a JSON object"],

@@ -1,0 +1,28 @@
+//! The rule editor.
+
+use super::Browser;
+use crate::support::*;
+
+#[tokio::test]
+async fn the_editor_highlights_completes_a_field_and_names_the_rule_in_the_diff() {
+    let app = App::start().await;
+    let mut ann = Browser::signed_in(&app, "ann", "analyse", "/rules", "").await;
+    let begun = "[exceptions.slow] # <b>\nafter = '1h'\nsubject = 's'\ncomment = 'c'\nwhile = 'item.open'\nsince = '";
+    ann.does(json!([
+        ["loaded"],
+        ["fill", "Draft", begun],
+        ["type", "item.checked"],
+        ["see", "The latest check-in"],
+        ["press", "ArrowDown"],
+        ["press", "Enter"],
+        ["miss", "The latest check-in"],
+        ["type", "'"],
+    ]))
+    .await;
+    assert_eq!(ann.typed("source").await, format!("{begun}item.checkedOutAt'"));
+    let kinds =
+        "['table', 'comment', 'field'].map((kind) => document.querySelector(`.highlighted .${kind}`).textContent)";
+    assert_eq!(ann.ask(kinds).await, json!(["[exceptions.slow]", "# <b>", "item.open"]));
+    ann.does(json!([["click", "Check"], ["see", "It adds slow"]])).await;
+    assert!(ann.ask("document.querySelector('.diff strong').textContent").await.as_str().unwrap().contains("slow"));
+}
