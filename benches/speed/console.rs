@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::{
     deployment::{Deployment, until},
     lists::show_times,
-    workload,
+    show, workload,
 };
 
 const ROUNDS: usize = 30;
@@ -37,11 +37,38 @@ pub async fn measure(docket: &Deployment<'_>) -> anyhow::Result<()> {
         }
         show_times(&page, &times, "");
     }
+    download(docket).await?;
+    add_notes(docket).await?;
     // Later parts expect no dead letter.
     sqlx::query("DELETE FROM dead_letters").execute(&docket.pool).await?;
     docket.stop_when_idle(server).await?;
     handler.abort();
     Ok(docket.configure("")?)
+}
+
+async fn download(docket: &Deployment<'_>) -> anyhow::Result<()> {
+    let (file, time) = docket.page("exceptions?status=SOLVED&order=DUE_LAST&csv=exceptions").await?;
+    let rows = csv::Reader::from_reader(file.as_bytes()).records().count();
+    ensure!(rows == docket.number("SELECT count(*) FROM exceptions WHERE NOT open").await?, "the file has {rows} rows");
+    show("CSV of the solved exceptions", &format!("rows/s, of {rows}"), &[1000.0 * rows as f64 / time]);
+    Ok(())
+}
+
+/// From the click to the next page. Each form has an idempotency key.
+async fn add_notes(docket: &Deployment<'_>) -> anyhow::Result<()> {
+    let id: String = sqlx::query_scalar("SELECT id FROM exceptions WHERE open LIMIT 1").fetch_one(&docket.pool).await?;
+    let (page, mut times) = (format!("exception?id={id}"), vec![]);
+    while times.len() < ROUNDS {
+        let (html, text) = (docket.page(&page).await?.0, format!("Call number {}.", times.len()));
+        let hidden = |name: &str| html.split(&format!(r#"name="{name}" value=""#)).nth(1)?.split('"').next();
+        let (key, once) = hidden("form_key").zip(hidden("once")).unwrap_or_default();
+        let form = [("do", "note"), ("id", &id), ("text", &text), ("form_key", key), ("once", once)];
+        let (html, time) = docket.submit(&page, &form).await?;
+        ensure!(html.contains(&text), "the note is missing");
+        times.push(time);
+    }
+    show_times("Add note, and the page after it", &times, "");
+    Ok(())
 }
 
 /// Each with a text that it must show. What the workload does not make is made here, one of each.
@@ -69,16 +96,24 @@ async fn pages(docket: &Deployment<'_>) -> anyhow::Result<Vec<(String, String)>>
         sqlx::query_as("SELECT id, work_item_id, position FROM exceptions ORDER BY position LIMIT 1")
             .fetch_one(&docket.pool)
             .await?;
+    let solved = "{ exceptions(filter: {status: SOLVED}, orderBy: DUE_LAST, first: 200) { pageInfo { endCursor } } }";
+    let middle = docket.ask(solved).await?.0["exceptions"]["pageInfo"]["endCursor"].take();
+    let middle = middle.as_str().unwrap_or_default();
     let pages = [
+        ("home".into(), "Exceptions raised"),
         ("exceptions".into(), "Next page"),
+        (format!("exceptions?status=SOLVED&order=DUE_LAST&cursor=before_{middle}"), "Previous page"),
         ("exceptions?status=SOLVED&order=DUE_LAST".into(), "Next page"),
         (format!("exceptions?status=SOLVED&search={item}"), &item),
         (format!("exception?id={exception}"), &item),
         ("approvals".into(), "Next page"),
+        ("articles".into(), "Next page"),
+        ("person".into(), "Delegations"),
         (format!("approval?article={article}"), "manager"),
         ("work-items".into(), "Next page"),
         (format!("work-item?id={item}"), "Water is leaking"),
         ("proposals".into(), "Thin films"),
+        ("proposals?search=films+ruiz".into(), "Thin films"),
         (format!("proposal?pk={proposal}"), "Thin films"),
         ("audit".into(), "Next page"),
         ("audit?actor=docket".into(), "Next page"),
@@ -88,6 +123,7 @@ async fn pages(docket: &Deployment<'_>) -> anyhow::Result<Vec<(String, String)>>
         (format!("backtest?id={backtest}"), "Sooner"),
         ("reports".into(), "399"),
         ("operations".into(), workload::QUEUE),
+        ("dead-letters".into(), "not a JSON object"),
         (format!("dead-letter?id={letter}"), "no JSON"),
         ("jobs".into(), "sync"),
         (format!("job?id={job}"), "sync"),

@@ -164,7 +164,15 @@ impl<'l> Deployment<'l> {
 
     /// A console page, and the milliseconds that it took.
     pub async fn page(&self, page: &str) -> anyhow::Result<(String, f64)> {
-        let request = self.http.get(format!("http://127.0.0.1:{}/{page}", self.port));
+        self.browse(self.http.get(format!("http://127.0.0.1:{}/{page}", self.port))).await
+    }
+
+    /// The same for the page that a form leads to.
+    pub async fn submit(&self, page: &str, form: &[(&str, &str)]) -> anyhow::Result<(String, f64)> {
+        self.browse(self.http.post(format!("http://127.0.0.1:{}/{page}", self.port)).form(form)).await
+    }
+
+    async fn browse(&self, request: reqwest::RequestBuilder) -> anyhow::Result<(String, f64)> {
         let (request, started) = (request.header("cookie", format!("docket_session={}", self.token)), Instant::now());
         let html = request.send().await?.error_for_status()?.text().await?;
         Ok((html, started.elapsed().as_secs_f64() * 1000.0))
