@@ -53,7 +53,10 @@ impl Operation {
                 _ if name == "user" => json!(asker.person),
                 (_, "Boolean") if given.is_none() && is_search => Value::Null,
                 (_, "Int" | "Int!" | "Boolean" | "Boolean!") => given?.parse().unwrap_or(json!(given)),
-                _ if kind.starts_with('[') => given?.split(',').map(str::trim).filter(|one| !one.is_empty()).collect(),
+                _ if kind.starts_with('[') => {
+                    let list = Vec::from_iter(given?.split(',').map(str::trim).filter(|one| !one.is_empty()));
+                    json!(Some(list).filter(|list| !list.is_empty())?)
+                }
                 _ => json!(given?),
             };
             Some((name.clone(), value))
