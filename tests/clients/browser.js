@@ -46,6 +46,7 @@ await serve({
   back: async () => (await page.goBack())?.status(),
   reload: async () => (await page.reload())?.status(),
   expire: () => page.context().clearCookies(),
+  signedInAs: (name) => page.getByRole("navigation").getByText(name, { exact: true }).waitFor(),
   loaded: () => page.waitForLoadState(),
   fill: (label, text) => page.getByLabel(label, { exact: true }).fill(text),
   pick: (label, time) => page.locator("label", { hasText: label }).locator("[type=datetime-local]").fill(time),

@@ -95,3 +95,31 @@ async fn a_button_that_has_just_taken_anothers_place_ignores_the_pointer_for_a_m
     assert_eq!(dee.ask("window.atFirst").await, "none");
     dee.does(json!([["click", "Take over"], ["see", "is yours now"]])).await;
 }
+
+#[tokio::test]
+async fn authorize_does_not_become_the_next_steps_or_the_next_persons() {
+    let app = App::start().await;
+    let members = [("manager", "ana"), ("manager", "ben"), ("director", "ana"), ("director", "cy")];
+    app.require_approval("{ role = 'manager' }, { role = 'director' }", &members).await;
+    app.deliver(new_work_item("1", json!({ "amount": 2000 }))).await;
+    let mut ana = Browser::signed_in(&app, "ana", "approve", &format!("/approval?article={FIRST_ARTICLE}"), "").await;
+    ana.does(json!([["see", "You decide step 1 of 2, as manager"]])).await;
+    app.person("ben", "approve").await.ask(&finish_step(FIRST_ARTICLE, 1, "AUTHORIZE")).await;
+    ana.does(json!([["see", "Step 2 now waits for you"]])).await;
+    assert_eq!(ana.ask("document.querySelector('[value=authorize]')").await, Value::Null);
+    ana.does(json!([
+        ["click", "Step 2 now waits for you. Open it"],
+        ["see", "You decide step 2 of 2, as director"],
+        ["fill", "Comment (optional)", "Ana's words"],
+    ]))
+    .await;
+
+    // As from another tab.
+    let token = app.token("cy", "approve").await;
+    ana.ask(&format!(
+        "void fetch('/sign-in', {{ method: 'POST', body: new URLSearchParams({{ token: '{token}' }}) }})"
+    ))
+    .await;
+    ana.does(json!([["signedInAs", "cy"], ["loaded"]])).await;
+    assert_eq!(ana.typed("comment").await, "");
+}

@@ -73,6 +73,12 @@ function patchRowsWhereTheyAre(old, fresh) {
   }
 }
 
+/** A form that authorizes must not take the place of one that looks the same. @param {Element} form */
+function offerOnlyByLink(form) {
+  if (document.getElementById(form.getAttribute("id") ?? "")) return;
+  form.replaceWith(Object.assign(document.createElement("a"), { href: "", className: "pad", textContent: form.getAttribute("data-reload") }));
+}
+
 /** @param {Element} button */
 function settle(button) {
   button.animate({ pointerEvents: ["none", "none"], opacity: [0.4, 1] }, SETTLING_MS);
@@ -89,16 +95,19 @@ async function refresh(region, prepare) {
   if (response.redirected) return location.reload();
   if (!response.ok) throw new Error(response.statusText);
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (fresh.body.dataset.user !== document.body.dataset.user) return location.reload();
   const replacement = fresh.getElementById(region.id);
   if (!replacement || region.matches(":active")) return;
   prepare(fresh);
+  fresh.querySelectorAll("[data-reload]").forEach(offerOnlyByLink);
   document.getElementById("behind")?.setAttribute("hidden", "");
   document.getElementById("emptied")?.toggleAttribute("hidden", fresh.getElementById("emptied")?.hasAttribute("hidden"));
-  const places = new Map([...region.querySelectorAll("button, tr:hover")].map((one) => [one, one.getBoundingClientRect().top]));
+  const places = new Map([...region.querySelectorAll("button, tr:hover")].map((one) => [one, one.getBoundingClientRect()]));
   patch(region, replacement);
-  for (const [row, top] of places) if (row.matches("tr") && row.isConnected) scrollBackTo(row, top);
+  for (const [row, { top }] of places) if (row.matches("tr") && row.isConnected) scrollBackTo(row, top);
   for (const button of region.querySelectorAll("button")) {
-    if (Math.abs(button.getBoundingClientRect().top - (places.get(button) ?? Infinity)) > 2) settle(button);
+    const [then, now] = [places.get(button), button.getBoundingClientRect()];
+    if (!then || Math.hypot(now.top - then.top, now.left - then.left) > 2) settle(button);
   }
 }
 
