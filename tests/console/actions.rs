@@ -29,20 +29,23 @@ async fn a_dispatcher_raises_an_exception_and_a_colleague_is_told_that_it_is_ope
 #[tokio::test]
 async fn an_approver_delegates_until_a_time_in_their_own_zone_and_ends_that() {
     let (app, _) = one_approval().await;
+    app.admin.ask(r#"mutation { changeContact(input: {personId: "ben", name: "!Ben"}) { id } }"#).await;
     let mut ana = Browser::signed_in(&app, "ana", "approve", "/approvals", "phone").await;
     let mut ben = Browser::signed_in(&app, "ben", "approve", "/approvals", "").await;
     ana.does(json!([
         ["click", "Delegate your steps"],
         ["fill", "Delegate to (their id)", "ben"],
+        ["pick", "From (optional)", "2020-03-01T09:00"],
         ["pick", "Until", "2099-03-01T09:00"],
         ["click", "Delegate"],
-        ["see", "ben may decide for you until 1 Mar 2099, 09:00"],
+        ["see", "The steps of ana are delegated to !Ben until 1 Mar 2099, 09:00"],
+        ["miss", "That was not done"],
     ]))
     .await;
     let given = app.admin.ask(r#"{ person(id: "ana") { delegations { until } } }"#).await;
     assert_eq!(given["delegations"], json!([{ "until": "2099-03-01T00:00:00Z" }]));
     ben.does(json!([["see", "Roof"]])).await;
-    ana.does(json!([["click", "End"], ["see", "The delegation to ben has ended"]])).await;
+    ana.does(json!([["click", "End"], ["see", "The delegation to !Ben has ended"]])).await;
     ben.does(json!([["point", "Going away?"], ["see", "Nothing waits for you"]])).await;
 }
 
