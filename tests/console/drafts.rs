@@ -70,3 +70,11 @@ async fn a_rule_draft_comes_back_and_still_cannot_undo_a_colleagues_version() {
     .await;
     assert_eq!(ann.typed("source").await, refined);
 }
+
+#[tokio::test]
+async fn contact_details_and_times_outlast_a_reload() {
+    let app = App::start().await;
+    let mut ana = Browser::signed_in(&app, "ana", "approve", "/person", "").await;
+    ana.does(json!([["fill", "Email", "ana@example.com"], ["pick", "Until", "2099-03-01T09:00"], ["reload"]])).await;
+    assert_eq!([ana.typed("email").await, ana.typed("until").await], ["ana@example.com", "2099-03-01T00:00:00.000Z"]);
+}

@@ -19,7 +19,10 @@ function addTimePicker(field) {
   const picker = Object.assign(document.createElement("input"), { type: "datetime-local", step: field.step || "1", required: field.required });
   const moment = new Date(field.value).getTime();
   if (moment) picker.value = new Date(moment - new Date(moment).getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
-  picker.addEventListener("input", () => (field.value = picker.value && new Date(picker.value).toISOString()));
+  picker.addEventListener("input", () => {
+    field.value = picker.value && new Date(picker.value).toISOString();
+    field.dispatchEvent(new Event("input", { bubbles: true }));
+  });
   field.type = "hidden";
   field.before(picker);
 }

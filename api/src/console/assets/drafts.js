@@ -8,7 +8,7 @@ const SENT = "docket sent";
 /** @param {ParentNode} root @returns {Field[]} */
 function fieldsIn(root) {
   const texts = [...root.querySelectorAll("textarea"), ...root.querySelectorAll("input")];
-  return texts.filter((field) => field.matches("main form[method=post] :is(textarea, input:not([type]))"));
+  return texts.filter((field) => field.matches("main form[method=post] :is(textarea, input:not([type=hidden], [type=checkbox], [type=datetime-local]), [data-time])"));
 }
 
 /** A page's filters and cursors do not change what its forms are about. @param {Field} field */
