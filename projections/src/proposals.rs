@@ -133,7 +133,7 @@ pub struct ProposalFilter {
     /// Deleted ones are listed only if this asks for them.
     pub status: Option<Text>,
     /// Every word of it must occur.
-    pub search: Option<Text>,
+    pub search: Text,
 }
 
 fn all() -> Listing<ProposalView> {
@@ -141,7 +141,7 @@ fn all() -> Listing<ProposalView> {
 }
 
 pub fn list(filter: ProposalFilter) -> Listing<ProposalView> {
-    folded(&filter.search.unwrap_or_default())
+    folded(&filter.search)
         .split_whitespace()
         .fold(all(), |listing, word| listing.filter("strpos(words, $?) > 0", Some(Text::from(word))))
         .filter("call_id = $?", filter.call_id.map(|id| i64::from(id.0)))

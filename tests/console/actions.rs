@@ -146,6 +146,8 @@ async fn a_search_finds_a_proposal_by_its_title_and_people_and_only_among_ones_o
             .ask(&format!("mutation {{ createProposal(input: {input}) {{ pk }} }}"))
             .await;
     }
+    let long = format!(r#"{{ proposals(filter: {{search: "{}"}}) {{ totalCount }} }}"#, "a ".repeat(101));
+    assert_eq!(app.admin.refusal(&long).await, "INVALID_INPUT");
     let mut ana = Browser::signed_in(&app, "ana", "read,submit", "/proposals", "").await;
     ana.does(json!([
         ["fill", "Search", " ruiz  GROSSE "],

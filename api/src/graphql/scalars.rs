@@ -37,6 +37,13 @@ pub(super) fn optional_text(given: Option<String>) -> Option<Text> {
     given.filter(|text| !text.trim().is_empty()).map(Text::from)
 }
 
+/// Each word becomes a condition.
+pub(super) fn search(given: Option<String>) -> Answered<Text> {
+    const MAX_BYTES: usize = 200;
+    let words = Some(given.unwrap_or_default()).filter(|words| words.len() <= MAX_BYTES);
+    words.map(Text::from).ok_or_else(|| Failure::invalid(&format!("a search can have at most {MAX_BYTES} bytes")))
+}
+
 pub(super) fn required_text(name: &str, given: String) -> Answered<Text> {
     optional_text(Some(given)).ok_or_else(|| Failure::invalid(&format!("{name} cannot be empty")))
 }

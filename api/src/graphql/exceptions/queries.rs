@@ -10,7 +10,7 @@ use crate::graphql::{
     access::{Access, Needs},
     errors::{Answered, Failure},
     paging::{Paged, Paging, page, page_cost},
-    scalars::{optional_id, optional_text, time},
+    scalars::{optional_id, optional_text, search, time},
     work_items::{Priority, WorkItem},
 };
 
@@ -133,10 +133,6 @@ struct ExceptionFilter {
 
 impl ExceptionFilter {
     async fn checked(self, context: &Context<'_>, view: ExceptionView) -> Answered<exceptions::ExceptionFilter> {
-        const MAX_SEARCH_BYTES: usize = 200;
-        if self.search.as_ref().is_some_and(|search| search.len() > MAX_SEARCH_BYTES) {
-            return Err(Failure::invalid(&format!("a search can have at most {MAX_SEARCH_BYTES} bytes")));
-        }
         Ok(exceptions::ExceptionFilter {
             restated: view == ExceptionView::Restated,
             work_item_id: optional_id(self.work_item_id)?,
@@ -150,7 +146,7 @@ impl ExceptionFilter {
             snoozed: self.snoozed,
             due_from: self.due_from.map(time).transpose()?,
             due_before: self.due_before.map(time).transpose()?,
-            search: exceptions::Search::new(context.session(), &optional_text(self.search).unwrap_or_default()).await?,
+            search: exceptions::Search::new(context.session(), &search(self.search)?).await?,
         })
     }
 }

@@ -18,7 +18,7 @@ use super::{
     errors::Answered,
     loaders::past,
     paging::{Paged, Paging, page, page_cost},
-    scalars::{optional_text, time},
+    scalars::{self, optional_text, time},
 };
 
 #[derive(Default)]
@@ -56,7 +56,7 @@ impl ProposalQueries {
         let filter = proposals::ProposalFilter {
             call_id: call_id.map(CallId),
             status: optional_text(status),
-            search: optional_text(search),
+            search: scalars::search(search)?,
         };
         page(context, proposals::list(filter), Paging { first, after, last, before }, Proposal::from).await
     }
