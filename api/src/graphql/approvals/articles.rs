@@ -25,7 +25,7 @@ pub(in crate::graphql) struct ArticleQueries;
 #[Object]
 impl ArticleQueries {
     /// An article, by its id or an alias. A proposal's is only for its people, its approvers and user officers.
-    /// Without the scope read, any is only for its submitter and its approvers.
+    /// Any other is for all who have the scope read, and for its submitter and its approvers.
     #[graphql(guard = "Needs([Read, Approve])")]
     async fn article(&self, context: &Context<'_>, id: i32, as_of: Option<Timestamp>) -> Answered<Option<Article>> {
         Article::find(context, id.into(), as_of.map(scalars::time).transpose()?).await
