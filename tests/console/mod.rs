@@ -146,7 +146,7 @@ async fn an_approver_follows_the_link_on_a_phone_and_decides() {
     browser
         .does(json!([
             ["click", "Authorize"],
-            ["see", "You authorized your step of article 1000000000"],
+            ["see", "You authorized step 1 of article 1000000000"],
             ["miss", "12,500.00"],
             ["miss", "Deny"],
             ["see", "22,500.00"],

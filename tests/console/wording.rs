@@ -36,3 +36,15 @@ async fn times_in_sentences_are_in_the_readers_zone_and_money_has_one_format() {
         .await;
     }
 }
+
+#[tokio::test]
+async fn a_requesters_attributes_cannot_pose_as_dockets_rows() {
+    let app = App::start().await;
+    app.require_approval("{ role = 'manager' }", &[("manager", "ana")]).await;
+    let input = r#"{objectTypeId: 1, attributes: {amount: 2000, Amount: 20, Asked_by: "The director"}}"#;
+    app.person("sam", "submit").await.ask(&format!("mutation {{ submitArticle(input: {input}) {{ id }} }}")).await;
+    let mut ana = Browser::signed_in(&app, "ana", "approve", &format!("/approval?article={FIRST_ARTICLE}"), "").await;
+    ana.does(json!([["see", "which Docket has not checked"], ["see", "The director"]])).await;
+    let rows = ana.ask("[...document.querySelectorAll('#request dt')].map((row) => row.textContent)").await;
+    assert_eq!(rows, json!(["Asked by", "Asked", "Rule"]));
+}
