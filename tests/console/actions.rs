@@ -50,12 +50,13 @@ async fn an_approver_delegates_until_a_time_in_their_own_zone_and_ends_that() {
 }
 
 #[tokio::test]
-async fn an_approver_changes_and_clears_their_contact_details() {
+async fn an_approver_changes_and_clears_contact_details_and_undoes_no_other_change() {
     let app = App::start().await;
     app.admin.ask(r#"mutation { changeContact(input: {personId: "ana", phone: "+1555"}) { id } }"#).await;
     let mut ana = Browser::signed_in(&app, "ana", "approve", "/person", "").await;
+    ana.does(json!([["see", "Contact details"]])).await;
+    app.admin.ask(r#"mutation { changeContact(input: {personId: "ana", name: "Ana Ruiz"}) { id } }"#).await;
     ana.does(json!([
-        ["fill", "Name", "Ana Ruiz"],
         ["fill", "Email", "ana@example.com"],
         ["fill", "Phone", ""],
         ["choose", "Notify by", "Email, Push"],

@@ -44,10 +44,12 @@ impl Operation {
 
     /// `$user` is the caller, and a variable that is named for a scope says whether the caller has it. An empty field is
     /// one that was not given. A search is for everything, so an optional flag then loses its default.
+    /// A field with a partner `was_NAME` is given only if it was edited, even to nothing.
     pub fn variables(&self, asker: &Asker, fields: &Fields) -> Variables {
         let is_search = fields.get("search").is_some_and(|text| !text.trim().is_empty());
         let variable = |(name, kind): &(String, String)| {
-            let given = fields.get(name).filter(|text| !text.is_empty());
+            let unedited = fields.get(&format!("was_{name}")).map_or("", |text| text);
+            let given = fields.get(name).filter(|text| *text != unedited);
             let value = match (name.parse::<Scope>(), &**kind) {
                 (Ok(scope), _) => json!(asker.scopes.contains(&scope)),
                 _ if name == "user" => json!(asker.person),
