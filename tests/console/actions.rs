@@ -7,7 +7,7 @@ use crate::support::*;
 async fn a_dispatcher_raises_an_exception_and_a_colleague_is_told_that_it_is_open_already() {
     let app = App::start().await;
     app.deliver(new_work_item("a&b #1", json!({}))).await;
-    for (person, notice) in [("dee", "You raised “They rang”"), ("omar", "already has an open exception of that type")]
+    for (person, notice) in [("dee", "You raised “They rang”"), ("omar", "was already open, so it only got a note")]
     {
         let mut browser = Browser::signed_in(&app, person, "read,dispatch", "/exceptions", "").await;
         browser
@@ -16,14 +16,14 @@ async fn a_dispatcher_raises_an_exception_and_a_colleague_is_told_that_it_is_ope
                 ["fill", "For work item", "a&b #1"],
                 ["fill", "Of type", "complaint"],
                 ["fill", "Subject (optional)", "They rang"],
-                ["fill", "What to do (optional)", MARKUP],
+                ["fill", "What to do (optional)", format!("{MARKUP} {person}")],
                 ["click", "Raise"],
                 ["see", notice],
                 ["see", MARKUP],
             ]))
             .await;
     }
-    assert_eq!(app.exceptions("a&b #1", "complaint", "comment").await, json!([{ "comment": MARKUP }]));
+    assert_eq!(app.exceptions("a&b #1", "complaint", "comment").await, json!([{ "comment": format!("{MARKUP} dee") }]));
 }
 
 #[tokio::test]
