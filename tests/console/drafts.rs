@@ -78,3 +78,23 @@ async fn contact_details_and_times_outlast_a_reload() {
     ana.does(json!([["fill", "Email", "ana@example.com"], ["pick", "Until", "2099-03-01T09:00"], ["reload"]])).await;
     assert_eq!([ana.typed("email").await, ana.typed("until").await], ["ana@example.com", "2099-03-01T00:00:00.000Z"]);
 }
+
+#[tokio::test]
+async fn a_draft_outlasts_another_tabs_note_and_a_sent_note_does_not_come_back() {
+    let (app, address) = one_exception().await;
+    let mut dee = Browser::signed_in(&app, "dee", "read,dispatch", &address, "").await;
+    dee.does(json!([["see", "What to do"], ["loaded"], ["fill", "Note", "Called"]])).await;
+    // What the other tab does once its own note is taken.
+    dee.ask("localStorage.clear()").await;
+    dee.does(json!([["reload"]])).await;
+    assert_eq!(dee.typed("text").await, "Called");
+    dee.does(json!([
+        ["fill", "Note", "Called twice"],
+        ["click", "Add note"],
+        ["see", "The note is added"],
+        ["loaded"],
+        ["back"]
+    ]))
+    .await;
+    assert_eq!(dee.typed("text").await, "");
+}

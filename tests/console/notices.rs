@@ -108,3 +108,20 @@ async fn a_jobs_page_stays_live_beside_a_typed_reason_and_a_second_discard_is_no
     ivo.does(json!([["see", "Discarded by pia"]])).await;
     assert_eq!(ivo.typed("reason").await, "Try again");
 }
+
+#[tokio::test]
+async fn a_refusal_shows_once_and_its_page_can_be_gone_back_to() {
+    let (app, address) = one_exception().await;
+    let mut dee = Browser::signed_in(&app, "dee", "read,dispatch", &address, "").await;
+    for way_back in [json!([["reload"]]), json!([["click", "Home"], ["see", "What needs you"], ["back"]])] {
+        dee.does(json!([
+            ["fill", "Reason for solving it", " "],
+            ["click", "Solve"],
+            ["see", "That was not done"],
+            ["loaded"]
+        ]))
+        .await;
+        dee.does(way_back).await;
+        dee.does(json!([["see", "What to do"], ["miss", "That was not done"]])).await;
+    }
+}

@@ -67,6 +67,8 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+// After a refusal, reloading or coming back then reads the page, and does not send the form again.
+history.replaceState(null, "", location.href);
 prepare(document);
 [...document.forms].filter((form) => form.matches("#sign-in")).forEach(takeFragment);
 document.querySelectorAll(".notices > :is(#done, [role=alert])").forEach(addCloseButton);

@@ -5,6 +5,9 @@ const SENT = "docket sent";
 
 /** @typedef {HTMLInputElement | HTMLTextAreaElement} Field */
 
+/** Another tab may have replaced or sent the draft of the same field. @type {Set<Field>} */
+const typedHere = new Set();
+
 /** @param {ParentNode} root @returns {Field[]} */
 function fieldsIn(root) {
   const texts = [...root.querySelectorAll("textarea"), ...root.querySelectorAll("input")];
@@ -26,6 +29,8 @@ function save(field) {
 
 /** @param {Field} field */
 function restore(field) {
+  // Or going back would bring up text that has been sent.
+  field.autocomplete = "off";
   const kept = JSON.parse(localStorage.getItem(keyOf(field)) ?? "null");
   if (!kept) return;
   if (kept.text === field.value) return save(field);
@@ -35,7 +40,10 @@ function restore(field) {
     field.form.base.value = kept.base;
     const note = document.getElementById("restored");
     note?.removeAttribute("hidden");
-    note?.querySelector("a")?.addEventListener("click", () => localStorage.removeItem(keyOf(field)));
+    note?.querySelector("a")?.addEventListener("click", () => {
+      typedHere.clear();
+      localStorage.removeItem(keyOf(field));
+    });
   }
 }
 
@@ -43,6 +51,7 @@ function restore(field) {
 function noteSending({ target, submitter }) {
   if (!(target instanceof HTMLFormElement)) return;
   if (target.matches("[action='/sign-out']")) {
+    typedHere.clear();
     Object.keys(localStorage).filter((key) => key.startsWith(PREFIX)).forEach((key) => localStorage.removeItem(key));
   }
   fieldsIn(target).forEach(save);
@@ -56,5 +65,11 @@ if (document.getElementById("done")) {
 }
 sessionStorage.removeItem(SENT);
 fieldsIn(document).forEach(restore);
-document.addEventListener("input", ({ target }) => fieldsIn(document).filter((field) => field === target).forEach(save));
+document.addEventListener("input", ({ target }) => {
+  for (const field of fieldsIn(document).filter((field) => field === target)) {
+    typedHere.add(field);
+    save(field);
+  }
+});
+addEventListener("pagehide", () => typedHere.forEach(save));
 document.addEventListener("submit", noteSending);
