@@ -7,9 +7,15 @@ use crate::{access::ROOT_FIELDS, support::*};
 
 const CONSOLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/api/src/console");
 
+/// Pages that some scopes can open without a link to them.
+const UNLINKED: [&str; 3] = ["/person", "/roles", "/rules"];
+
 /// Follows one link of each kind from the home page, and returns each address with its page.
 async fn crawl(demo: &Demo, token: &str) -> BTreeMap<String, String> {
     let (mut ahead, mut kinds, mut pages) = (vec!["/".to_owned()], vec![], BTreeMap::new());
+    for address in UNLINKED {
+        ahead.extend(get(demo.url(), token, address).await.status().is_success().then(|| address.into()));
+    }
     while let Some(address) = ahead.pop() {
         let response = get(demo.url(), token, &address).await;
         let (status, html) = (response.status(), response.text().await.unwrap());
