@@ -64,3 +64,19 @@ async fn a_backtest_is_deleted_only_at_the_second_click() {
     ann.does(json!([["click", "Yes, delete"], ["see", "The backtest “Draft” is deleted"]])).await;
     assert_eq!(app.admin.total("backtests").await, 0);
 }
+
+#[tokio::test]
+async fn a_removal_is_asked_about_again_when_a_colleague_changes_what_it_would_do() {
+    let (app, _) = super::one_approval().await;
+    app.add_member("manager", "ben").await;
+    let mut ops = Browser::signed_in(&app, "ops", "admin", "/roles?removing=true&role=manager&person=ana", "").await;
+    let mut pia = Browser::signed_in(&app, "pia", "admin", "/roles?removing=true&role=manager&person=ben", "").await;
+    ops.does(json!([["see", "1 would be Pending"]])).await;
+    pia.does(json!([["click", "Remove the member"]])).await;
+    ops.does(json!([
+        ["see", "1 would be Held"],
+        ["see", "What this would do has changed"],
+        ["miss", "Remove the member"]
+    ]))
+    .await;
+}
