@@ -170,6 +170,7 @@ fn variables_in(set: &SelectionSet) -> BTreeSet<Name> {
 /// A list within a row shares one cell.
 fn cell(value: &Value, path: &[String]) -> Value {
     match (value, path) {
+        (Value::Array(list), _) if list.iter().all(|one| cell(one, path).is_null()) => Value::Null,
         (Value::Array(list), _) => {
             Vec::from_iter(list.iter().map(|one| spreadsheet::text(&cell(one, path)))).join(", ").into()
         }

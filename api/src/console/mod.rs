@@ -16,12 +16,13 @@ use std::sync::Arc;
 
 use axum::{
     Form, Router,
-    extract::{DefaultBodyLimit, Path, Query, State},
+    extract::{DefaultBodyLimit, Path, Query, State, rejection::FormRejection},
     http::{HeaderMap, HeaderName, HeaderValue, header::*},
     middleware::map_response,
     response::{IntoResponse, Redirect, Response},
     routing::{get, post},
 };
+use docket_domain::grouped;
 use operation::{Fields, Operation};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use problem::Problem;
@@ -95,9 +96,14 @@ async fn submit(
     page: Option<Path<String>>,
     Query(given): Query<Fields>,
     headers: HeaderMap,
-    Form(mut form): Form<Fields>,
+    form: Result<Form<Fields>, FormRejection>,
 ) -> Response {
     let page = name_of(page);
+    let Ok(Form(mut form)) = form else {
+        let cause =
+            format!("the form cannot be read, or has more than {} bytes", grouped(&MAX_REQUEST_BYTES.to_string()));
+        return console.problem(Some(&session), Problem::new("BAD_REQUEST", cause));
+    };
     if !session.has_sent(&headers, &form) {
         return console.problem(Some(&session), Problem::forged());
     }
