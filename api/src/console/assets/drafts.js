@@ -11,7 +11,7 @@ const typedHere = new Set();
 /** @param {ParentNode} root @returns {Field[]} */
 function fieldsIn(root) {
   const texts = [...root.querySelectorAll("textarea"), ...root.querySelectorAll("input")];
-  return texts.filter((field) => field.matches("main form[method=post] :is(textarea, input:not([type=hidden], [type=checkbox], [type=datetime-local]), [data-time])"));
+  return texts.filter((field) => field.matches("main form[method=post] :is(textarea, input:not([type]), [type=text], [type=email], [type=tel], [data-time])"));
 }
 
 /** A page's filters and cursors do not change what its forms are about. @param {Field} field */
