@@ -20,13 +20,13 @@ async fn times_in_sentences_are_in_the_readers_zone_and_money_has_one_format() {
     let app = App::start().await;
     let (created, expected) = ("2026-01-12T08:00:00Z".parse().unwrap(), "2026-01-12T16:00:00Z".parse().unwrap());
     for (item, zone) in [("1", json!("America/Chicago")), ("2", json!(null))] {
-        let details = json!({ "amount": 1234.5, "serviceProviderId": 1, "timeZone": zone });
+        let details = json!({ "amount": 1234.5, "description": "amount 7", "serviceProviderId": 1, "timeZone": zone });
         app.deliver(new_work_item(item, details).sent_at(created)).await;
         app.deliver(eta(item, expected).sent_at(plus_minutes(created, 5))).await;
     }
     app.caught_up().await;
     let mut aud = Browser::signed_in(&app, "aud", "read,audit", "/work-item?id=1", "").await;
-    aud.does(json!([["see", "for 1,234.50"], ["see", "gave an ETA of 13 Jan 2026, 01:00"]])).await;
+    aud.does(json!([["see", "for 1,234.50: amount 7."], ["see", "gave an ETA of 13 Jan 2026, 01:00"]])).await;
     for item in ["1", "2"] {
         aud.does(json!([
             ["open", format!("/work-item?id={item}")],

@@ -2,14 +2,17 @@
 
 use std::{collections::BTreeSet, sync::LazyLock};
 
-use docket_domain::{Money, grouped, length_of_time};
-use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
+use jiff::{SignedDuration, Timestamp, civil::DateTime, tz::TimeZone};
 use minijinja::{Environment, Value};
-use regex::Regex;
+use regex::{Captures, Regex};
 
 /// As Docket's sentences write a time, or as the rule book's templates do.
 static TIME: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9:.]+Z| [0-9]{2}:[0-9]{2} ([A-Z]{3,5}|[+-][0-9]{2,4})\b)").ok()
+});
+static FIGURE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let lead = r"priority \w+ for|amount|(modified|lowered|(amount|cap) changed) to";
+    Regex::new(&format!(r"(?<lead>{lead}) (?<amount>-?[0-9]+(\.[0-9]+)?)|got (?<seconds>[0-9]{{1,10}}) seconds")).ok()
 });
 static ZONES: LazyLock<Vec<TimeZone>> =
     LazyLock::new(|| jiff::tz::db().available().filter_map(|name| TimeZone::get(name.as_str()).ok()).collect());
@@ -22,7 +25,8 @@ pub(super) fn register(environment: &mut Environment) {
     environment.add_filter("split_at_times", split_at_times);
     environment.add_filter("words", words);
     environment.add_filter("grouped", |number: Value| grouped(number.to_string().trim_end_matches(".0")));
-    environment.add_filter("money", |amount: Value| amount.as_str()?.parse().ok().map(Money::in_words));
+    environment.add_filter("money", |amount: Value| amount.as_str().map(money));
+    environment.add_filter("with_figures", with_figures);
     environment.add_filter("json", |value: Value| serde_json::to_string_pretty(&value).unwrap_or_default());
 }
 
@@ -70,4 +74,43 @@ fn words(name: &str) -> String {
         .join(" ");
     letters.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
     letters
+}
+
+/// A number's thousands, set apart.
+pub(super) fn grouped(number: &str) -> String {
+    let (whole, fraction) = number.split_at(number.find('.').unwrap_or(number.len()));
+    let (sign, digits) = whole.split_at(usize::from(whole.starts_with('-')));
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    format!("{sign}{}{fraction}", groups.join(","))
+}
+
+/// In its two largest units.
+fn length_of_time(seconds: i64) -> String {
+    let length = SignedDuration::from_secs(seconds).abs();
+    match (length.as_hours() / 24, length.as_hours() % 24, length.as_mins() % 60) {
+        (0, 0, 0) => format!("{} s", length.as_secs()),
+        (0, 0, minutes) => format!("{minutes} min"),
+        (0, hours, 0) => format!("{hours} h"),
+        (0, hours, minutes) => format!("{hours} h {minutes} min"),
+        (days, 0, _) => format!("{days} d"),
+        (days, hours, _) => format!("{days} d {hours} h"),
+    }
+}
+
+/// As "12,500.00". It is never rounded.
+fn money(amount: &str) -> String {
+    let (whole, fraction) = amount.split_once('.').unwrap_or((amount, ""));
+    format!("{}.{:0<2}", grouped(whole), fraction.trim_end_matches('0'))
+}
+
+/// Rewrites the amounts and seconds in one of Docket's sentences. What follows a colon is someone's own text.
+fn with_figures(sentence: &str) -> String {
+    let (ours, theirs) = sentence.split_at(sentence.find(": ").unwrap_or(sentence.len()));
+    let worded = |found: &Captures| match found.name("seconds").and_then(|seconds| seconds.as_str().parse().ok()) {
+        Some(seconds) => format!("got {}", length_of_time(seconds)),
+        None => {
+            found.name("lead").map_or(found[0].into(), |lead| format!("{} {}", lead.as_str(), money(&found["amount"])))
+        }
+    };
+    FIGURE.iter().fold(ours.into(), |ours: String, figure| figure.replace_all(&ours, worded).into()) + theirs
 }

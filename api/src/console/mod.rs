@@ -22,7 +22,6 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
     routing::{get, post},
 };
-use docket_domain::grouped;
 use operation::{Fields, Operation};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use problem::Problem;
@@ -100,8 +99,10 @@ async fn submit(
 ) -> Response {
     let page = name_of(page);
     let Ok(Form(mut form)) = form else {
-        let cause =
-            format!("the form cannot be read, or has more than {} bytes", grouped(&MAX_REQUEST_BYTES.to_string()));
+        let cause = format!(
+            "the form cannot be read, or has more than {} bytes",
+            filters::grouped(&MAX_REQUEST_BYTES.to_string())
+        );
         return console.problem(Some(&session), Problem::new("BAD_REQUEST", cause));
     };
     if !session.has_sent(&headers, &form) {

@@ -277,7 +277,7 @@ impl Decider for Article {
                     if steps.is_empty() { "no steps".into() } else { listed(steps.iter().map(|step| &step.role)) };
                 format!("was planned by the rule \"{rule}\" of version {rule_version}: {route}")
             }
-            ArticleEvent::AmountLowered { amount } => format!("had its amount lowered to {}", amount.in_words()),
+            ArticleEvent::AmountLowered { amount } => format!("had its amount lowered to {amount}"),
             ArticleEvent::Revised { .. } => "took over a change of its work item that needs no new approval".into(),
             ArticleEvent::Withdrawn { by } => format!("was withdrawn by {by}"),
             ArticleEvent::Imported(outcome) => {

@@ -152,8 +152,7 @@ impl Change {
             }
             Change::Submitted {} => "was submitted".into(),
             Change::InstrumentAssigned(instrument) => {
-                let name = instrument.short_code.as_ref().map_or(instrument.id.to_string(), Text::to_string);
-                format!("got {} on instrument {name}", crate::length_of_time(instrument.allocated_seconds.into()))
+                format!("got {} seconds on instrument {}", instrument.allocated_seconds, instrument.id)
             }
             Change::StatusChanged { status, by_user, .. } => {
                 format!("was moved to {status} by {}", if *by_user { "a user officer" } else { "the workflow" })

@@ -48,9 +48,3 @@ pub fn attachment(kind: AttachmentKind, removed: bool) -> Fact {
 pub fn extension(extension: &str, status: ExtensionStatus) -> Fact {
     Fact::ExtensionChanged { extension_id: id(extension), status, amount: "100".parse().ok() }
 }
-
-#[test]
-fn money_in_words_has_one_format_and_is_never_rounded() {
-    let words = ["12500", "-1234.5", "999.990", "0.125"].map(|text| text.parse::<crate::Money>().unwrap().in_words());
-    assert_eq!(words, ["12,500.00", "-1,234.50", "999.99", "0.125"]);
-}

@@ -20,7 +20,6 @@ pub(crate) use text::{reads_as_str, stored_as_text};
 pub use time::{Latest, to_stored_time};
 pub use vocabulary::Vocabulary;
 pub(crate) use vocabulary::{same_name, vocabulary};
-pub use wording::{grouped, length_of_time};
 pub(crate) use wording::{listed, lower, with};
 
 #[cfg(test)]

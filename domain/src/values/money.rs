@@ -3,7 +3,7 @@ use std::{fmt, str::FromStr};
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
-use super::{Text, ValueError, grouped, stored_as_text};
+use super::{Text, ValueError, stored_as_text};
 
 /// An exact decimal that keeps its scale, stored as a string.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -13,13 +13,6 @@ pub struct Money(Decimal);
 impl Money {
     pub fn saturating_add(self, other: Self) -> Self {
         Self(self.0.saturating_add(other.0))
-    }
-
-    /// For people, as "12,500.00". It is never rounded.
-    pub fn in_words(self) -> String {
-        let exact = self.0.normalize().to_string();
-        let (whole, fraction) = exact.split_once('.').unwrap_or((&exact, ""));
-        format!("{}.{fraction:0<2}", grouped(whole))
     }
 }
 

@@ -2,15 +2,14 @@
 
 use super::{Fact, Status};
 use crate::{
-    Money, WorkItemId,
+    WorkItemId,
     values::{lower, with},
 };
 
 pub(super) fn fact(item: &WorkItemId, fact: &Fact) -> String {
-    let money = |lead, amount: &Option<Money>| with(lead, &amount.map(Money::in_words));
     match fact {
         Fact::Created(details) => {
-            let (priority, amount) = (details.priority.unwrap_or_default(), money(" for ", &details.amount));
+            let (priority, amount) = (details.priority.unwrap_or_default(), with(" for ", &details.amount));
             format!("Work item {item} was created with priority {priority}{amount}{}", with(": ", &details.description))
         }
         Fact::PriorityChanged { priority } => format!("The priority became {priority}"),
@@ -26,16 +25,16 @@ pub(super) fn fact(item: &WorkItemId, fact: &Fact) -> String {
                 ),
             );
             let parts = with(", expected ", &change.parts_expected_at.map(|time| format!("{time:.0}")));
-            format!("{}{eta}{provider}{parts}{}", status(change.status), money(", amount ", &change.amount))
+            format!("{}{eta}{provider}{parts}{}", status(change.status), with(", amount ", &change.amount))
         }
         Fact::UnknownStatusReported { status } => {
             format!("The status {status} was reported, which Docket does not know")
         }
         Fact::BidStatusChanged { bid_id, status, amount } => {
-            format!("Bid {bid_id} became {status}{}", money(", amount ", amount))
+            format!("Bid {bid_id} became {status}{}", with(", amount ", amount))
         }
         Fact::BidMessageAdded { bid_id, author, text } => format!("{author} wrote about bid {bid_id}: {text}"),
-        Fact::BidModified { bid_id, amount } => format!("Bid {bid_id} was modified{}", money(" to ", amount)),
+        Fact::BidModified { bid_id, amount } => format!("Bid {bid_id} was modified{}", with(" to ", amount)),
         Fact::ProjectAuthorized {} => "The customer approved the quote".into(),
         Fact::AttachmentUpdated { attachment_id, removed, kind } => {
             format!("Attachment {attachment_id} was {}{}", if *removed { "removed" } else { "added" }, with(": ", kind))
@@ -44,7 +43,7 @@ pub(super) fn fact(item: &WorkItemId, fact: &Fact) -> String {
             format!("The required documents were reported {}", if *met { "complete" } else { "incomplete" })
         }
         Fact::ExtensionChanged { extension_id, status, amount } => {
-            format!("Extension {extension_id} of the cap was {}{}", lower(status), money(", amount ", amount))
+            format!("Extension {extension_id} of the cap was {}{}", lower(status), with(", amount ", amount))
         }
         Fact::NotificationFailed { party, reason } => format!("The {} could not be notified: {reason}", lower(party)),
         Fact::SolveRequested { exception_type } => format!("A message asked for {exception_type} to be solved"),
