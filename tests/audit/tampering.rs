@@ -109,7 +109,7 @@ async fn replay_names_what_disagrees_and_never_skips_or_stops_short() {
     app.deliver(new_work_item("2", json!({ "amount": 1 }))).await;
     assert!(app.run(&["audit", "replay"]).await.starts_with("the read models agree with"));
     app.stop().await;
-    app.sql("UPDATE articles SET status = 'Denied'; DELETE FROM roles; INSERT INTO people VALUES ('ghost', 999, false, '{}', '{}'); DELETE FROM deadlines; DELETE FROM lookups")
+    app.sql("UPDATE articles SET status = 'Denied'; DELETE FROM roles; INSERT INTO people VALUES ('ghost', 999, false, NULL, '{}', '{}'); DELETE FROM deadlines; DELETE FROM lookups")
         .await;
     let said = String::from_utf8(app.command(&["audit", "replay"]).output().await.unwrap().stdout).unwrap();
     for words in [

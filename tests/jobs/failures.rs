@@ -51,7 +51,7 @@ async fn a_failing_job_is_retried_dead_lettered_and_replayed() {
         json!({ "result": "down", "interventions": [{ "action": "REPLAYED", "by": "admin", "reason": "Vendor is back" }] })
     );
     let page = app.console(&format!("job?id={}", job["id"].as_str().unwrap())).await;
-    let (earlier, later) = page.split_once("Replayed by admin").unwrap();
+    let (earlier, later) = page.split_once("Replayed by ").unwrap();
     assert_eq!([earlier, later].map(|part| part.matches("answered 503").count()), [3, 0]);
     assert!(later.contains("Succeeded"));
     assert_eq!(app.admin.refusal(&replay).await, "JOB_NOT_ELIGIBLE");

@@ -3,9 +3,8 @@
 
 use docket_domain::{Scope::Read, Text, exceptions::ExceptionId};
 use docket_store::{Listing, Session, StoreError};
-use serde::Serialize;
+use serde::{Serialize, de::DeserializeOwned};
 
-use super::ExceptionView;
 use crate::words::folded;
 
 /// Words that must all occur.
@@ -31,7 +30,11 @@ impl Search {
         Ok(Self { plain, in_names })
     }
 
-    pub(super) fn narrow(self, listing: Listing<ExceptionView>, has_index: bool) -> Listing<ExceptionView> {
+    pub(super) fn narrow<T: DeserializeOwned + Send + Unpin + 'static>(
+        self,
+        listing: Listing<T>,
+        has_index: bool,
+    ) -> Listing<T> {
         let or_name =
             "strpos(words, $?) > 0 OR claimed_by IN (SELECT id FROM people WHERE strpos(people.words, $?) > 0)";
         let trigrams = Vec::from_iter(trigrams(&self.plain.join(" ")).into_iter().map(i32::from));
