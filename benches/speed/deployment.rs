@@ -95,7 +95,7 @@ impl<'l> Deployment<'l> {
             items: 0,
         };
         new.token = new
-            .run(&["token", "create", "--person", "ana", "--scopes", "read,approve,submit,audit,analyse,admin"])
+            .run(&["token", "create", "--person", "ana", "--scopes", "read,dispatch,approve,submit,audit,analyse,admin"])
             .await?
             .text()?
             .trim()
