@@ -26,6 +26,7 @@ CREATE TABLE {articles} (
 );
 CREATE INDEX {articles}_by_work_item ON {articles} (work_item_id);
 CREATE INDEX {articles}_by_status ON {articles} (status, position);
+CREATE INDEX {articles}_by_submission ON {articles} (submitted_at);
 CREATE INDEX {articles}_by_alias ON {articles} USING gin (aliases) WITH (fastupdate = off);
 CREATE INDEX {articles}_by_reference ON {articles} USING gin (refs) WITH (fastupdate = off);
 CREATE INDEX {articles}_by_assignee ON {articles} USING gin (assignees) WITH (fastupdate = off);

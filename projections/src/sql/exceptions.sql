@@ -23,7 +23,8 @@ CREATE INDEX {exceptions}_open ON {exceptions} (position) WHERE open;
 CREATE INDEX {exceptions}_open_by_priority ON {exceptions} ((priority::bigint), position) WHERE open;
 CREATE INDEX {exceptions}_by_type ON {exceptions} (type, open);
 CREATE INDEX {exceptions}_by_dispatcher ON {exceptions} (claimed_by) WHERE claimed_by IS NOT NULL;
-CREATE INDEX {exceptions}_by_due ON {exceptions} (due_at, position);
+CREATE INDEX {exceptions}_by_due ON {exceptions} (due_at, position) INCLUDE (stands);
+CREATE INDEX {exceptions}_by_solution ON {exceptions} (solved_at) WHERE stands AND solved_at IS NOT NULL;
 
 CREATE TABLE {exception_trigrams} (
     id       text COLLATE "C" PRIMARY KEY,
