@@ -3,8 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
-use docket_contracts::Properties;
-use docket_contracts::Wiring;
+use docket_contracts::{Properties, Wiring};
 use docket_domain::DEFAULT_RULES;
 use docket_ingest::Intake;
 use docket_projections::Projections;
@@ -95,7 +94,14 @@ impl<'l> Deployment<'l> {
             items: 0,
         };
         new.token = new
-            .run(&["token", "create", "--person", "ana", "--scopes", "read,dispatch,approve,submit,audit,analyse,admin"])
+            .run(&[
+                "token",
+                "create",
+                "--person",
+                "ana",
+                "--scopes",
+                "read,dispatch,approve,submit,audit,analyse,admin",
+            ])
             .await?
             .text()?
             .trim()

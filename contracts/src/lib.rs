@@ -6,7 +6,6 @@ mod field_mapping;
 mod hosts;
 pub mod masstransit;
 pub mod nestjs;
-mod path;
 mod payload;
 mod properties;
 mod secret;

@@ -1,102 +1,14 @@
 //! Reads a payload's fields as .NET and Node write them, through the deployment's mapping.
 
-use std::{borrow::Cow, fmt::Display, str::FromStr};
+use std::{fmt::Display, str::FromStr};
 
-use docket_domain::{Id, Text, Vocabulary, to_stored_time};
-use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
-use serde::{Deserialize, Deserializer, de};
+use docket_domain::{Id, Text, Vocabulary, json::Object, parse_time};
+use jiff::Timestamp;
 use serde_json::value::RawValue;
 
-use crate::{
-    DecodeError,
-    field_mapping::Rules,
-    path::{self, Step},
-};
+use crate::{DecodeError, field_mapping::Rules};
 
 pub const MAX_BODY_BYTES: usize = 4 * 1024 * 1024;
-
-/// A JSON object whose values stay text until they are needed, so that no number loses a digit.
-#[derive(Clone, Default)]
-pub(crate) struct Object<'a>(Vec<(Key<'a>, &'a RawValue)>);
-
-#[derive(Clone, Deserialize)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
-
-impl<'de> Deserialize<'de> for Object<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Entries;
-        impl<'de> de::Visitor<'de> for Entries {
-            type Value = Object<'de>;
-
-            fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-                formatter.write_str("an object")
-            }
-
-            fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Object<'de>, A::Error> {
-                std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Object)
-            }
-        }
-        deserializer.deserialize_map(Entries)
-    }
-}
-
-impl<'a> Object<'a> {
-    pub fn of_body(body: &'a [u8]) -> Read<Self> {
-        Ok(Self::parse(body_text(body)?)?)
-    }
-
-    pub fn parse(json: &'a str) -> Result<Self, serde_json::Error> {
-        serde_json::from_str(json)
-    }
-
-    /// Names match in any letter case, as they do for MassTransit. Null is the same as absent.
-    fn values(&self, name: &str) -> impl Iterator<Item = &'a RawValue> {
-        let named = self.0.iter().filter(move |(key, value)| key.0.eq_ignore_ascii_case(name) && value.get() != "null");
-        named.map(|(_, value)| *value)
-    }
-
-    pub fn first(&self, name: &str) -> Option<&'a RawValue> {
-        self.values(name).next()
-    }
-
-    pub fn string(&self, name: &str) -> Option<String> {
-        serde_json::from_str(self.first(name)?.get()).ok().filter(|text: &String| !text.is_empty())
-    }
-
-    fn only(&self, name: &str) -> Result<Option<&'a RawValue>, String> {
-        let mut values = self.values(name);
-        match values.next() {
-            Some(first) if values.any(|other| other.get() != first.get()) => {
-                Err("it is given twice, differently".into())
-            }
-            value => Ok(value),
-        }
-    }
-
-    /// An index past the end of its list is absent, like a missing name.
-    fn at(&self, path: &str) -> Result<Option<&'a RawValue>, String> {
-        let (mut found, mut last_name) = (None::<&'a RawValue>, "");
-        for step in path::steps(path) {
-            found = match (step.map_err(|error| error.to_string())?, found) {
-                (Step::Name(name), outer) => {
-                    let outer = outer.map(|json| Self::parse(json.get())).transpose();
-                    let outer = outer.map_err(|_| format!("{last_name} is not an object"))?;
-                    last_name = name;
-                    outer.as_ref().unwrap_or(self).only(name)?
-                }
-                (Step::Index(index), list) => {
-                    let list = list.and_then(|json| serde_json::from_str::<Vec<&RawValue>>(json.get()).ok());
-                    let list = list.ok_or_else(|| format!("{last_name} is not a list"))?;
-                    list.get(index).copied().filter(|value| value.get() != "null")
-                }
-            };
-            if found.is_none() {
-                break;
-            }
-        }
-        Ok(found)
-    }
-}
 
 pub(crate) struct Payload<'a> {
     pub object: Object<'a>,
@@ -244,6 +156,10 @@ impl<'a> Payload<'a> {
     }
 }
 
+pub(crate) fn body_object(body: &[u8]) -> Read<Object<'_>> {
+    Ok(Object::parse(body_text(body)?)?)
+}
+
 pub(crate) fn body_text(body: &[u8]) -> Read<&str> {
     if body.len() > MAX_BODY_BYTES {
         return Err(DecodeError::TooLarge { size: body.len(), limit: MAX_BODY_BYTES });
@@ -258,18 +174,4 @@ fn whole_number(text: &str) -> Option<&str> {
     let is_whole =
         !digits.is_empty() && digits.bytes().all(|b| b.is_ascii_digit()) && fraction.bytes().all(|b| b == b'0');
     is_whole.then_some(whole)
-}
-
-/// `None` for the least and greatest .NET times, which stand for "not set". `zone` is for times without one.
-pub(crate) fn parse_time(text: &str, zone: &TimeZone) -> Result<Option<Timestamp>, String> {
-    if text.starts_with("0001-01-01") || text.starts_with("9999-12-31") {
-        return Ok(None);
-    }
-    let unzoned =
-        || text.parse::<DateTime>().ok().filter(|_| text.contains(':')).and_then(|time| zone.to_timestamp(time).ok());
-    match text.parse::<Timestamp>().ok().or_else(unzoned) {
-        Some(time) if (1970..3000).contains(&TimeZone::UTC.to_datetime(time).year()) => Ok(Some(to_stored_time(time))),
-        Some(time) => Err(format!("{time} is not in the years 1970 to 2999")),
-        None => Err(format!("{:?} is not a time like 2026-03-12T10:00:00Z", Text::excerpt(text))),
-    }
 }

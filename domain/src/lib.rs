@@ -34,6 +34,7 @@ mod tests;
 pub use kernel::{Asker, Refusal, Scope};
 pub use shared::*;
 pub use values::{
-    AsId, FIRST_OWN_ID, Id, IdOrigin, Latest, Money, PersonId, Text, ValueError, Vocabulary, to_stored_time,
+    AsId, FIRST_OWN_ID, Id, IdOrigin, Latest, Money, PersonId, Text, ValueError, Vocabulary, json, parse_time, path,
+    to_stored_time,
 };
 pub use wiring::{DEFAULT_RULES, FEATURES, RULE_READER};

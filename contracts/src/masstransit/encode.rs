@@ -5,6 +5,7 @@ use docket_domain::{
     approvals::{Announcement, Notification},
     diagnostics::OperatorAnnouncement,
     directory::RoleAnnouncement,
+    path::{self, Step},
     scheduler::ScheduledDelivery,
 };
 use jiff::Timestamp;
@@ -15,10 +16,7 @@ use super::{
     Lineage, Mapping, MessageType, NotANumber, approvals::NO_CHANNEL, envelope::ENVELOPE_CONTENT_TYPE,
     mapping::exchange_for, scheduler,
 };
-use crate::{
-    OWN_HEADER, Properties, Publication, Route,
-    path::{self, Step},
-};
+use crate::{OWN_HEADER, Properties, Publication, Route};
 
 pub struct Encoder {
     pub mapping: Mapping,

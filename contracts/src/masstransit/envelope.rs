@@ -1,11 +1,9 @@
 //! Finds a message's type, id, time and payload, whether it comes in an envelope or as raw JSON.
 
+use docket_domain::{json::Object, parse_time};
 use jiff::{Timestamp, tz::TimeZone};
 
-use crate::{
-    DecodeError, Properties,
-    payload::{Object, parse_time},
-};
+use crate::{DecodeError, Properties, payload::body_object};
 
 pub(super) const ENVELOPE_CONTENT_TYPE: &str = "application/vnd.masstransit+json";
 
@@ -20,7 +18,7 @@ pub(super) struct Envelope<'a> {
 
 impl<'a> Envelope<'a> {
     pub fn open(properties: &'a Properties, body: &'a [u8]) -> Result<Self, DecodeError> {
-        let object = Object::of_body(body)?;
+        let object = body_object(body)?;
         let says_envelope = properties.content_type.as_deref().is_some_and(|kind| kind.contains("masstransit"));
         let types = object.first("messageType").and_then(|types| serde_json::from_str::<Vec<String>>(types.get()).ok());
         if types.is_none() && !(says_envelope && object.first("message").is_some()) {

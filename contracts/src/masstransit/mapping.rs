@@ -6,6 +6,7 @@ use docket_domain::{
     ArticleStatus, Channel, ValueError, Vocabulary,
     calendar::Zone,
     exceptions::TicketStatus,
+    path::{self, PathError},
     work_items::{AttachmentKind, Author, BidStatus, Priority, Status, Workflow},
 };
 use serde::Deserialize;
@@ -18,7 +19,6 @@ use super::{
 use crate::{
     Declaration,
     field_mapping::{Rules, TypeMapping},
-    path::{self, PathError},
 };
 
 const MAX_NAMESPACE_BYTES: usize = 150;

@@ -12,7 +12,7 @@ use crate::{
     Declaration, Decoded, Meaning, OWN_HEADER, Properties, Publication, Route,
     decoded::digest,
     field_mapping::Rules,
-    payload::{Object, Payload, Read},
+    payload::{Payload, Read, body_object},
 };
 
 const JOB_HEADER: &str = "Docket-Job";
@@ -53,7 +53,7 @@ pub fn decode(arrival: &Arrival, properties: &Properties, body: &[u8]) -> Decode
 
 fn order(arrival: &Arrival, properties: &Properties, body: &[u8]) -> Read<(Option<Uuid>, Order)> {
     let zone = TimeZone::UTC;
-    let packet = Payload { object: Object::of_body(body)?, rules: Rules::fixed("packet", &zone) };
+    let packet = Payload { object: body_object(body)?, rules: Rules::fixed("packet", &zone) };
     let problem = |error: &dyn std::fmt::Display| packet.problem("pattern", error);
     let pattern = serde_json::from_str(packet.need("pattern", Payload::raw)?.get()).map_err(|error| problem(&error))?;
     let (pattern, pattern_is_json) = pattern_of(pattern).map_err(|error| problem(&error))?;

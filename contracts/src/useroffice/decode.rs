@@ -1,4 +1,4 @@
-use docket_domain::{Text, Vocabulary, kernel::AnyCommand, proposals::*};
+use docket_domain::{Text, Vocabulary, json::Object, kernel::AnyCommand, proposals::*};
 use uuid::Uuid;
 
 use super::UserOffice;
@@ -6,7 +6,7 @@ use crate::{
     DecodeError, Decoded, Meaning, OWN_HEADER, Properties,
     decoded::digest,
     field_mapping::Rules,
-    payload::{Object, Payload, Read, body_text},
+    payload::{Payload, Read, body_object, body_text},
 };
 
 type Reader = fn(&Payload) -> Read<AnyCommand>;
@@ -58,7 +58,7 @@ impl UserOffice {
     fn read(&self, name: &str, body: &[u8]) -> Read<AnyCommand> {
         let rules = |name| Rules::fixed(name, self.time_zone.rules());
         match EVENTS.iter().find(|(known, _)| *known == name) {
-            Some((name, read)) => read(&Payload { object: Object::of_body(body)?, rules: rules(name) }),
+            Some((name, read)) => read(&Payload { object: body_object(body)?, rules: rules(name) }),
             None if name == ANSWERS => {
                 let answers: Vec<Object> = serde_json::from_str(body_text(body)?).map_err(DecodeError::NotAList)?;
                 topic_answered(answers.into_iter().map(|object| Payload { object, rules: rules(ANSWERS) }))

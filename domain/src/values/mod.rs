@@ -2,7 +2,9 @@
 
 mod error;
 mod id;
+pub mod json;
 mod money;
+pub mod path;
 mod person_id;
 mod text;
 mod time;
@@ -17,7 +19,7 @@ pub use person_id::PersonId;
 pub(crate) use person_id::{in_lower_case, with_guid_in_lower_case};
 pub use text::Text;
 pub(crate) use text::{reads_as_str, stored_as_text};
-pub use time::{Latest, to_stored_time};
+pub use time::{Latest, parse_time, to_stored_time};
 pub use vocabulary::Vocabulary;
 pub(crate) use vocabulary::{same_name, vocabulary};
 pub(crate) use wording::{listed, lower, with};

@@ -1,7 +1,9 @@
 use std::ops::Deref;
 
-use jiff::Timestamp;
+use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use serde::{Deserialize, Serialize};
+
+use super::Text;
 
 /// Cuts a time to PostgreSQL's microseconds, so that it reads back as it was hashed.
 pub fn to_stored_time(time: Timestamp) -> Timestamp {
@@ -40,5 +42,19 @@ impl<T> Deref for Latest<T> {
 
     fn deref(&self) -> &T {
         &self.value
+    }
+}
+
+/// `None` for the least and greatest .NET times, which stand for "not set". `zone` is for times without one.
+pub fn parse_time(text: &str, zone: &TimeZone) -> Result<Option<Timestamp>, String> {
+    if text.starts_with("0001-01-01") || text.starts_with("9999-12-31") {
+        return Ok(None);
+    }
+    let unzoned =
+        || text.parse::<DateTime>().ok().filter(|_| text.contains(':')).and_then(|time| zone.to_timestamp(time).ok());
+    match text.parse::<Timestamp>().ok().or_else(unzoned) {
+        Some(time) if (1970..3000).contains(&TimeZone::UTC.to_datetime(time).year()) => Ok(Some(to_stored_time(time))),
+        Some(time) => Err(format!("{time} is not in the years 1970 to 2999")),
+        None => Err(format!("{:?} is not a time like 2026-03-12T10:00:00Z", Text::excerpt(text))),
     }
 }

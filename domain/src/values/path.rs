@@ -4,7 +4,7 @@
 const MAX_INDEX: usize = 9999;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Step<'a> {
+pub enum Step<'a> {
     Name(&'a str),
     /// From 0.
     Index(usize),
@@ -20,14 +20,14 @@ pub enum PathError {
     Index,
 }
 
-pub(crate) fn steps(path: &str) -> impl Iterator<Item = Result<Step<'_>, PathError>> {
+pub fn steps(path: &str) -> impl Iterator<Item = Result<Step<'_>, PathError>> {
     path.split('.').flat_map(|part| {
         let mut pieces = part.split('[');
         pieces.next().map(name).into_iter().chain(pieces.map(index))
     })
 }
 
-pub(crate) fn check(path: &str) -> Result<(), PathError> {
+pub fn check(path: &str) -> Result<(), PathError> {
     match steps(path).next() {
         Some(Ok(Step::Name(first))) if first == "$" || first.starts_with('/') => Err(PathError::Root),
         _ => steps(path).try_for_each(|step| step.map(drop)),
