@@ -96,8 +96,12 @@ pub async fn drain(workload: &Workload, database_url: &str, broker: &Broker) -> 
         let decoded = decoder.decode("", None, &Properties::default(), &delivery.data);
         let Meaning::Command { command, .. } = decoded.meaning? else { bail!("not a fact") };
         let Some(RecordFact { item, fact }) = command.of().cloned() else { bail!("not a fact") };
-        let fact =
-            DatedFact { occurred_at: decoded.sent_at.context("no sent time")?, fact, recorded_at: docket_store::now() };
+        let fact = DatedFact {
+            occurred_at: decoded.sent_at.context("no sent time")?,
+            fact,
+            fields: Default::default(),
+            recorded_at: docket_store::now(),
+        };
         partitions[hasher.hash_one(&item) as usize % WORKERS].send((item, fact, delivery.acker))?;
     }
     drop(partitions);

@@ -6,9 +6,10 @@ use docket_domain::{
     Asker, RULE_READER, Refusal, RoleId, Text,
     backtest::{Backtest, Report},
     rules::RuleError,
+    work_items::Filling,
 };
 use docket_store::{
-    Database, Session,
+    Database, Session, filling,
     history::{self, Basis, History, Meter},
 };
 use futures::TryStreamExt;
@@ -35,21 +36,27 @@ pub struct Findings {
 pub async fn run(database: &Database, draft: &Text, meter: &Meter) -> Result<Findings, ProjectionError> {
     let Basis { position, at: until, rules } = Basis::now(database).await?;
     let prepared = || {
-        Ok((
-            RULE_READER.parse_draft(draft)?.changes_from(&RULE_READER.parse(&rules.source)?),
-            Backtest::new(&rules.source, draft, until)?,
-        ))
+        let (new, old) = (RULE_READER.parse_draft(draft)?, RULE_READER.compile(rules.clone())?);
+        let fillings = [Filling::under(&old), Filling::for_draft(&new, &old)];
+        Ok((new.changes_from(&old), fillings, Backtest::new(&rules.source, draft, until)?))
     };
-    let (changes, backtest) = prepared().map_err(|error: RuleError| Refusal::from(error))?;
+    let (changes, fillings, backtest) = prepared().map_err(|error: RuleError| Refusal::from(error))?;
     let (report, mut empty_roles) = (backtest.empty_report(), backtest.draft_roles().cloned().collect::<BTreeSet<_>>());
     let roles = directory::roles(None).all(&Session::new(database, Asker::docket())).await?;
     for role in roles.iter().filter(|role| !role.memberships.is_empty()) {
         empty_roles.remove(&role.id);
     }
+    let messages = database.clone();
     let work = move |histories: Vec<History>| {
         let (mut backtest, mut report) = (backtest.clone(), Report::default());
-        for History { subject, events, .. } in &histories {
-            backtest.add(&mut report, subject, events.iter().map(|(_, event)| event))?;
+        let filled = filling::simulate(&messages, fillings.each_ref().map(Option::as_ref), &histories)?;
+        for (History { subject, events, .. }, filled) in std::iter::zip(&histories, &filled) {
+            backtest.add(
+                &mut report,
+                subject,
+                events.iter().map(|(_, event)| event),
+                filled.each_ref().map(Option::as_ref),
+            )?;
         }
         Ok::<_, ProjectionError>(report)
     };

@@ -129,7 +129,7 @@ async fn build(
 
     let (live, restated) =
         (Projections::of(models.iter().copied()), models.iter().any(|model| model.project.is_none()));
-    let (projections, restated) = (live.clone(), restated.then(|| Restated::new(&basis)).transpose()?);
+    let (projections, restated) = (live.clone(), restated.then(|| Restated::new(database, &basis)).transpose()?);
     let work = move |histories: Vec<History>| {
         let restated = restated.as_ref().map(|restated| restated.rows(&histories)).transpose()?;
         Ok::<Vec<_>, ProjectionError>(rows_of(&projections, &histories)?.into_iter().chain(restated).collect())

@@ -1,12 +1,13 @@
 //! History as today's rules would have judged it.
 
 use docket_domain::{
-    Refusal,
+    RULE_READER, Refusal,
     backtest::Simulation,
     exceptions::{Ticket, TicketException},
+    work_items::Filling,
 };
 use docket_store::{
-    Rows,
+    Database, Rows, filling,
     history::{Basis, History},
 };
 
@@ -29,19 +30,23 @@ pub(crate) const READ_MODEL: ReadModel = ReadModel {
 pub(crate) struct Restated {
     simulation: Simulation,
     label: Restatement,
+    database: Database,
+    filling: Option<Filling>,
 }
 
 impl Restated {
-    pub fn new(Basis { position, at, rules }: &Basis) -> Result<Self, Refusal> {
+    pub fn new(database: &Database, Basis { position, at, rules }: &Basis) -> Result<Self, Refusal> {
         let label = Restatement { rule_version: rules.version, position: *position, at: *at };
-        Ok(Self { simulation: Simulation::new(&rules.source, *at, true)?, label })
+        let (database, filling) = (database.clone(), Filling::under(&RULE_READER.compile(rules.clone())?));
+        Ok(Self { simulation: Simulation::new(&rules.source, *at, true)?, label, database, filling })
     }
 
     pub fn rows(&self, histories: &[History]) -> Result<Rows, ProjectionError> {
         let (mut simulation, mut items) = (self.simulation.clone(), vec![]);
-        for History { subject, events, .. } in histories {
+        let filled = filling::simulate(&self.database, [self.filling.as_ref()], histories)?;
+        for (History { subject, events, .. }, [filled]) in std::iter::zip(histories, &filled) {
             if let (facts @ [_, ..], Some((first, _))) =
-                (&Simulation::facts_among(events.iter().map(|(_, event)| event))[..], events.first())
+                (&Simulation::facts_among(events.iter().map(|(_, event)| event).chain(filled))[..], events.first())
             {
                 let simulated = simulation.run(subject, facts)?;
                 let exceptions: Vec<_> =

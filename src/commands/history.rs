@@ -177,7 +177,7 @@ impl Command {
             Self::WhyNot { work_item, rule, as_of } => {
                 let state = session.state(Subject::of(&work_item), as_of).await?;
                 let at = as_of.map_or(now(), |then| then.min(now()));
-                let found = why_not(&work_item, state, &session.rules(as_of).await?, &rule, at)?;
+                let found = why_not(&work_item, state, &*session.rules(as_of).await?, &rule, at)?;
                 writeln!(out, "{}", printable(&found.sentence))?;
                 for (name, value) in found.fields {
                     writeln!(out, "  item.{name}: {}", printable(value.as_deref().unwrap_or("none")))?;

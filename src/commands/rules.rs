@@ -15,7 +15,8 @@ use docket_projections::{backtest, rule_diff, rule_versions};
 use docket_store::{Store, chain::digest_of};
 
 use super::{
-    opening::open_write_path, opening::operator, opening::session, output::print_table, output::with_progress,
+    opening::{open_write_path, operator, session},
+    output::{print_table, with_progress},
 };
 use crate::database;
 
@@ -144,7 +145,7 @@ impl Command {
                 writeln!(
                     out,
                     "valid: {active} active exception rules, {} approval rules",
-                    rules.section::<ApprovalRules>().0.len()
+                    rules.section::<ApprovalRules>().all.len()
                 )?;
             }
             Self::Publish { file, replaces, options } => {

@@ -1,5 +1,6 @@
 use std::{sync::Arc, time::Duration};
 
+use docket_domain::rules::Rules;
 use sqlx::{
     Connection, Executor, PgConnection, PgPool,
     postgres::{PgConnectOptions, PgPoolOptions},
@@ -16,6 +17,9 @@ const SETTINGS_TIMEOUT: Duration = Duration::from_secs(10);
 const READERS: u32 = 10;
 const READER_SETTINGS: &str = "SET statement_timeout = '10s'; SET plan_cache_mode = force_custom_plan";
 
+/// The rules that were last read, with the hash of their last event. Compiling a large book takes too long for each query.
+type CompiledRules = std::sync::Mutex<Option<(Option<Vec<u8>>, Arc<Rules>)>>;
+
 /// A migrated Docket database.
 #[derive(Clone)]
 pub struct Database {
@@ -24,6 +28,7 @@ pub struct Database {
     log_id: Uuid,
     /// How many migrations it has had, unless it has had all.
     behind_at: Option<usize>,
+    pub(crate) compiled_rules: Arc<CompiledRules>,
 }
 
 /// The migrations that change what an audit reads, by their numbers.
@@ -70,7 +75,7 @@ impl Database {
         let pool = hosts.pool_options(READER_SETTINGS.into()).max_connections(READERS);
         let pool = pool.acquire_timeout(Duration::from_secs(5)).connect_lazy_with(hosts.current());
         let behind_at = Some(applied.len()).filter(|applied| !create && *applied < known.len());
-        Ok(Self { hosts, pool, log_id, behind_at })
+        Ok(Self { hosts, pool, log_id, behind_at, compiled_rules: Arc::default() })
     }
 
     /// For queries. The writer has a connection of its own, so no query can starve it.

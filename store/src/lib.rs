@@ -12,6 +12,7 @@ pub mod dead_letters;
 pub mod deadlines;
 mod error;
 pub mod event_counts;
+pub mod filling;
 pub mod health;
 pub mod history;
 mod hosts;

@@ -1,5 +1,7 @@
 //! What a session can read straight from the log and the deadlines.
 
+use std::sync::{Arc, PoisonError};
+
 use docket_domain::{
     Scope::{self, Admin, Analyse, Approve, Audit, Read, Submit},
     kernel::{Subject, SubjectState},
@@ -8,7 +10,7 @@ use docket_domain::{
 use jiff::Timestamp;
 
 use crate::{
-    Session, StoreError,
+    Database, Session, StoreError,
     audit::{self, AuditError, Checkpoint},
     bounded::MAX_READ_BYTES,
     deadlines::{self, StoredDeadline},
@@ -24,8 +26,11 @@ impl Session {
         history::rules(self.pool_for(RULE_READERS)?, None).await
     }
 
-    pub async fn rules(&self, as_of: Option<Timestamp>) -> Result<Rules, StoreError> {
-        history::compiled_rules(self.pool_for(RULE_READERS)?, as_of).await
+    pub async fn rules(&self, as_of: Option<Timestamp>) -> Result<Arc<Rules>, StoreError> {
+        match as_of {
+            Some(_) => Ok(history::compiled_rules(self.pool_for(RULE_READERS)?, as_of).await?.into()),
+            None => rules_in_force(self.database_for(RULE_READERS)?).await,
+        }
     }
 
     /// It fails rather than read very much. One subject alone is always read.
@@ -54,4 +59,17 @@ impl Session {
     pub async fn verify(&self, checkpoints: &[Checkpoint]) -> Result<Checkpoint, AuditError> {
         audit::verify_database(self.database_for(&[Audit])?, checkpoints, &Meter::default()).await
     }
+}
+
+async fn rules_in_force(database: &Database) -> Result<Arc<Rules>, StoreError> {
+    let last = sqlx::query_scalar("SELECT hash FROM events WHERE subject = 'rules' ORDER BY position DESC LIMIT 1");
+    let (last, kept) = (last.fetch_optional(database.pool()).await?, || {
+        database.compiled_rules.lock().unwrap_or_else(PoisonError::into_inner)
+    });
+    if let Some((_, rules)) = kept().clone().filter(|(hash, _)| *hash == last) {
+        return Ok(rules);
+    }
+    let rules = Arc::new(history::compiled_rules(database.pool(), None).await?);
+    *kept() = Some((last, rules.clone()));
+    Ok(rules)
 }

@@ -1,19 +1,29 @@
 //! Hands due deadlines and tasks to the writer. One that fails is postponed, so that it cannot hold up the others.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use docket_domain::FEATURES;
 
-use crate::{Cause, CommandEntry, Entry, Lease, Store, StoreError, deadlines, now, tasks, watermarks::QueueWatermarks};
+use crate::{
+    Cause, CommandEntry, Entry, Lease, Store, StoreError, deadlines, filling, now, tasks, watermarks::QueueWatermarks,
+};
 
 const DEADLINES_AT_ONCE: i64 = 256;
 const TICK: Duration = Duration::from_millis(50);
+const FIELDS_TICK: Duration = Duration::from_secs(1);
 
 /// Works on whichever instance holds the lease.
 pub async fn run(store: Store, mut lease: Lease) {
+    let mut looked_at_fields = Instant::now();
     loop {
         lease.acquired().await;
-        let round = async { Ok::<_, StoreError>(fire_deadlines(&store).await? | run_tasks(&store).await?) };
+        let round = async {
+            if looked_at_fields.elapsed() > FIELDS_TICK {
+                looked_at_fields = Instant::now();
+                filling::end_if_done(&store).await?;
+            }
+            Ok::<_, StoreError>(fire_deadlines(&store).await? | run_tasks(&store).await?)
+        };
         match round.await {
             Ok(true) => {}
             Ok(false) => tokio::time::sleep(TICK).await,

@@ -2,8 +2,12 @@
 
 use docket_domain::{json::Object, parse_time};
 use jiff::{Timestamp, tz::TimeZone};
+use serde_json::value::RawValue;
 
-use crate::{DecodeError, Properties, payload::body_object};
+use crate::{
+    DecodeError, Properties,
+    payload::{body_object, body_text},
+};
 
 pub(super) const ENVELOPE_CONTENT_TYPE: &str = "application/vnd.masstransit+json";
 
@@ -19,9 +23,8 @@ pub(super) struct Envelope<'a> {
 impl<'a> Envelope<'a> {
     pub fn open(properties: &'a Properties, body: &'a [u8]) -> Result<Self, DecodeError> {
         let object = body_object(body)?;
-        let says_envelope = properties.content_type.as_deref().is_some_and(|kind| kind.contains("masstransit"));
-        let types = object.first("messageType").and_then(|types| serde_json::from_str::<Vec<String>>(types.get()).ok());
-        if types.is_none() && !(says_envelope && object.first("message").is_some()) {
+        let types = types_in(&object);
+        if types.is_none() && !is_untyped_envelope(properties, &object) {
             let types = properties.header("MT-MessageType").into_iter().flat_map(|types| types.split(';'));
             let (fields, headers) = Default::default();
             return Ok(Self {
@@ -64,6 +67,26 @@ impl<'a> Envelope<'a> {
             .or_else(|| self.header("SentTime"))?;
         parse_time(&time, &TimeZone::UTC).ok().flatten()
     }
+}
+
+/// The payload of a message that has taken effect. Its properties, as JSON, matter only if it names no type.
+pub fn payload_text<'a>(properties: &str, body: &'a [u8]) -> Option<&'a str> {
+    let text = body_text(body).ok()?;
+    let object = Object::parse(text).ok()?;
+    let properties = || serde_json::from_str(properties).unwrap_or_default();
+    match types_in(&object).is_some() || is_untyped_envelope(&properties(), &object) {
+        true => object.first("message").map(RawValue::get),
+        false => Some(text),
+    }
+}
+
+fn types_in(object: &Object) -> Option<Vec<String>> {
+    serde_json::from_str(object.first("messageType")?.get()).ok()
+}
+
+fn is_untyped_envelope(properties: &Properties, object: &Object) -> bool {
+    properties.content_type.as_deref().is_some_and(|kind| kind.contains("masstransit"))
+        && object.first("message").is_some()
 }
 
 /// `urn:message:Ns:Outer+Inner` is `Inner`, and `urn:message:Ns:Fault[[Ns:T]]` is `Fault`.

@@ -10,9 +10,11 @@ mod lineage;
 mod mapping;
 mod scheduler;
 
-pub use crate::field_mapping::NotANumber;
 pub use catalog::{ENDPOINTS, Endpoint, FLUSH_QUEUE_PREFIX, FLUSH_TYPES, MESSAGE_TYPES, MessageType};
 pub use decode::Decoder;
 pub use encode::{Encoder, Stamp};
+pub use envelope::payload_text;
 pub use lineage::Lineage;
 pub use mapping::{Mapping, MappingError};
+
+pub use crate::field_mapping::NotANumber;

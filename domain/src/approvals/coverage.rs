@@ -1,6 +1,6 @@
 //! What an approval covers: the same request or less, never more money or a route that did not approve it.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use jiff::Timestamp;
 
@@ -11,8 +11,8 @@ use super::{
 use crate::{
     ArticleStatus, Money, PersonId, Text,
     kernel::SubjectState,
-    rules::{Attributes, Field, Value},
-    work_items::{ItemState, WorkItem, attributes_among, field_bit},
+    rules::{Attributes, RuleBook, Value},
+    work_items::{DatedFact, WorkItem, attributes_among, field_bit},
 };
 
 /// What the rules ask of an article with some attributes.
@@ -45,6 +45,7 @@ pub(super) fn request_fields(rules: &ApprovalRules, object_type: i32) -> u64 {
 /// they would send down the same route.
 pub(super) struct Comparison<'a> {
     pub rules: &'a ApprovalRules,
+    pub book: &'a RuleBook,
     pub state: &'a SubjectState,
     pub id: ArticleId,
     pub article: &'a Article,
@@ -52,21 +53,38 @@ pub(super) struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    fn fields(&self) -> impl Iterator<Item = &'static Field<ItemState>> + Clone {
-        attributes_among(request_fields(self.rules, self.article.submission.object_type))
+    fn fields(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let object_type = self.article.submission.object_type;
+        let own = self.rules.own_fields_read(object_type).into_iter().map(|name| &**name);
+        attributes_among(request_fields(self.rules, object_type)).map(|field| field.name).chain(own)
+    }
+
+    /// The article's attributes. A field that was declared since is no change of the request, so it counts with the value
+    /// that it would have had.
+    fn then(&self) -> Cow<'a, Attributes> {
+        let (article, mut then) = (self.article, Cow::Borrowed(self.article.attributes()));
+        let (asked_at, is_imported) = (article.submitted_at, article.imported.is_some());
+        let Some(asked_at) = asked_at.or(article.ending.as_ref().map(|ending| ending.at)) else { return then };
+        let was_known =
+            |dated: &&DatedFact| asked_at >= if is_imported { dated.occurred_at } else { dated.recorded_at };
+        for name in self.rules.own_fields_read(article.submission.object_type) {
+            if !then.contains_key(&**name) && self.book.field_changed_at(name) > asked_at {
+                let facts = self.state.only::<WorkItem>().into_iter().flat_map(|item| item.facts().rev());
+                let value = facts.filter(was_known).find_map(|dated| dated.fields.get(name));
+                then.to_mut().extend(value.cloned().flatten().map(|value| (name.to_string(), value)));
+            }
+        }
+        then
     }
 
     fn routes(&self) -> [Route<'a>; 2] {
-        [self.article.attributes(), self.now]
-            .map(|side| Route::of(self.rules, self.article.submission.object_type, side))
+        [&*self.then(), self.now].map(|side| Route::of(self.rules, self.article.submission.object_type, side))
     }
 
-    /// Each sum of money in the request: its name, and its value then and now.
-    fn sums(&self) -> impl Iterator<Item = (&'static str, Option<Money>, Money)> {
-        let sum = |attributes: &Attributes, name| attributes.get(name).and_then(Value::number);
-        self.fields().filter_map(move |field| {
-            Some((field.name, sum(self.article.attributes(), field.name), sum(self.now, field.name)?))
-        })
+    /// Each number in the request, which may be a sum of money: its name, and its value then and now.
+    fn sums(&self) -> impl Iterator<Item = (&'a str, Option<Money>, Money)> {
+        let (sum, then) = (|attributes: &Attributes, name| attributes.get(name).and_then(Value::number), self.then());
+        self.fields().filter_map(move |name| Some((name, sum(&then, name), sum(self.now, name)?)))
     }
 
     /// Why no decision on the article can stand for the present request, whatever its route.
@@ -87,10 +105,8 @@ impl<'a> Comparison<'a> {
     }
 
     fn another_route(&self) -> Text {
-        let changed = self
-            .fields()
-            .map(|field| field.name)
-            .filter(|name| self.article.attributes().get(*name) != self.now.get(*name));
+        let then = self.then();
+        let changed = self.fields().filter(|name| then.get(*name) != self.now.get(*name));
         format!("a change of {} leads to another route", changed.collect::<Vec<_>>().join(" and ")).into()
     }
 
@@ -104,9 +120,9 @@ impl<'a> Comparison<'a> {
             [_, Route::Undecidable] => false,
         };
         let mut attributes = self.article.attributes().clone();
-        for Field { name, .. } in self.fields() {
-            attributes.remove(*name);
-            attributes.extend(self.now.get(*name).map(|value| ((*name).into(), value.clone())));
+        for name in self.fields() {
+            attributes.remove(name);
+            attributes.extend(self.now.get(name).map(|value| (name.into(), value.clone())));
         }
         if keeps_route { Ok(attributes) } else { Err(self.another_route()) }
     }

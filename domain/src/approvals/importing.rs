@@ -117,9 +117,9 @@ fn decided_on(
             && matches!(dated.fact, Fact::ApprovalFinished { article_id, .. } if article_id == id)
     };
     let until = |time| item.state_while(|dated| dated.occurred_at <= time && !is_outcome(dated));
-    let mut attributes = attributes_for(object_type, item_id, &until(finished_at));
+    let mut attributes = attributes_for(unit, object_type, item_id, &until(finished_at));
     if let Some(opened) = opened_at.map(until).filter(|state| state.created_at.is_some()) {
-        for (name, then) in attributes_for(object_type, item_id, &opened) {
+        for (name, then) in attributes_for(unit, object_type, item_id, &opened) {
             let sums = then.number().zip(attributes.get(&name).and_then(Value::number));
             attributes.insert(name, sums.map_or(then, |(then, later)| Value::Number(then.min(later))));
         }

@@ -85,11 +85,14 @@ pub(super) fn plan(unit: &mut UnitOfWork, subject: &Subject, id: ArticleId) -> D
 pub(super) fn current_attributes(unit: &UnitOfWork, subject: &Subject, submission: &Submission) -> Decided<Attributes> {
     let mut attributes = submission.attributes.clone();
     if let (Some(id), Some(item)) = (subject.id::<WorkItemId>(), unit.state(subject)?.only::<WorkItem>()) {
-        let own = attributes_for(submission.object_type, &id, item.state());
+        let own = attributes_for(unit, submission.object_type, &id, item.state());
         // No submitted value may choose the work item's route, or pose as a field that it lacks.
         if submission.object_type == WORK_ITEM_OBJECT_TYPE {
             let is_routed = Route::of(&ApprovalRules::of(unit), WORK_ITEM_OBJECT_TYPE, &own) != Route::None;
-            let is_field = |name: &str| attributes_among(u64::MAX).any(|field| field.name == name);
+            let is_field = |name: &str| {
+                attributes_among(u64::MAX).any(|field| field.name == name)
+                    || ApprovalRules::of(unit).own_fields.get(name).is_some()
+            };
             attributes.retain(|name, _| !is_routed && (name == "amount" || !is_field(name)));
         }
         attributes.extend(own);
@@ -98,8 +101,8 @@ pub(super) fn current_attributes(unit: &UnitOfWork, subject: &Subject, submissio
 }
 
 /// An article of another type, such as an extension, asks for an amount of its own.
-pub(super) fn attributes_for(object_type: i32, id: &WorkItemId, item: &ItemState) -> Attributes {
-    let mut attributes = article_attributes(id, item);
+pub(super) fn attributes_for(unit: &UnitOfWork, object_type: i32, id: &WorkItemId, item: &ItemState) -> Attributes {
+    let mut attributes = article_attributes(id, item, &ApprovalRules::of(unit).own_fields);
     attributes.retain(|name, _| name != "amount" || object_type == WORK_ITEM_OBJECT_TYPE);
     attributes
 }

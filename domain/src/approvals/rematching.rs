@@ -28,13 +28,17 @@ pub(crate) struct Request {
 
 impl Request {
     pub fn of(rules: &ApprovalRules, state: &SubjectState, id: &WorkItemId, item: &ItemState) -> Self {
-        let values = |fields| attributes_among(fields).map(|field| field.read(id.id(), item)).collect();
+        let values = |object_type, built_in| {
+            let own = rules.own_fields_read(object_type).into_iter().map(|name| item.own_value(name).cloned());
+            attributes_among(built_in).map(|field| field.read(id.id(), item)).chain(own)
+        };
         let live = state.all::<Article>().filter(|(_, article)| article.is_live());
-        let others = live.fold(0, |fields, (_, article)| fields | rules.fields_read(article.submission.object_type));
+        let others = live.map(|(_, article)| article.submission.object_type);
         let is_wanted = item.created_at.is_some() && !item.cancelled();
+        let own = || values(WORK_ITEM_OBJECT_TYPE, request_fields(rules, WORK_ITEM_OBJECT_TYPE)).collect();
         Self {
-            own: is_wanted.then(|| (values(request_fields(rules, WORK_ITEM_OBJECT_TYPE)), item.reopened_at)),
-            others: values(others),
+            own: is_wanted.then(|| (own(), item.reopened_at)),
+            others: others.flat_map(|object_type| values(object_type, rules.fields_read(object_type))).collect(),
             cancelled: item.cancelled(),
         }
     }
@@ -44,8 +48,11 @@ impl Request {
 pub(super) fn on_change(unit: &mut UnitOfWork, subject: &Subject, before: &WorkItem) -> Decided {
     let (state, rules) = (unit.state(subject)?, ApprovalRules::of(unit));
     let Some((id, after)) = state.all::<WorkItem>().next() else { return Ok(()) };
-    // An import is matched when it ends.
-    if (rules.is_empty() && state.only::<Article>().is_none()) || unit.awaits_import(subject)? {
+    // An import is matched when it ends. Reading old messages for a new field changes no request.
+    if before.fact_count() == after.fact_count()
+        || (rules.is_empty() && state.only::<Article>().is_none())
+        || unit.awaits_import(subject)?
+    {
         return Ok(());
     }
     if before.is_costly_to_read() || after.is_costly_to_read() {
@@ -96,7 +103,7 @@ pub(super) fn rematch(unit: &mut UnitOfWork, id: &WorkItemId, mut may_ask: bool)
     if item.state().created_at.is_none() {
         return Ok(());
     }
-    let (now, mut covering) = (article_attributes(id, item.state()), None);
+    let (now, mut covering) = (article_attributes(id, item.state(), &ApprovalRules::of(unit).own_fields), None);
     for article in with_status(unit.state(&subject)?, ArticleStatus::Authorized) {
         let covers = compare(unit, &subject, article, &now, |comparison| comparison.covers())?;
         covering = covering.or(covers.is_ok().then_some(article));
@@ -152,7 +159,14 @@ fn compare<T>(
     ask: fn(&Comparison) -> T,
 ) -> Decided<T> {
     let (rules, article) = (ApprovalRules::of(unit), unit.get::<Article>(subject, &id)?);
-    Ok(ask(&Comparison { rules: &rules, state: unit.state(subject)?, id, article: &article, now }))
+    Ok(ask(&Comparison {
+        rules: &rules,
+        book: &Rules::of(unit).book,
+        state: unit.state(subject)?,
+        id,
+        article: &article,
+        now,
+    }))
 }
 
 /// Nobody's decision may stretch to what they did not see, so a live article that asks for too little is cancelled.

@@ -3,6 +3,7 @@
 use std::{
     cell::LazyCell,
     collections::{BTreeMap, BTreeSet},
+    sync::Arc,
 };
 
 use serde::Deserialize;
@@ -10,13 +11,13 @@ use toml::Spanned;
 
 use super::{OnEmpty, OnTimeout, StepPlan};
 use crate::{
-    Text,
+    Id, Text,
     calendar::Allowance,
     rules::{
         Attributes, Bindings, Document, Expected, Expression, Located, Mistake, Rules, Section, Variable, Written,
         read_id, read_name, vet,
     },
-    work_items::article_fields,
+    work_items::{OwnFields, article_fields},
 };
 
 /// The object type of articles about work items.
@@ -24,8 +25,12 @@ pub const WORK_ITEM_OBJECT_TYPE: i32 = 1;
 
 const MAX_STEPS: usize = 20;
 
-#[derive(Debug, Default, PartialEq)]
-pub struct ApprovalRules(pub Vec<ApprovalRule>);
+#[derive(Debug, Default)]
+pub struct ApprovalRules {
+    /// In the order of the book.
+    pub all: Vec<ApprovalRule>,
+    pub(super) own_fields: Arc<OwnFields>,
+}
 
 #[derive(Debug, PartialEq)]
 pub struct ApprovalRule {
@@ -52,10 +57,10 @@ impl ApprovalRules {
     ) -> Result<Option<&ApprovalRule>, Undecidable> {
         let bindings =
             LazyCell::new(|| Bindings::new("article", attributes.iter().map(|(name, value)| (name.as_str(), value))));
-        for rule in self.0.iter().filter(|rule| rule.object_type == object_type) {
+        for rule in self.all.iter().filter(|rule| rule.object_type == object_type) {
             if rule
                 .when
-                .holds(&bindings)
+                .holds(&bindings, attributes)
                 .map_err(|cause| Undecidable { rule: rule.name.clone(), cause: cause.to_string() })?
             {
                 return Ok(Some(rule));
@@ -66,25 +71,31 @@ impl ApprovalRules {
 
     fn by_name(&self) -> BTreeMap<&Text, Vec<&ApprovalRule>> {
         let mut rules = BTreeMap::<_, Vec<_>>::new();
-        self.0.iter().for_each(|rule| rules.entry(&rule.name).or_default().push(rule));
+        self.all.iter().for_each(|rule| rules.entry(&rule.name).or_default().push(rule));
         rules
     }
 
-    /// One bit for each of the work item's fields that the rules of an object type read.
+    pub(super) fn own_fields_read(&self, object_type: i32) -> BTreeSet<&Id> {
+        self.all.iter().filter(|rule| rule.object_type == object_type).flat_map(|rule| &rule.when.reads_own).collect()
+    }
+
+    /// One bit for each of the work item's built-in fields that the rules of an object type read.
     pub(crate) fn fields_read(&self, object_type: i32) -> u64 {
-        let rules = self.0.iter().filter(|rule| rule.object_type == object_type);
+        let rules = self.all.iter().filter(|rule| rule.object_type == object_type);
         rules.fold(0, |fields, rule| fields | rule.when.reads)
     }
 }
 
 impl Section for ApprovalRules {
-    fn compile(document: &mut Document) -> Result<Self, Mistake> {
+    fn compile(document: &mut Document, earlier: &Rules) -> Result<Self, Mistake> {
         let sections: Vec<ApprovalSection> = document.take("approvals")?;
-        sections.into_iter().map(ApprovalSection::compile).collect::<Result<_, _>>().map(Self)
+        let own_fields = earlier.section::<OwnFields>();
+        let all = sections.into_iter().map(|section| section.compile(&own_fields)).collect::<Result<_, _>>()?;
+        Ok(Self { all, own_fields })
     }
 
     fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.all.is_empty()
     }
 
     fn changes(&self, _: &Rules, old: &Rules) -> Vec<String> {
@@ -103,7 +114,7 @@ impl Section for ApprovalRules {
         // The first match applies.
         let kept = |rule: &&ApprovalRule| now.get(&rule.name).map(Vec::len) == then.get(&rule.name).map(Vec::len);
         let [order, earlier_order] =
-            [self, &earlier].map(|rules| Vec::from_iter(rules.0.iter().filter(kept).map(|rule| &rule.name)));
+            [self, &earlier].map(|rules| Vec::from_iter(rules.all.iter().filter(kept).map(|rule| &rule.name)));
         changes.extend((order != earlier_order).then(|| "reorders the approval rules".into()));
         changes
     }
@@ -132,13 +143,17 @@ struct StepSection {
 }
 
 impl ApprovalSection {
-    fn compile(self) -> Result<ApprovalRule, Mistake> {
+    fn compile(self, own: &OwnFields) -> Result<ApprovalRule, Mistake> {
         if self.steps.get_ref().len() > MAX_STEPS {
             return Err(self.steps.mistake(format!("a rule can have at most {MAX_STEPS} steps")));
         }
         // Articles about anything but work items may have attributes of their own.
-        let article =
-            Variable { name: "article", fields: article_fields(), is_open: self.object_type != WORK_ITEM_OBJECT_TYPE };
+        let article = Variable {
+            name: "article",
+            fields: article_fields(),
+            own: own.examples(),
+            is_open: self.object_type != WORK_ITEM_OBJECT_TYPE,
+        };
         Ok(ApprovalRule {
             name: self.name.into(),
             object_type: self.object_type,

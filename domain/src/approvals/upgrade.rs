@@ -101,8 +101,10 @@ fn was_passed_over(unit: &UnitOfWork, subject: &Subject, id: &WorkItemId) -> Dec
     let has_changed = Request::of(&rules, state, id, &before) != Request::of(&rules, state, id, item.state());
     Ok(match own_articles(state).pop() {
         Some((last, article)) => {
-            let now = &article_attributes(id, item.state());
-            has_changed && !Comparison { rules: &rules, state, id: last, article, now }.is_the_same()
+            let now = &article_attributes(id, item.state(), &rules.own_fields);
+            has_changed
+                && !Comparison { rules: &rules, book: &Rules::of(unit).book, state, id: last, article, now }
+                    .is_the_same()
         }
         None => {
             has_changed || state.all::<Article>().any(|(_, one)| one.submission.object_type == WORK_ITEM_OBJECT_TYPE)

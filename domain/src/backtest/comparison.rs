@@ -1,5 +1,7 @@
 //! Compares what two rule books would have made of the same history.
 
+use std::sync::Arc;
+
 use jiff::{Timestamp, ToSpan};
 
 use super::{Simulated, Simulation, report::*};
@@ -9,13 +11,15 @@ use crate::{
     exceptions::{ExceptionRules, RuleFailures, TicketException},
     kernel::{Event, Subject},
     rules::{Attributes, RuleError},
-    work_items::WorkItem,
+    work_items::{ItemState, OwnFields},
 };
 
 #[derive(Clone)]
 pub struct Backtest {
     baseline: Simulation,
     scenario: Simulation,
+    /// The draft's.
+    fields: Arc<OwnFields>,
 }
 
 /// The way that an article takes.
@@ -28,7 +32,8 @@ enum Route {
 
 impl Backtest {
     pub fn new(in_force: &str, draft: &str, until: Timestamp) -> Result<Self, RuleError> {
-        Ok(Self { baseline: Simulation::new(in_force, until, false)?, scenario: Simulation::new(draft, until, false)? })
+        let (baseline, scenario) = (Simulation::new(in_force, until, false)?, Simulation::new(draft, until, false)?);
+        Ok(Self { fields: scenario.rules().section(), baseline, scenario })
     }
 
     /// It lists every rule, also those that raise nothing.
@@ -37,27 +42,37 @@ impl Backtest {
         let rules = sections.iter().flat_map(|section| &section.all);
         Report {
             exceptions: rules.map(|rule| (rule.name.clone(), TypeReport::default())).collect(),
+            fields: self.fields.0.iter().map(|field| (field.name.clone(), FieldReport::default())).collect(),
             ..Report::default()
         }
     }
 
     pub fn draft_roles(&self) -> impl Iterator<Item = &RoleId> {
-        let steps = self.scenario.approvals.0.iter().flat_map(|rule| &rule.steps);
+        let steps = self.scenario.approvals.all.iter().flat_map(|rule| &rule.steps);
         steps.flat_map(|step| std::iter::once(&step.role).chain(&step.fallback_role))
     }
 
-    /// Adds one subject's recorded events to the report.
+    /// Adds one subject's recorded events to the report. `filled` has for each side the fields that those lack.
     pub fn add<'e>(
         &mut self,
         report: &mut Report,
         subject: &Subject,
         events: impl Iterator<Item = &'e Event> + Clone,
+        filled: [Option<&'e Event>; 2],
     ) -> Result<(), Refusal> {
-        self.add_submitted_articles(report, subject, events.clone());
-        let (Some(item), facts @ [_, ..]) = (&subject.id(), &Simulation::facts_among(events)[..]) else {
+        let facts = Simulation::facts_among(events.clone().chain(filled[0]));
+        let (Some(item), [_, ..]) = (&subject.id(), &facts[..]) else {
+            self.add_submitted_articles(report, subject, events, [None, None]);
             return Ok(());
         };
-        let (baseline, scenario) = (self.baseline.run(subject, facts)?, self.scenario.run(subject, facts)?);
+        let others =
+            filled.iter().any(Option::is_some).then(|| Simulation::facts_among(events.clone().chain(filled[1])));
+        let baseline = self.baseline.run(subject, &facts)?;
+        let scenario = self.scenario.run(subject, others.as_ref().unwrap_or(&facts))?;
+        self.add_submitted_articles(report, subject, events, [&baseline, &scenario].map(Simulated::item));
+        for field in &self.fields.0 {
+            report.count_value(&field.name, item, scenario.item().and_then(|item| item.own_value(&field.name)));
+        }
         (report.work_items, report.facts) = (report.work_items + 1, report.facts + facts.len() as u64);
         self.add_exceptions(report, item, &baseline, &scenario);
         for rule in scenario.state().only::<RuleFailures>().into_iter().flat_map(|failures| failures.by_rule.keys()) {
@@ -69,7 +84,7 @@ impl Backtest {
     }
 
     fn add_exceptions(&self, report: &mut Report, item: &WorkItemId, baseline: &Simulated, scenario: &Simulated) {
-        let details = baseline.state().only::<WorkItem>().map(|item| &item.state().details);
+        let details = baseline.item().map(|item| &item.details);
         let rules = self.baseline.rules();
         let zone = rules.calendar.zone.rules();
         let mut count = |old: Option<&TicketException>, new: Option<&TicketException>| {
@@ -84,8 +99,16 @@ impl Backtest {
                 priority: details.priority.unwrap_or_default(),
                 facility_id: details.facility_id.clone(),
                 service_provider_id: details.service_provider_id.clone(),
+                fields: self
+                    .fields
+                    .0
+                    .iter()
+                    .filter_map(|field| {
+                        Some((field.name.clone(), groups_of(scenario.item()?.own_value(&field.name)?)?))
+                    })
+                    .collect(),
             };
-            report.count(case, [old, new].map(|side| side.is_some_and(TicketException::is_open)));
+            report.count(case, &self.fields, [old, new].map(|side| side.is_some_and(TicketException::is_open)));
         };
         let mut unmatched: Vec<&TicketException> = scenario.exceptions().map(|(_, one)| &**one).collect();
         for (_, old) in baseline.exceptions() {
@@ -103,6 +126,7 @@ impl Backtest {
         report: &mut Report,
         subject: &Subject,
         events: impl Iterator<Item = &'e Event> + Clone,
+        items: [Option<&ItemState>; 2],
     ) {
         for event in events.clone() {
             let Some((id, ArticleEvent::Submitted { submission, .. })) = event.of::<Article>() else { continue };
@@ -113,14 +137,17 @@ impl Backtest {
                 (planned, ArticleEvent::Planned(plan)) if planned == id => Some(&plan.attributes),
                 _ => None,
             });
-            let route = |side: &Simulation| {
-                vec![Route::under(
-                    &side.approvals,
-                    submission.object_type,
-                    planned_on.unwrap_or(&submission.attributes),
-                )]
+            let route = |side: &Simulation, item: Option<&ItemState>| {
+                let mut attributes = planned_on.unwrap_or(&submission.attributes).clone();
+                // It may have been planned before a field was declared.
+                for field in &side.rules().section::<OwnFields>().0 {
+                    if let Some(value) = item.and_then(|item| item.own_value(&field.name)) {
+                        attributes.entry(field.name.to_string()).or_insert(value.clone());
+                    }
+                }
+                vec![Route::under(&side.approvals, submission.object_type, &attributes)]
             };
-            report.approvals.add(&Subject::of(id), [route(&self.baseline), route(&self.scenario)]);
+            report.approvals.add(&Subject::of(id), [route(&self.baseline, items[0]), route(&self.scenario, items[1])]);
         }
     }
 }

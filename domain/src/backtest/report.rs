@@ -1,9 +1,14 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
 
-use crate::{ExceptionType, FacilityId, ProviderId, RoleId, WorkItemId, values::vocabulary, work_items::Priority};
+use crate::{
+    ExceptionType, FacilityId, Id, ProviderId, RoleId, Text, WorkItemId,
+    rules::Value,
+    values::vocabulary,
+    work_items::{OwnFields, Priority},
+};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -14,6 +19,19 @@ pub struct Report {
     /// Each exception that is added, removed or moved.
     pub differences: Vec<Difference>,
     pub approvals: Approvals,
+    /// The draft's own fields.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub fields: BTreeMap<Id, FieldReport>,
+}
+
+/// Counts of work items.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FieldReport {
+    pub with_value: u64,
+    pub unreadable: u64,
+    /// One of the latter, and the cause there.
+    pub example: Option<(WorkItemId, Text)>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -25,6 +43,9 @@ pub struct TypeReport {
     pub failures: u64,
     /// Work items without a facility or provider are under the empty name.
     pub by: BTreeMap<Dimension, BTreeMap<String, Counts>>,
+    /// The same for the draft's own fields. A list counts under each of its values.
+    #[serde(default, rename = "byField", skip_serializing_if = "BTreeMap::is_empty")]
+    pub by_field: BTreeMap<Id, BTreeMap<String, Counts>>,
 }
 
 vocabulary!(
@@ -71,6 +92,9 @@ pub struct Case {
     pub priority: Priority,
     pub facility_id: Option<FacilityId>,
     pub service_provider_id: Option<ProviderId>,
+    /// Its groups under each of the draft's own fields that has a value.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub fields: BTreeMap<Id, Vec<String>>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -109,8 +133,37 @@ impl Counts {
     }
 }
 
+/// A time counts under its day in UTC, or each would be a group of its own.
+pub(super) fn groups_of(value: &Value) -> Option<Vec<String>> {
+    let groups = match value.readable()? {
+        Value::Structure(list) => Vec::from_iter(serde_json::from_str::<BTreeSet<String>>(list).ok()?),
+        Value::Time(time) => vec![time.strftime("%F").to_string()],
+        Value::Number(number) => vec![number.normalized().to_string()],
+        other => vec![other.in_words()],
+    };
+    Some(groups).filter(|groups| !groups.is_empty())
+}
+
+fn add_groups<K: Ord>(ours: &mut BTreeMap<K, BTreeMap<String, Counts>>, theirs: BTreeMap<K, BTreeMap<String, Counts>>) {
+    for (grouping, groups) in theirs {
+        let known = ours.entry(grouping).or_default();
+        groups.into_iter().for_each(|(group, counts)| known.entry(group).or_default().add(counts));
+    }
+}
+
 impl Report {
-    pub(super) fn count(&mut self, case: Case, [baseline_open, scenario_open]: [bool; 2]) {
+    pub(super) fn count_value(&mut self, field: &Id, item: &WorkItemId, value: Option<&Value>) {
+        let Some(value) = value else { return };
+        let counts = self.fields.entry(field.clone()).or_default();
+        if let Value::Unreadable(cause) = value {
+            counts.unreadable += 1;
+            counts.example.get_or_insert_with(|| (item.clone(), cause.clone()));
+        } else {
+            counts.with_value += 1;
+        }
+    }
+
+    pub(super) fn count(&mut self, case: Case, fields: &OwnFields, [baseline_open, scenario_open]: [bool; 2]) {
         let effect = match (case.baseline_due_at, case.scenario_due_at) {
             (None, _) => Some(Effect::Added),
             (_, None) => Some(Effect::Removed),
@@ -137,6 +190,12 @@ impl Report {
         ] {
             of_type.by.entry(dimension).or_default().entry(group).or_default().add(one);
         }
+        for field in &fields.0 {
+            let groups = of_type.by_field.entry(field.name.clone()).or_default();
+            for group in case.fields.get(&field.name).map_or(&[String::new()][..], |groups| groups) {
+                groups.entry(group.clone()).or_default().add(one);
+            }
+        }
         self.differences.extend(effect.map(|effect| Difference { effect, case }));
     }
 
@@ -147,10 +206,14 @@ impl Report {
             let ours = self.exceptions.entry(kind).or_default();
             ours.counts.add(theirs.counts);
             ours.failures += theirs.failures;
-            for (dimension, groups) in theirs.by {
-                let known = ours.by.entry(dimension).or_default();
-                groups.into_iter().for_each(|(group, counts)| known.entry(group).or_default().add(counts));
-            }
+            add_groups(&mut ours.by, theirs.by);
+            add_groups(&mut ours.by_field, theirs.by_field);
+        }
+        for (name, theirs) in other.fields {
+            let ours = self.fields.entry(name).or_default();
+            (ours.with_value, ours.unreadable) =
+                (ours.with_value + theirs.with_value, ours.unreadable + theirs.unreadable);
+            ours.example = ours.example.take().or(theirs.example);
         }
         self.differences.extend(other.differences);
         self.approvals.rerouted.extend(other.approvals.rerouted);

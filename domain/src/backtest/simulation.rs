@@ -15,7 +15,7 @@ use crate::{
         AnyCommand, CommandContext, Event, Halt, Missing, RunTask, Source, StateCache, Subject, SubjectState, Wake,
     },
     rules::{RuleBook, RuleError, Rules},
-    work_items::{DatedFact, Fact, RecordFact, WorkItem},
+    work_items::{DatedFact, Fact, ItemState, RecordAgain, WorkItem},
 };
 
 /// Cheap to clone, for use on several threads.
@@ -44,26 +44,41 @@ impl Simulation {
     }
 
     /// The facts among a work item's events that no rule or person of Docket's brought about, as they occurred.
-    pub fn facts_among<'e>(events: impl Iterator<Item = &'e Event>) -> Vec<&'e Event> {
-        let fact = |event: &'e Event| match event.of::<WorkItem>()?.1 {
-            DatedFact {
-                fact: Fact::ApprovalFinished { .. } | Fact::OtherApprovalFinished { .. } | Fact::ApproverNotified(_),
-                ..
-            } => None,
-            dated => Some((dated, event)),
+    pub fn facts_among<'e>(events: impl Iterator<Item = &'e Event>) -> Vec<Event> {
+        let mut facts: Vec<Event> = vec![];
+        for event in events {
+            let Some((item, dated)) = event.of::<WorkItem>() else { continue };
+            facts.push(event.clone());
+            let Fact::FieldsRead { facts: corrections } = &dated.fact else { continue };
+            for correction in corrections {
+                if let Some(earlier) = facts.get_mut(correction.sequence.wrapping_sub(1))
+                    && let Some(mut dated) = earlier.of::<WorkItem>().map(|(_, dated)| dated.clone())
+                {
+                    correction.apply_to(&mut dated);
+                    *earlier = Event::new::<WorkItem>(item.clone(), dated);
+                }
+            }
+        }
+        let is_ours = |fact: &Fact| {
+            matches!(
+                fact,
+                Fact::ApprovalFinished { .. }
+                    | Fact::OtherApprovalFinished { .. }
+                    | Fact::ApproverNotified(_)
+                    | Fact::FieldsRead { .. }
+            )
         };
-        let mut facts: Vec<_> = events.filter_map(fact).collect();
-        facts.sort_by_key(|(dated, _)| dated.order());
-        facts.into_iter().map(|(_, event)| event).collect()
+        facts.retain(|event| event.of::<WorkItem>().is_some_and(|(_, dated)| !is_ours(&dated.fact)));
+        facts.sort_by_key(|event| event.of::<WorkItem>().map(|(_, dated)| dated.order()));
+        facts
     }
 
-    pub fn run(&mut self, subject: &Subject, facts: &[&Event]) -> Result<Simulated, Refusal> {
+    pub fn run(&mut self, subject: &Subject, facts: &[Event]) -> Result<Simulated, Refusal> {
         let (mut state, mut tasks) = (SubjectState::default(), BTreeSet::new());
         for event in facts {
             match event.of::<WorkItem>() {
                 Some((item, dated)) if self.is_answered_at_once(item, dated, &state) => {
-                    let (command, at) =
-                        (RecordFact { item: item.clone(), fact: dated.fact.clone() }.into(), dated.occurred_at);
+                    let (command, at) = (RecordAgain(item.clone(), dated.clone()).into(), dated.occurred_at);
                     // Other facts of the same instant may follow.
                     tasks.extend(self.decide(
                         subject,
@@ -92,7 +107,7 @@ impl Simulation {
             Request::of(rules, state, id, &item) != before
         };
         matches!(dated.fact, Fact::NotificationFailed { .. })
-            || (!self.approvals.0.is_empty() && changes_request(&self.approvals))
+            || (!self.approvals.all.is_empty() && changes_request(&self.approvals))
     }
 
     /// Returns the tasks that it leaves for later.
@@ -105,14 +120,24 @@ impl Simulation {
         read_until: Timestamp,
     ) -> Result<impl Iterator<Item = String> + use<>, Refusal> {
         let (asker, source, watermarks) = (Asker::docket(), Source::Docket, &read_until);
-        let context =
-            CommandContext { asker, source, now, occurred_at: now, watermarks, serving_since: Timestamp::MIN };
+        let context = CommandContext {
+            asker,
+            source,
+            now,
+            occurred_at: now,
+            watermarks,
+            serving_since: Timestamp::MIN,
+            message: None,
+        };
         self.cache.load(subject.clone(), std::mem::take(state))?;
         let outcome = loop {
             // Roles have no members here, so no step is ever decided.
             match FEATURES.decide(&self.cache, command, context) {
                 Ok((_, outcome)) => break outcome,
                 Err(Halt::Refused(refusal)) => return Err(refusal),
+                Err(Halt::Missing(Missing::Messages(_))) => {
+                    return Err(Refusal::invalid("a simulation reads no messages"));
+                }
                 Err(Halt::Missing(Missing::Lookup(key))) => self.cache.load_lookup(key, []),
                 Err(Halt::Missing(Missing::Subjects(others))) => {
                     others.into_iter().try_for_each(|other| self.cache.load(other, SubjectState::default()))?;
@@ -129,6 +154,10 @@ impl Simulation {
 impl Simulated {
     pub fn state(&self) -> &SubjectState {
         &self.0
+    }
+
+    pub(super) fn item(&self) -> Option<&ItemState> {
+        self.0.only::<WorkItem>().map(|item| item.state())
     }
 
     /// Not those about articles, which would only say that nobody has a role here.

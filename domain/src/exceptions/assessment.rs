@@ -111,7 +111,7 @@ impl Assessment {
             let (all, changed) = (pace(&self.state) != old_pace, fields.differences(&before));
             let moment = Moment { at: fact.occurred_at, recorded_at: fact.recorded_at, sequence: *sequence };
             for (place, rule) in section.all.iter().enumerate() {
-                if rule.active && (all || rule.reads() & changed != 0) {
+                if rule.active && (all || rule.reads() & changed != 0 || rule.reads_own_change(&before, &fields)) {
                     let since = if judged(&self.state) { rule.running_since(&fields) } else { Ok(None) };
                     let since = since.unwrap_or_else(|cause| {
                         self.failures.insert(rule.name.clone(), (moment.at, Text::excerpt_of(&cause.to_string(), 300)));

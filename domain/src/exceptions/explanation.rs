@@ -34,7 +34,7 @@ pub struct WhyNot {
     pub sentence: String,
     pub periods: Vec<Period>,
     /// The fields that the rule reads, with their latest values.
-    pub fields: Vec<(&'static str, Option<String>)>,
+    pub fields: Vec<(String, Option<String>)>,
 }
 
 /// A stretch of time in which the condition held.
@@ -101,7 +101,8 @@ pub fn why_not(
         until: episode.end.map(|end| end.at),
         due_at: episode.due_at,
     };
-    let fields = item_fields(id, item.state()).shown(rule.map_or(0, |rule| rule.reads()));
+    let fields = item_fields(id, item.state())
+        .shown(rule.map_or(0, |rule| rule.reads()), rule.into_iter().flat_map(|rule| rule.reads_own()));
     Ok(WhyNot { verdict, sentence, periods: episodes.iter().map(period).collect(), fields })
 }
 

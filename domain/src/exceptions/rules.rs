@@ -13,10 +13,10 @@ use crate::{
         Variable, Written, read_id, read_name, vet,
     },
     values::same_name,
-    work_items::{ITEM_FIELDS, ItemState, Priority},
+    work_items::{ITEM_FIELDS, ItemState, OwnFields, Priority},
 };
 
-const ITEM: Variable<ItemState> = Variable { name: "item", fields: &ITEM_FIELDS, is_open: false };
+type Item = Variable<ItemState>;
 
 #[derive(Debug, Default)]
 pub struct ExceptionRules {
@@ -74,21 +74,30 @@ impl ExceptionRules {
 
     fn changed(&self, new: &Rules, old: &Rules) -> impl Iterator<Item = &ExceptionRule> {
         let (earlier, is_same_calendar) = (old.section::<Self>(), new.calendar == old.calendar);
+        let (fields, earlier_fields) = (new.section::<OwnFields>(), old.section::<OwnFields>());
         self.all.iter().filter(move |rule| {
             earlier.get(&rule.name).is_none_or(|old| !old.judges_like(rule))
                 || (!is_same_calendar && rule.counts_business_hours())
+                || rule.reads_own().any(|name| fields.get(name) != earlier_fields.get(name))
         })
     }
 }
 
 impl Section for ExceptionRules {
-    fn compile(document: &mut Document) -> Result<Self, Mistake> {
+    fn compile(document: &mut Document, earlier: &Rules) -> Result<Self, Mistake> {
+        let item = &Item {
+            name: "item",
+            fields: &ITEM_FIELDS,
+            own: earlier.section::<OwnFields>().examples(),
+            is_open: false,
+        };
         let mut all = Vec::from_iter(document.take::<BTreeMap<Written, ExceptionSection>>("exceptions")?);
         all.sort_by_key(|(name, _)| name.span().start);
         let on_demand = document.take::<BTreeMap<Written, OnDemandSection>>("on_demand")?.into_iter();
-        let on_demand = on_demand.map(|(name, texts)| Ok((read_id(&name)?, templates(texts.subject, texts.comment)?)));
+        let on_demand =
+            on_demand.map(|(name, texts)| Ok((read_id(&name)?, templates(item, texts.subject, texts.comment)?)));
         Ok(Self {
-            all: all.into_iter().map(|(name, rule)| rule.compile(&name)).collect::<Result<_, _>>()?,
+            all: all.into_iter().map(|(name, rule)| rule.compile(&name, item)).collect::<Result<_, _>>()?,
             on_demand: on_demand.collect::<Result<_, Mistake>>()?,
         })
     }
@@ -125,6 +134,15 @@ impl ExceptionRule {
     /// One bit for each of the [`ITEM_FIELDS`] that the rule reads.
     pub(super) fn reads(&self) -> u64 {
         self.condition.reads | self.since.reads
+    }
+
+    pub(super) fn reads_own(&self) -> impl Iterator<Item = &Id> {
+        let (first, second) = (&self.condition.reads_own, &self.since.reads_own);
+        first.iter().chain(second.iter().filter(|name| !first.contains(name)))
+    }
+
+    pub(super) fn reads_own_change(&self, before: &FieldValues<ItemState>, after: &FieldValues<ItemState>) -> bool {
+        [&self.condition, &self.since].iter().any(|part| before.differs_in(after, &part.reads_own))
     }
 
     /// If the condition holds, the moment from which its time counts.
@@ -164,17 +182,17 @@ struct OnDemandSection {
     comment: Option<Written>,
 }
 
-fn templates(subject: Option<Written>, comment: Option<Written>) -> Result<Templates, Mistake> {
+fn templates(item: &Item, subject: Option<Written>, comment: Option<Written>) -> Result<Templates, Mistake> {
     let (mut templates, example) =
         (Templates::new(), Occasion { article_id: Some(ArticleId(1)), ..Occasion::default() }.values());
     for (part, source) in [("subject", subject), ("comment", comment)] {
-        source.map_or(Ok(()), |source| source.read(|text| templates.add(part, text, &ITEM_FIELDS, &example)))?;
+        source.map_or(Ok(()), |source| source.read(|text| templates.add(part, text, item, &example)))?;
     }
     Ok(templates)
 }
 
 impl ExceptionSection {
-    fn compile(self, title: &Written) -> Result<ExceptionRule, Mistake> {
+    fn compile(self, title: &Written, item: &Item) -> Result<ExceptionRule, Mistake> {
         let mut after_by_priority = BTreeMap::new();
         for (priority, allowance) in &self.after_by_priority {
             if after_by_priority.insert(read_name::<Priority>(priority)?, *allowance).is_some() {
@@ -188,11 +206,11 @@ impl ExceptionSection {
             name: read_id(title)?,
             active: self.active.unwrap_or(true),
             check: self.check.as_ref().map(read_id).transpose()?,
-            condition: self.r#while.read(|source| vet(source, &ITEM, Expected::Condition))?,
-            since: self.since.read(|source| vet(source, &ITEM, Expected::Time))?,
+            condition: self.r#while.read(|source| vet(source, item, Expected::Condition))?,
+            since: self.since.read(|source| vet(source, item, Expected::Time))?,
             after: self.after,
             after_by_priority,
-            templates: templates(self.subject, self.comment)?,
+            templates: templates(item, self.subject, self.comment)?,
         })
     }
 }

@@ -10,13 +10,21 @@ use jiff::Timestamp;
 
 use super::Refusal;
 
+/// `None` where the next version only adds what may be left out.
+pub type Upcaster = Option<fn(serde_json::Value) -> serde_json::Value>;
+
 /// The unit of work calls these functions directly, because `cqrs_es::Aggregate::handle` needs a runtime.
 pub trait Decider: cqrs_es::Aggregate<Event: EventTypes> + Clone + Debug + 'static {
     /// The aggregate's id; as text, the log's `aggregate_id`.
     type Key: Clone + Debug + Ord + Display + FromStr + Send + Sync;
 
     /// Each turns any stored payload of this aggregate into that of the next version, oldest first.
-    const UPCASTERS: &[fn(serde_json::Value) -> serde_json::Value] = &[];
+    const UPCASTERS: &[Upcaster] = &[];
+
+    /// The version of the shape in which a new event is stored.
+    fn version(_: &Self::Event) -> usize {
+        1 + Self::UPCASTERS.len()
+    }
 
     /// Asking for what already holds gives no events and no refusal, because callers retry.
     fn decide(&self, command: Self::Command) -> Result<Vec<Self::Event>, Refusal>;
@@ -101,7 +109,7 @@ macro_rules! event_types {
             }
 
             fn event_version(&self) -> String {
-                (1 + <$aggregate as $crate::kernel::Decider>::UPCASTERS.len()).to_string()
+                <$aggregate as $crate::kernel::Decider>::version(self).to_string()
             }
         }
     };

@@ -16,6 +16,13 @@ pub struct CommandContext<'a> {
     pub watermarks: &'a dyn Watermarks,
     /// Since when people have been able to reach Docket without a break.
     pub serving_since: Timestamp,
+    /// The one that the command came as.
+    pub message: Option<&'a dyn MessageBody>,
+}
+
+pub trait MessageBody: Sync {
+    /// The JSON object that the sender meant, without its envelope.
+    fn payload(&self) -> Option<&str>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,7 +42,15 @@ pub enum Source {
 impl<'a> CommandContext<'a> {
     /// No deadline passes in it.
     pub fn preview(asker: &'a Asker, now: Timestamp) -> Self {
-        Self { asker, source: Source::Preview, now, occurred_at: now, watermarks: &Timestamp::MIN, serving_since: now }
+        Self {
+            asker,
+            source: Source::Preview,
+            now,
+            occurred_at: now,
+            watermarks: &Timestamp::MIN,
+            serving_since: now,
+            message: None,
+        }
     }
 }
 

@@ -5,9 +5,8 @@ use std::{any::Any, fmt::Debug, sync::Arc};
 
 use cqrs_es::DomainEvent;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
-use super::{Decider, SubjectState};
+use super::{Decider, SubjectState, Upcaster};
 
 #[derive(Clone, Debug)]
 pub struct Event(Arc<dyn AnyEvent>);
@@ -104,22 +103,25 @@ pub fn upcasters_after<'u, U>(all: &'u [U], version: &str) -> Option<&'u [U]> {
     all.get(version.parse::<usize>().ok()?.checked_sub(1)?..)
 }
 
-fn upcast<E: DeserializeOwned>(all: &[fn(Value) -> Value], version: &str, payload: &str) -> Result<E, UnreadableEvent> {
+fn upcast<E: DeserializeOwned>(all: &[Upcaster], version: &str, payload: &str) -> Result<E, UnreadableEvent> {
     Ok(match upcasters_after(all, version).ok_or_else(|| UnreadableEvent::Version(version.into()))? {
-        [] => serde_json::from_str(payload)?,
-        later => serde_json::from_value(later.iter().fold(serde_json::from_str(payload)?, |old, upcast| upcast(old)))?,
+        later if later.iter().all(Option::is_none) => serde_json::from_str(payload)?,
+        later => serde_json::from_value(
+            later.iter().flatten().fold(serde_json::from_str(payload)?, |old, upcast| upcast(old)),
+        )?,
     })
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
 
     #[test]
     fn an_old_payload_goes_through_each_later_upcaster_and_an_unknown_version_is_an_error() {
-        let read = |version| upcast::<Value>(&[|old| json!([old, 2]), |old| json!([old, 3])], version, "0").ok();
+        let read =
+            |version| upcast::<Value>(&[Some(|old| json!([old, 2])), Some(|old| json!([old, 3]))], version, "0").ok();
         assert_eq!(["1", "2", "3"].map(read), [json!([[0, 2], 3]), json!([0, 3]), json!(0)].map(Some));
         assert_eq!(["0", "4", "1.0"].map(read), [None, None, None]);
     }

@@ -111,6 +111,11 @@ impl Features {
         self.policies.deadlines.push(deadlines);
     }
 
+    /// `check` is asked about each subject that a decision has changed, and may halt it.
+    pub fn check(&mut self, check: OnSubject) {
+        self.policies.checks.push(check);
+    }
+
     pub fn lookups(&mut self, lookups: fn(&SubjectState) -> Vec<Lookup>) {
         self.catalog.lookups.push(lookups);
     }

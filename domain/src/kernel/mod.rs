@@ -24,13 +24,13 @@ mod task;
 mod type_map;
 mod unit_of_work;
 
-pub use aggregate::{Decider, EventTypes};
+pub use aggregate::{Decider, EventTypes, Upcaster};
 pub(crate) use aggregate::{cqrs_aggregate, event_types, events, only_if};
 pub use asker::{Asker, Scope};
 pub use cache::{IndexChange, StateCache};
 pub use catalog::Catalog;
 pub use command::{AnyCommand, Command, Reply};
-pub use context::{CommandContext, RulesInForce, Source};
+pub use context::{CommandContext, MessageBody, RulesInForce, Source};
 pub use deadline::{Deadline, DeadlineKind, Lane, Watermarks};
 pub use dormancy::Dormancy;
 pub(crate) use dormancy::DormancyEvent;

@@ -19,6 +19,8 @@ pub enum Halt {
 pub enum Missing {
     Subjects(Vec<Subject>),
     Lookup(Lookup),
+    /// Something must first be read from the messages that the subject has had.
+    Messages(Subject),
 }
 
 impl<R: Into<Refusal>> From<R> for Halt {

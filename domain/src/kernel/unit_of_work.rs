@@ -27,6 +27,7 @@ pub(super) struct Policies {
     pub on_change: Vec<(TypeId, OnChange)>,
     pub on_event: Vec<(&'static str, OnEvent)>,
     pub on_wake: Vec<OnSubject>,
+    pub checks: Vec<OnSubject>,
     pub deadlines: Vec<OnSubject<Vec<Deadline>>>,
 }
 
@@ -66,6 +67,7 @@ impl<'a> UnitOfWork<'a> {
             }
         }
         for subject in Vec::from_iter(self.outcome.states.keys().cloned()) {
+            self.policies.checks.iter().try_for_each(|check| check(&mut self, &subject))?;
             let deadlines = self.deadlines(&subject)?;
             self.outcome.deadlines.push(deadlines);
         }
@@ -101,6 +103,10 @@ impl<'a> UnitOfWork<'a> {
 
     pub fn source(&self) -> Source {
         self.context.source
+    }
+
+    pub(crate) fn payload(&self) -> Option<&'a str> {
+        self.context.message?.payload()
     }
 
     pub fn is_importing(&self) -> bool {

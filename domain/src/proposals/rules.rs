@@ -27,7 +27,7 @@ struct EdgeSection {
 }
 
 impl Section for Workflow {
-    fn compile(document: &mut Document) -> Result<Self, Mistake> {
+    fn compile(document: &mut Document, _: &Rules) -> Result<Self, Mistake> {
         document.take::<ProposalsSection>("proposals")?.compile()
     }
 

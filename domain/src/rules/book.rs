@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -8,6 +8,9 @@ use crate::{
     kernel::{Decider, cqrs_aggregate, events, only_if, refusals},
     values::with,
 };
+
+/// Stands before an own field's name among the rules that a version has changed.
+pub(crate) const FIELD_CHANGE: &str = "fields.";
 
 /// The rule document in force. Version 0 is a log that has none yet.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -20,6 +23,10 @@ pub struct RuleBook {
     pub changes: BTreeMap<Id, RuleChange>,
     /// Whether the log began in format 1, and has been upgraded.
     pub is_upgraded: bool,
+    /// The own fields that are new or changed, until they have been read from all earlier messages.
+    pub unfilled: BTreeSet<Id>,
+    /// The last version that added to those, and its time.
+    pub fields_changed: (u32, Timestamp),
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -52,6 +59,8 @@ pub enum RuleBookCommand {
         judged_until: Timestamp,
         new_defaults: bool,
     },
+    /// With the version whose fields are filled.
+    EndFilling(u32),
 }
 
 refusals!(RulesRefusal {
@@ -62,11 +71,16 @@ refusals!(RulesRefusal {
 events!(RuleBookEvent of RuleBook, "Rules" {
     Published { version: u32, source: Text, reason: Option<Text>, working_copy: Option<Text>, changed: Vec<Id>, backfill: bool, at: Timestamp },
     Upgraded { format: u32, judged_until: Timestamp, new_defaults: bool },
+    FieldsFilled { version: u32 },
 });
 
 impl RuleBook {
     pub fn last_change(&self, rule: &Id) -> RuleChange {
         self.changes.get(rule).copied().unwrap_or_default()
+    }
+
+    pub(crate) fn field_changed_at(&self, field: &Id) -> Timestamp {
+        format!("{FIELD_CHANGE}{field}").parse().map(|name| self.last_change(&name).at).unwrap_or_default()
     }
 
     pub(super) fn would_change(&self, publish: &Publish) -> Result<bool, RulesRefusal> {
@@ -98,6 +112,10 @@ impl Decider for RuleBook {
             RuleBookCommand::Upgrade { format, judged_until, new_defaults } => {
                 Ok(vec![RuleBookEvent::Upgraded { format, judged_until, new_defaults }])
             }
+            RuleBookCommand::EndFilling(version) => only_if(
+                version == self.fields_changed.0 && !self.unfilled.is_empty(),
+                RuleBookEvent::FieldsFilled { version },
+            ),
         }
     }
 
@@ -105,8 +123,13 @@ impl Decider for RuleBook {
         match event.clone() {
             RuleBookEvent::Published { version, source, reason, changed, backfill, at, .. } => {
                 (self.version, self.source, self.reason, self.published_at) = (version, source, reason, at);
+                for field in changed.iter().filter_map(|name| name.strip_prefix(FIELD_CHANGE)?.parse().ok()) {
+                    self.unfilled.insert(field);
+                    self.fields_changed = (version, at);
+                }
                 self.changes.extend(changed.into_iter().map(|rule| (rule, RuleChange { at, backfill })));
             }
+            RuleBookEvent::FieldsFilled { .. } => self.unfilled.clear(),
             // Facts are read differently from here on, which is like a change to every rule.
             RuleBookEvent::Upgraded { judged_until, new_defaults, .. } => {
                 self.is_upgraded = true;
@@ -121,6 +144,9 @@ impl Decider for RuleBook {
         match event {
             RuleBookEvent::Published { version, reason, .. } => {
                 format!("Version {version} of the rules was published{}", with(": ", reason))
+            }
+            RuleBookEvent::FieldsFilled { version } => {
+                format!("The fields of version {version} of the rules were read from all earlier messages")
             }
             RuleBookEvent::Upgraded { format, judged_until, .. } => format!(
                 "The log was upgraded to format {format}; a breach from before {judged_until:.0} gets no new ticket"

@@ -2,8 +2,7 @@
 
 use std::{any::Any, fmt::Debug, sync::Arc};
 
-use super::calendar_section::CalendarSection;
-use super::{Document, Mistake, RuleBook, RuleError};
+use super::{Document, Mistake, RuleBook, RuleError, calendar_section::CalendarSection};
 use crate::{
     Id,
     calendar::Calendar,
@@ -22,8 +21,8 @@ pub struct Rules {
 
 /// A feature's part of the book. It is added with [`RuleReader::add_section`].
 pub(crate) trait Section: Any + Debug + Send + Sync {
-    /// Takes its keys from the document.
-    fn compile(document: &mut Document) -> Result<Self, Mistake>
+    /// Takes its keys from the document. `earlier` has the sections that were added before this one.
+    fn compile(document: &mut Document, earlier: &Rules) -> Result<Self, Mistake>
     where
         Self: Sized;
 
@@ -74,11 +73,17 @@ impl Rules {
 
 impl From<Rules> for RulesInForce {
     fn from(rules: Rules) -> Self {
-        Self { version: rules.book.version, compiled: Arc::new(rules) }
+        Arc::new(rules).into()
     }
 }
 
-type CompileSection = fn(&mut Document) -> Result<Arc<dyn Section>, Mistake>;
+impl From<Arc<Rules>> for RulesInForce {
+    fn from(rules: Arc<Rules>) -> Self {
+        Self { version: rules.book.version, compiled: rules }
+    }
+}
+
+type CompileSection = fn(&mut Document, &Rules) -> Result<Arc<dyn Section>, Mistake>;
 
 /// Knows every feature's section.
 #[derive(Clone, Default)]
@@ -88,14 +93,19 @@ pub struct RuleReader {
 
 impl RuleReader {
     pub(crate) fn add_section<S: Section>(features: &mut Features) {
-        features.extend_port(|reader: &mut Self| reader.sections.push(|document| Ok(Arc::new(S::compile(document)?))));
+        features.extend_port(|reader: &mut Self| {
+            reader.sections.push(|document, earlier| Ok(Arc::new(S::compile(document, earlier)?)))
+        });
     }
 
     pub fn parse(&self, source: &str) -> Result<Rules, RuleError> {
         Document::read(source, |document| {
             let calendar = document.take::<CalendarSection>("calendar")?.compile()?;
-            let sections = self.sections.iter().map(|compile| compile(document)).collect::<Result<_, _>>()?;
-            Ok(Rules { calendar, sections, ..Rules::default() })
+            let mut rules = Rules { calendar, ..Rules::default() };
+            for compile in &self.sections {
+                rules.sections.push(compile(document, &rules)?);
+            }
+            Ok(rules)
         })
     }
 

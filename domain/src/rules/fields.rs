@@ -1,13 +1,13 @@
 //! The values that rules and templates can read, and how each is read from its source.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{Id, Money, Text};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Value {
     Flag(bool),
     Number(Money),
@@ -15,11 +15,27 @@ pub enum Value {
     Time(Timestamp),
     /// A list or an object, as JSON.
     Structure(Text),
+    /// Why what was sent is no value of the field's type. Rules see the field as absent.
+    Unreadable(Text),
 }
 
 impl Value {
     pub fn number(&self) -> Option<Money> {
         if let Self::Number(number) = self { Some(*number) } else { None }
+    }
+
+    pub fn readable(&self) -> Option<&Self> {
+        Some(self).filter(|value| !matches!(value, Self::Unreadable(_)))
+    }
+
+    pub fn in_words(&self) -> String {
+        match self {
+            Self::Flag(flag) => flag.to_string(),
+            Self::Number(number) => number.to_string(),
+            Self::Text(text) | Self::Structure(text) => text.to_string(),
+            Self::Time(time) => time.to_string(),
+            Self::Unreadable(cause) => format!("unreadable, because {cause}"),
+        }
     }
 
     /// `None` for null.
@@ -40,7 +56,10 @@ impl Value {
 /// What approval rules know about an article.
 pub type Attributes = BTreeMap<String, Value>;
 
-/// A value that rules can read from an `S`. A set of fields is a `u64`, with a bit for each by its place in its list.
+/// The values of a company's own fields, by their names. Shared, because few facts change them.
+pub type OwnValues = Option<Arc<BTreeMap<Id, Value>>>;
+
+/// A built-in value that rules can read from an `S`. A set of these is a `u64`, with a bit for each by its place in its list.
 pub struct Field<S> {
     pub name: &'static str,
     pub meaning: &'static str,
@@ -91,20 +110,46 @@ impl<S> Field<S> {
     }
 }
 
+/// The one variable that an expression or a template may read.
+pub(crate) struct Variable<S: 'static> {
+    pub name: &'static str,
+    pub fields: &'static [Field<S>],
+    /// An example of each own field.
+    pub own: OwnValues,
+    /// Whether it may have other fields too, of which nothing is known.
+    pub is_open: bool,
+}
+
+impl<S> Variable<S> {
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        let own = self.own.iter().flat_map(|own| own.keys());
+        self.fields.iter().map(|field| field.name).chain(own.map(|name| &**name))
+    }
+}
+
 /// The values of a list of fields at one moment.
 pub(crate) struct FieldValues<S: 'static> {
     fields: &'static [Field<S>],
     pub(super) values: Vec<Option<Value>>,
+    own: OwnValues,
 }
 
 impl<S> FieldValues<S> {
-    pub fn read(fields: &'static [Field<S>], id: &Id, source: &S) -> Self {
-        Self { fields, values: fields.iter().map(|field| field.read(id, source)).collect() }
+    pub fn read(fields: &'static [Field<S>], id: &Id, source: &S, own: OwnValues) -> Self {
+        Self { fields, values: fields.iter().map(|field| field.read(id, source)).collect(), own }
     }
 
     /// Every field has a value.
-    pub(super) fn example(fields: &'static [Field<S>]) -> Self {
-        Self { fields, values: fields.iter().map(|field| Some(field.example())).collect() }
+    pub(super) fn example(Variable { fields, own, .. }: &Variable<S>) -> Self {
+        Self { fields, values: fields.iter().map(|field| Some(field.example())).collect(), own: own.clone() }
+    }
+
+    pub(super) fn own(&self, name: &Id) -> Option<&Value> {
+        self.own.as_ref()?.get(name)?.readable()
+    }
+
+    pub fn differs_in(&self, other: &Self, own: &[Id]) -> bool {
+        own.iter().any(|name| self.own(name) != other.own(name))
     }
 
     /// One bit for each field that differs.
@@ -115,18 +160,20 @@ impl<S> FieldValues<S> {
             .sum()
     }
 
-    pub fn shown(&self, wanted: u64) -> Vec<(&'static str, Option<String>)> {
+    pub fn shown<'n>(&self, wanted: u64, own: impl Iterator<Item = &'n Id>) -> Vec<(String, Option<String>)> {
         let fields = std::iter::zip(self.fields, &self.values).enumerate().filter(|(bit, _)| wanted >> bit & 1 == 1);
-        let text = |value: &Value| match value {
-            Value::Flag(flag) => flag.to_string(),
-            Value::Number(number) => number.to_string(),
-            Value::Text(text) | Value::Structure(text) => text.to_string(),
-            Value::Time(time) => time.to_string(),
-        };
-        fields.map(|(_, (field, value))| (field.name, value.as_ref().map(text))).collect()
+        let built_in = fields.map(|(_, (field, value))| (field.name.into(), value.as_ref()));
+        let own = own.map(|name| (name.to_string(), self.own.as_ref().and_then(|own| own.get(name))));
+        built_in.chain(own).map(|(name, value)| (name, value.map(Value::in_words))).collect()
     }
 
-    /// The fields among `wanted` that have a value.
+    /// Those that have a value.
+    pub fn all(&self) -> impl Iterator<Item = (&str, &Value)> {
+        let own = self.own.iter().flat_map(|own| own.iter());
+        self.present(u64::MAX).chain(own.filter_map(|(name, value)| Some((&**name, value.readable()?))))
+    }
+
+    /// The built-in fields among `wanted` that have a value.
     pub fn present(&self, wanted: u64) -> impl Iterator<Item = (&str, &Value)> {
         let fields =
             std::iter::zip(self.fields, &self.values).enumerate().filter(move |(bit, _)| wanted >> bit & 1 == 1);

@@ -52,6 +52,18 @@ impl Command for Publish {
     }
 }
 
+/// Every work item has been woken since this version changed its fields.
+#[derive(Clone, Debug)]
+pub struct EndFilling(pub u32);
+
+impl Command for EndFilling {
+    type Reply = ();
+
+    fn handle(&self, unit: &mut UnitOfWork) -> Decided {
+        change_book(unit, RuleBookCommand::EndFilling(self.0)).map(drop)
+    }
+}
+
 /// Returns whether that made a new version.
 pub(crate) fn publish(unit: &mut UnitOfWork, publish: Publish) -> Decided<bool> {
     let old = Rules::of(unit);

@@ -6,7 +6,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use minijinja::{Environment, UndefinedBehavior};
 
 use super::{
-    fields::{Field, FieldValues, Value},
+    fields::{FieldValues, Value, Variable},
     vetting::no_such_field,
 };
 use crate::Text;
@@ -33,12 +33,12 @@ impl Templates {
         Self(templates)
     }
 
-    /// Tries it first, on an item that has all of `fields` and on examples of the `others`.
+    /// Tries it first, on an item that has all fields, and on examples of the `others`.
     pub fn add<S>(
         &mut self,
         part: &'static str,
         source: &str,
-        fields: &'static [Field<S>],
+        item: &Variable<S>,
         others: &[(&'static str, Value)],
     ) -> Result<(), String> {
         if source.len() > MAX_TEMPLATE_BYTES {
@@ -55,8 +55,8 @@ impl Templates {
         let variables = Vec::from_iter(["item"].into_iter().chain(others.iter().map(|(name, _)| *name)));
         for path in used {
             match path.split('.').collect::<Vec<_>>()[..] {
-                ["item", name, ..] if fields.iter().all(|field| field.name != name) => {
-                    return Err(no_such_field("item", name, fields));
+                ["item", name, ..] if item.names().all(|known| known != name) => {
+                    return Err(no_such_field(item, name));
                 }
                 [name, ..] if !variables.contains(&name) && self.0.globals().all(|(global, _)| global != name) => {
                     return Err(format!("`{name}` is unknown; a template can use {}", variables.join(", ")));
@@ -64,7 +64,7 @@ impl Templates {
                 _ => {}
             }
         }
-        let item = Some(&FieldValues::example(fields));
+        let item = Some(&FieldValues::example(item));
         // The example has every field, so whatever is undefined on it is a mistake.
         self.0.set_undefined_behavior(UndefinedBehavior::Strict);
         let trial = self.try_render(part, &TemplateValues { item, others, zone: &TimeZone::UTC });
@@ -83,10 +83,11 @@ impl Templates {
         let shown = |value: &Value| match value {
             Value::Flag(flag) => minijinja::Value::from(*flag),
             Value::Number(number) => number.to_string().into(),
-            Value::Text(text) | Value::Structure(text) => (**text).into(),
+            Value::Text(text) | Value::Unreadable(text) => (**text).into(),
+            Value::Structure(list) => serde_json::from_str::<Vec<String>>(list).unwrap_or_default().into(),
             Value::Time(time) => local(*time).into(),
         };
-        let present = values.item.into_iter().flat_map(|fields| fields.present(u64::MAX));
+        let present = values.item.into_iter().flat_map(FieldValues::all);
         let item: BTreeMap<_, _> = present.map(|(name, value)| (name.to_owned(), shown(value))).collect();
         let others = values.others.iter().map(|(name, value)| (*name, shown(value)));
         self.0.get_template(part)?.render(BTreeMap::from_iter(others.chain([("item", item.into())])))

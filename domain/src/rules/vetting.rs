@@ -11,19 +11,12 @@ use cel::{
 use super::{
     arithmetic::made_exact,
     expression::{Bindings, CEL, Expression},
-    fields::{Accessor, Field, FieldValues},
+    fields::{Accessor, Field, FieldValues, Value, Variable},
     requester,
 };
+use crate::Id;
 
 const MAX_EXPRESSION_BYTES: usize = 2000;
-
-/// The one variable that an expression may read.
-pub(crate) struct Variable<S: 'static> {
-    pub name: &'static str,
-    pub fields: &'static [Field<S>],
-    /// Whether it may have other fields too, of which nothing is known.
-    pub is_open: bool,
-}
 
 #[derive(Clone, Copy)]
 pub(crate) enum Expected {
@@ -40,9 +33,9 @@ pub(crate) fn vet<S>(source: &str, variable: &Variable<S>, expected: Expected) -
         None => failure.to_string(),
     })?;
     let mut tree = made_exact(&program);
-    let &Variable { name: variable, fields, is_open } = variable;
-    let bindings = Bindings::new(variable, FieldValues::example(fields).present(u64::MAX));
-    let mut vetting = Vetting { variable, fields, is_open, reads: 0, reads_values: 0, texts_read: 0, excused: vec![] };
+    let bindings = Bindings::new(variable.name, FieldValues::example(variable).all());
+    let mut vetting =
+        Vetting { variable, reads: 0, reads_values: 0, reads_own: vec![], texts_read: 0, excused: vec![] };
     match (expected, vetting.part(&tree, &bindings.0)?) {
         (_, None) | (Expected::Time, Some(cel::Value::Timestamp(_))) => {}
         (Expected::Time, Some(other)) => return Err(format!("this must be a time, but is {}", kind(&other))),
@@ -51,12 +44,13 @@ pub(crate) fn vet<S>(source: &str, variable: &Variable<S>, expected: Expected) -
     }
     let lone_field = vetting.field_of(&tree);
     requester::ignore_case(&mut tree);
-    let Vetting { reads, reads_values, .. } = vetting;
+    let Vetting { reads, reads_values, reads_own, .. } = vetting;
     Ok(Expression {
         source: source.into(),
-        variable,
+        variable: variable.name,
         tree,
         reads,
+        reads_own,
         reads_values,
         lone_field,
         remembered: Default::default(),
@@ -64,23 +58,19 @@ pub(crate) fn vet<S>(source: &str, variable: &Variable<S>, expected: Expected) -
 }
 
 /// "`item` has no field `etaa`", with the nearest name if one is near.
-pub(super) fn no_such_field<S>(variable: &str, name: &str, fields: &[Field<S>]) -> String {
-    match nearest(name, fields) {
-        Some(near) => format!("{variable} has no field `{name}`; did you mean `{near}`?"),
-        None => format!("{variable} has no field `{name}`"),
-    }
+pub(super) fn no_such_field<S>(variable: &Variable<S>, name: &str) -> String {
+    let hint = nearest(name, variable.names()).map(|near| format!("; did you mean `{near}`?"));
+    format!("{} has no field `{name}`{}", variable.name, hint.unwrap_or_default())
 }
 
-fn nearest<S>(name: &str, fields: &[Field<S>]) -> Option<&'static str> {
-    let distance = |field: &Field<S>| strsim::damerau_levenshtein(&field.name.to_lowercase(), &name.to_lowercase());
-    let near = fields.iter().filter(|field| distance(field) <= 1 + field.name.len() / 8);
-    near.min_by_key(|field| distance(field)).map(|field| field.name)
+pub(crate) fn nearest<'k>(name: &str, known: impl Iterator<Item = &'k str>) -> Option<&'k str> {
+    let distance = |known: &&str| strsim::damerau_levenshtein(&known.to_lowercase(), &name.to_lowercase());
+    known.filter(|known| distance(known) <= 1 + known.len() / 8).min_by_key(distance)
 }
 
-struct Vetting<S: 'static> {
-    variable: &'static str,
-    fields: &'static [Field<S>],
-    is_open: bool,
+struct Vetting<'v, S: 'static> {
+    variable: &'v Variable<S>,
+    reads_own: Vec<Id>,
     reads: u64,
     reads_values: u64,
     /// How often a text field has been read so far.
@@ -89,11 +79,13 @@ struct Vetting<S: 'static> {
     excused: Vec<ExecutionError>,
 }
 
-impl<S> Vetting<S> {
+impl<S> Vetting<'_, S> {
     /// The part's value on the example, if it has one there.
     fn part(&mut self, part: &IdedExpr, context: &Context) -> Result<Option<cel::Value>, String> {
         match &part.expr {
-            Expr::Ident(name) if name == self.variable => return Err(format!("name a field, as in {name}.amount")),
+            Expr::Ident(name) if name == self.variable.name => {
+                return Err(format!("name a field, as in {name}.amount"));
+            }
             Expr::Select(select) if self.is_variable(&select.operand) => self.field(select)?,
             Expr::Select(select) => drop(self.part(&select.operand, context)?),
             Expr::Call(call) => self.call(part, call, context)?,
@@ -115,14 +107,14 @@ impl<S> Vetting<S> {
             Err(ExecutionError::NoSuchKey(_) | ExecutionError::DivisionByZero(_)) => Ok(None),
             Err(error) if self.excused.contains(&error) => Ok(None),
             Err(ExecutionError::UndeclaredReference(name)) => {
-                Err(format!("`{name}` is unknown; fields are written {}.NAME", self.variable))
+                Err(format!("`{name}` is unknown; fields are written {}.NAME", self.variable.name))
             }
             Err(error) => Err(error.to_string()),
         }
     }
 
     fn is_variable(&self, part: &IdedExpr) -> bool {
-        matches!(&part.expr, Expr::Ident(name) if name == self.variable)
+        matches!(&part.expr, Expr::Ident(name) if name == self.variable.name)
     }
 
     fn field_of(&self, part: &IdedExpr) -> Option<usize> {
@@ -133,7 +125,7 @@ impl<S> Vetting<S> {
     }
 
     fn index_of(&self, name: &str) -> Option<usize> {
-        self.fields.iter().position(|field| field.name == name)
+        self.variable.fields.iter().position(|field| field.name == name)
     }
 
     fn field(&mut self, select: &SelectExpr) -> Result<(), String> {
@@ -141,11 +133,26 @@ impl<S> Vetting<S> {
             Some(bit) => {
                 self.reads |= 1 << bit;
                 self.reads_values |= u64::from(!select.test) << bit;
-                self.texts_read += usize::from(matches!(self.fields[bit].accessor, Accessor::Text(_) | Accessor::Id));
+                self.texts_read +=
+                    usize::from(matches!(self.variable.fields[bit].accessor, Accessor::Text(_) | Accessor::Id));
                 Ok(())
             }
-            None if self.is_open && nearest(&select.field, self.fields).is_none() => Ok(()),
-            None => Err(no_such_field(self.variable, &select.field, self.fields)),
+            None => {
+                match self.variable.own.iter().flat_map(|own| own.iter()).find(|(name, _)| ***name == *select.field) {
+                    Some((name, example)) => {
+                        self.reads_own.extend((!self.reads_own.contains(name)).then(|| name.clone()));
+                        self.texts_read += usize::from(matches!(example, Value::Text(_)));
+                        Ok(())
+                    }
+                    // A new own field must not make a rule about a submitted attribute look like a typo.
+                    None if self.variable.is_open
+                        && nearest(&select.field, self.variable.fields.iter().map(|field| field.name)).is_none() =>
+                    {
+                        Ok(())
+                    }
+                    None => Err(no_such_field(self.variable, &select.field)),
+                }
+            }
         }
     }
 
@@ -190,7 +197,7 @@ impl<S> Vetting<S> {
         if kind(value) != kind(other) {
             return Err(format!("{} never equals {}", kind(value), kind(other)));
         }
-        match (self.field_of(left).map(|index| &self.fields[index]), &right.expr, other) {
+        match (self.field_of(left).map(|index| &self.variable.fields[index]), &right.expr, other) {
             (
                 Some(Field { name, accessor: Accessor::Name(names, _), .. }),
                 Expr::Literal(_) | Expr::List(_),
@@ -208,7 +215,7 @@ impl<S> Vetting<S> {
             _ => None,
         };
         let (Some(element), Some(start)) = (element, self.part(&comprehension.accu_init, context)?) else {
-            return Err("only a list that is written out can be searched".into());
+            return Err("only a list that is written out, or a field of the type list, can be searched".into());
         };
         let mut inner = context.new_inner_scope();
         inner.add_variable_from_value(&comprehension.iter_var, element);

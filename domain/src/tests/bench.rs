@@ -108,6 +108,7 @@ impl Bench {
             occurred_at,
             watermarks,
             serving_since: *serving_since,
+            message: None,
         };
         let (reply, mut outcome) = loop {
             match FEATURES.decide(&self.cache, &command, context) {
@@ -116,6 +117,7 @@ impl Bench {
                 Err(Halt::Missing(Missing::Lookup(key))) => {
                     self.cache.load_lookup(key.clone(), self.indexed.get(&key).cloned().unwrap_or_default());
                 }
+                Err(Halt::Missing(Missing::Messages(subject))) => panic!("{subject} has no messages here"),
                 Err(Halt::Missing(Missing::Subjects(subjects))) => subjects.into_iter().for_each(|one| self.load(one)),
             }
         };

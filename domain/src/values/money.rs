@@ -14,6 +14,11 @@ impl Money {
     pub fn saturating_add(self, other: Self) -> Self {
         Self(self.0.saturating_add(other.0))
     }
+
+    /// Without zeros at the end of its fraction.
+    pub fn normalized(self) -> Self {
+        Self(self.0.normalize())
+    }
 }
 
 impl FromStr for Money {

@@ -1,12 +1,15 @@
 //! The facts that can be known about a work item.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ArticleId, ArticleStatus, CustomerId, ExceptionType, FacilityId, Money, NotificationOutcome, PersonId, ProviderId,
-    Text,
+    ArticleId, ArticleStatus, CustomerId, ExceptionType, FacilityId, Id, Money, NotificationOutcome, PersonId,
+    ProviderId, Text,
     calendar::Zone,
+    rules::Value,
     values::{text_ids, vocabulary},
 };
 
@@ -18,7 +21,49 @@ pub struct DatedFact {
     pub occurred_at: Timestamp,
     pub fact: Fact,
     pub recorded_at: Timestamp,
+    /// Only version 2 of the shape has them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub fields: Readings,
 }
+
+/// What a message says about a company's own fields. `None` clears one.
+pub type Readings = BTreeMap<Id, Option<Value>>;
+
+/// How the readings of an earlier fact change.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Correction {
+    /// Of that fact's event.
+    pub sequence: usize,
+    pub fields: Readings,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dropped: Vec<Id>,
+}
+
+impl Correction {
+    pub(crate) fn apply_to(&self, dated: &mut DatedFact) {
+        dated.fields.retain(|name, _| !self.dropped.contains(name));
+        dated.fields.extend(self.fields.clone());
+    }
+}
+
+/// The built-in message types from which own fields can be read.
+pub const FACT_MESSAGES: [&str; 15] = [
+    "INewWorkItemV1",
+    "PriorityChange",
+    "IProjectComplexityFlagChanged",
+    "IStatusEventV1",
+    "IBidStatusChanged",
+    "IBidConversationAdded",
+    "IBidModification",
+    "IProjectAuthorized",
+    "IAttachmentUpdated",
+    "ContractedServiceDocumentationRequirementMetUpdated",
+    "INotToExceedExtensionCreated",
+    "INotToExceedExtensionDeclined",
+    "INotToExceedExtensionApproved",
+    "IUnableToNotifyCustomerOfTicketUpdate",
+    "IUnableToNotifyServiceProvider",
+];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 #[serde(rename_all_fields = "camelCase")]
@@ -82,6 +127,14 @@ pub enum Fact {
         object_type: i32,
         status: ArticleStatus,
     },
+    /// A message of a type under the configuration's `[messages.own]`.
+    OwnMessageReceived {
+        r#type: Id,
+    },
+    /// No news of the work: earlier messages were read again, for fields that are new or changed.
+    FieldsRead {
+        facts: Vec<Correction>,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -123,6 +176,31 @@ impl DatedFact {
 }
 
 impl Fact {
+    /// The type of message that it comes as, if own fields can be read from that.
+    pub fn message_type(&self) -> Option<&str> {
+        let place = match self {
+            Self::Created(_) => 0,
+            Self::PriorityChanged { .. } => 1,
+            Self::ComplexityChanged { .. } => 2,
+            Self::StatusChanged(_) | Self::UnknownStatusReported { .. } => 3,
+            Self::BidStatusChanged { .. } => 4,
+            Self::BidMessageAdded { .. } => 5,
+            Self::BidModified { .. } => 6,
+            Self::ProjectAuthorized {} => 7,
+            Self::AttachmentUpdated { .. } => 8,
+            Self::DocumentationJudged { .. } => 9,
+            Self::ExtensionChanged { status, .. } => 10 + *status as usize,
+            Self::NotificationFailed { party, .. } => 13 + *party as usize,
+            Self::OwnMessageReceived { r#type } => return Some(r#type),
+            Self::SolveRequested { .. }
+            | Self::ApproverNotified(_)
+            | Self::ApprovalFinished { .. }
+            | Self::OtherApprovalFinished { .. }
+            | Self::FieldsRead { .. } => return None,
+        };
+        FACT_MESSAGES.get(place).copied()
+    }
+
     /// Whether it could change the priority, facility, provider or description. Each kind is named, so that a new one
     /// cannot be forgotten.
     pub(super) fn changes_listing(&self) -> bool {
@@ -142,6 +220,8 @@ impl Fact {
             | Self::SolveRequested { .. }
             | Self::ApprovalFinished { .. }
             | Self::OtherApprovalFinished { .. }
+            | Self::OwnMessageReceived { .. }
+            | Self::FieldsRead { .. }
             | Self::ApproverNotified(_) => false,
         }
     }

@@ -2,7 +2,7 @@
 
 use strum::VariantNames;
 
-use super::{AttachmentKind, ItemState, Priority, Status, Workflow};
+use super::{AttachmentKind, ItemState, OwnFields, Priority, Status, Workflow};
 use crate::{
     Refusal, Text, WorkItemId,
     rules::{Accessor, Attributes, Field, FieldValues, Value},
@@ -68,7 +68,7 @@ pub const ITEM_FIELDS: [Field<ItemState>; 43] = {
         field("documentMissing", Flag(ItemState::document_missing), "A required document is neither attached nor reported as met"),
     ]
 };
-const _: () = assert!(ITEM_FIELDS.len() <= u64::BITS as usize, "a set of fields is a u64");
+const _: () = assert!(ITEM_FIELDS.len() <= u64::BITS as usize, "a set of built-in fields is a u64");
 
 /// The bit of the field with that name, which must exist.
 pub(crate) const fn field_bit(name: &str) -> u64 {
@@ -85,11 +85,14 @@ pub fn article_fields() -> &'static [Field<ItemState>] {
 }
 
 pub(crate) fn item_fields(id: &WorkItemId, item: &ItemState) -> FieldValues<ItemState> {
-    FieldValues::read(&ITEM_FIELDS, id.id(), item)
+    FieldValues::read(&ITEM_FIELDS, id.id(), item, item.own.clone())
 }
 
-pub fn article_attributes(id: &WorkItemId, item: &ItemState) -> Attributes {
-    article_fields().iter().filter_map(|field| Some((field.name.into(), field.read(id.id(), item)?))).collect()
+pub fn article_attributes(id: &WorkItemId, item: &ItemState, own: &OwnFields) -> Attributes {
+    let built_in = article_fields().iter().filter_map(|field| Some((field.name.into(), field.read(id.id(), item)?)));
+    built_in
+        .chain(own.0.iter().filter_map(|field| Some((field.name.to_string(), item.own_value(&field.name)?.clone()))))
+        .collect()
 }
 
 /// The attributes among `fields`, a bit for each, that an article takes from its work item.

@@ -1,15 +1,15 @@
 //! The WorkItem aggregate.
 
-use std::{cmp::Ordering, sync::OnceLock};
+use std::{cmp::Ordering, collections::BTreeMap, sync::OnceLock};
 
 use jiff::{SignedDuration, Timestamp};
 use rpds::RedBlackTreeSetSync;
 use serde::{Deserialize, Serialize};
 
-use super::{DatedFact, Fact, ItemState, sentences};
+use super::{Correction, DatedFact, Fact, ItemState, sentences};
 use crate::{
     Refusal, WorkItemId,
-    kernel::{Decider, cqrs_aggregate, event_types},
+    kernel::{Decider, Upcaster, cqrs_aggregate, event_types},
 };
 
 /// Going through more facts than this for each new one would hold up the writer.
@@ -23,8 +23,10 @@ event_types!(DatedFact of WorkItem, "WorkItem", Fact, |event| &event.fact);
 pub struct WorkItem {
     /// Persistent, because every decision starts from a copy.
     facts: RedBlackTreeSetSync<Numbered>,
-    /// How often a late fact has changed the order, which voids anything derived step by step.
+    /// How often a late fact has changed the order or earlier facts got new fields, which voids anything derived step by step.
     reorderings: u32,
+    events: usize,
+    pub(super) first_recorded_at: Timestamp,
     pub(crate) last_recorded_at: Timestamp,
     /// Worked out again only when it is needed, so that many late facts cost no more than one.
     #[serde(skip)]
@@ -86,6 +88,19 @@ impl WorkItem {
         self.reorderings
     }
 
+    fn correct(&mut self, corrections: &[Correction]) {
+        let by_sequence = BTreeMap::from_iter(corrections.iter().map(|one| (one.sequence, one)));
+        for known in &self.facts.clone() {
+            if let Some(correction) = by_sequence.get(&known.1) {
+                let mut corrected = known.clone();
+                correction.apply_to(&mut corrected.0);
+                self.facts.insert_mut(corrected);
+            }
+        }
+        self.state.take();
+        self.reorderings += 1;
+    }
+
     /// The facts after the first `skipped`, earliest first.
     pub(crate) fn facts_after(&self, skipped: usize) -> Vec<&Numbered> {
         let mut facts: Vec<_> = self.facts.iter().rev().take(self.facts.size().saturating_sub(skipped)).collect();
@@ -99,12 +114,26 @@ cqrs_aggregate!(WorkItem as "WorkItem": DatedFact => DatedFact);
 impl Decider for WorkItem {
     type Key = WorkItemId;
 
+    const UPCASTERS: &[Upcaster] = &[None];
+
+    /// A fact without own fields keeps the released shape.
+    fn version(dated: &DatedFact) -> usize {
+        if dated.fields.is_empty() { 1 } else { 2 }
+    }
+
     /// A fact has already happened, so none is refused.
     fn decide(&self, fact: DatedFact) -> Result<Vec<DatedFact>, Refusal> {
         Ok(vec![fact])
     }
 
     fn evolve(&mut self, fact: &DatedFact) {
+        self.events += 1;
+        if let Fact::FieldsRead { facts } = &fact.fact {
+            return self.correct(facts);
+        }
+        if self.facts.is_empty() {
+            self.first_recorded_at = fact.recorded_at;
+        }
         if self.facts.last().is_some_and(|Numbered(latest, _)| latest.order() > fact.order()) {
             self.state.take();
             self.reorderings += 1;
@@ -112,7 +141,7 @@ impl Decider for WorkItem {
             state.apply(fact);
         }
         self.last_recorded_at = fact.recorded_at;
-        self.facts.insert_mut(Numbered(fact.clone(), self.facts.size() + 1));
+        self.facts.insert_mut(Numbered(fact.clone(), self.events));
     }
 
     fn occurred_at(fact: &DatedFact) -> Option<Timestamp> {
@@ -120,6 +149,6 @@ impl Decider for WorkItem {
     }
 
     fn sentence(id: &WorkItemId, event: &DatedFact) -> String {
-        sentences::fact(id, &event.fact)
+        sentences::fact(id, &event.fact) + &sentences::readings(&event.fields)
     }
 }

@@ -4,7 +4,9 @@ mod clock;
 mod extensions;
 mod fact;
 mod fields;
+mod filling;
 mod item;
+mod own_fields;
 mod quoting;
 mod recording;
 mod sentences;
@@ -16,15 +18,18 @@ pub(crate) use clock::Count;
 pub use fact::*;
 pub use fields::{ITEM_FIELDS, article_attributes, article_fields, submitted_attribute};
 pub(crate) use fields::{attributes_among, field_bit, item_fields};
+pub use filling::{FillFields, Filling};
 pub use item::WorkItem;
 pub(crate) use item::{LONG_ITEM_DELAY, MANY_FACTS, Numbered};
+pub use own_fields::{FieldType, OCCURRENCE, OwnField, OwnFields};
 pub use recording::RecordFact;
-pub(crate) use recording::record_fact;
+pub(crate) use recording::{RecordAgain, record_fact};
 pub use state::ItemState;
 
 use crate::{
     WorkItemId,
     kernel::{Feature, Features, Registry},
+    rules::RuleReader,
 };
 
 pub(crate) struct WorkItems;
@@ -36,5 +41,7 @@ impl Feature for WorkItems {
 
     fn register(self, features: &mut Features) {
         features.timed::<WorkItemId>();
+        features.check(filling::halt_if_unfilled);
+        RuleReader::add_section::<OwnFields>(features);
     }
 }

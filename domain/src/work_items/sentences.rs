@@ -1,9 +1,10 @@
 //! Each fact in plain words.
 
-use super::{Fact, Status};
+use super::{Fact, Readings, Status};
 use crate::{
     WorkItemId,
-    values::{lower, with},
+    rules::Value,
+    values::{listed, lower, with},
 };
 
 pub(super) fn fact(item: &WorkItemId, fact: &Fact) -> String {
@@ -53,10 +54,21 @@ pub(super) fn fact(item: &WorkItemId, fact: &Fact) -> String {
         Fact::OtherApprovalFinished { article_id, object_type, status } => {
             format!("Another system's article {article_id} of object type {object_type} ended as {}", lower(status))
         }
+        Fact::OwnMessageReceived { r#type } => format!("{type} was received"),
+        Fact::FieldsRead { facts } => {
+            let names = facts.iter().flat_map(|one| one.fields.keys().chain(&one.dropped));
+            format!("Earlier messages were read for {}", listed(std::collections::BTreeSet::from_iter(names)))
+        }
         Fact::ApprovalFinished { article_id, status } => {
             format!("The work item's article {article_id} ended as {}", lower(status))
         }
     }
+}
+
+pub(super) fn readings(fields: &Readings) -> String {
+    let each =
+        fields.iter().map(|(name, value)| format!("{name}: {}", value.as_ref().map_or("none".into(), Value::in_words)));
+    with(" ", &(!fields.is_empty()).then(|| format!("({})", listed(each))))
 }
 
 fn status(status: Status) -> &'static str {

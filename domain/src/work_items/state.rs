@@ -1,4 +1,4 @@
-use std::{collections::BTreeMap, ops::Bound};
+use std::{collections::BTreeMap, ops::Bound, sync::Arc};
 
 use jiff::Timestamp;
 use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
@@ -12,7 +12,8 @@ use super::{
     visit::Visit,
 };
 use crate::{
-    ArticleId, ArticleStatus, ExceptionType, Money, NotificationOutcome, ProviderId, Text,
+    ArticleId, ArticleStatus, ExceptionType, Id, Money, NotificationOutcome, ProviderId, Text,
+    rules::{OwnValues, Value},
     values::with_guid_in_lower_case as key,
 };
 
@@ -52,11 +53,17 @@ pub struct ItemState {
     /// For unfinished articles of other systems: whether any channel reached each approver.
     approvers: Vec<NotificationOutcome>,
     pub(crate) clock: Clock,
+    /// Also of fields that the rule book no longer has.
+    pub own: OwnValues,
 }
 
 impl ItemState {
     pub fn priority(&self) -> Priority {
         self.details.priority.unwrap_or_default()
+    }
+
+    pub fn own_value(&self, field: &Id) -> Option<&Value> {
+        self.own.as_ref()?.get(field)
     }
 
     pub fn cancelled(&self) -> bool {
@@ -123,6 +130,13 @@ impl ItemState {
 
     pub(crate) fn apply(&mut self, dated: &DatedFact) {
         let at = dated.occurred_at;
+        for (name, value) in &dated.fields {
+            if self.own.as_ref().and_then(|own| own.get(name)) != value.as_ref() {
+                let own = Arc::make_mut(self.own.get_or_insert_default());
+                own.remove(name);
+                own.extend(value.clone().map(|value| (name.clone(), value)));
+            }
+        }
         match &dated.fact {
             Fact::Created(details) => self.create(at, details),
             Fact::PriorityChanged { priority } => self.details.priority = Some(*priority),
@@ -171,7 +185,11 @@ impl ItemState {
             Fact::NotificationFailed { party, reason } if !self.cancelled() => {
                 self.failed_notices.insert(*party, (at, reason.clone()));
             }
-            Fact::BidMessageAdded { .. } | Fact::UnknownStatusReported { .. } | Fact::NotificationFailed { .. } => {}
+            Fact::BidMessageAdded { .. }
+            | Fact::UnknownStatusReported { .. }
+            | Fact::NotificationFailed { .. }
+            | Fact::OwnMessageReceived { .. }
+            | Fact::FieldsRead { .. } => {}
         }
         if self.created_at.is_some() {
             let pace = match self.status {

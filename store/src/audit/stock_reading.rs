@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use cqrs_es::persist::{EventUpcaster, PersistedEventRepository, SerializedEvent};
 use docket_domain::{
-    kernel::{Decider, Event, Registry, UnreadableEvent, upcasters_after},
+    kernel::{Decider, Event, Registry, UnreadableEvent, Upcaster, upcasters_after},
     wiring,
 };
 use futures::{FutureExt, future::BoxFuture};
@@ -64,7 +64,7 @@ async fn streams<A: Decider>(repository: &PostgresEventRepository) -> Result<Str
     Ok(streams)
 }
 
-struct Upcasters(&'static [fn(Value) -> Value]);
+struct Upcasters(&'static [Upcaster]);
 
 impl EventUpcaster for Upcasters {
     fn can_upcast(&self, _: &str, _: &str) -> bool {
@@ -74,7 +74,8 @@ impl EventUpcaster for Upcasters {
     /// It cannot fail, so an unknown version leaves a payload that no event has.
     fn upcast(&self, event: SerializedEvent) -> SerializedEvent {
         let later = upcasters_after(self.0, &event.event_version);
-        let payload = later.map_or(Value::Null, |later| later.iter().fold(event.payload, |old, upcast| upcast(old)));
+        let payload =
+            later.map_or(Value::Null, |later| later.iter().flatten().fold(event.payload, |old, upcast| upcast(old)));
         SerializedEvent { payload, ..event }
     }
 }

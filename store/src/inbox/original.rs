@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
-use docket_domain::Text;
+use docket_contracts::masstransit::payload_text;
+use docket_domain::{Text, kernel::MessageBody};
 use jiff::Timestamp;
 use sqlx::{Row, postgres::PgRow};
 
@@ -14,6 +15,12 @@ pub struct Original {
     pub properties: String,
     pub body: Vec<u8>,
     pub received_at: Timestamp,
+}
+
+impl MessageBody for Original {
+    fn payload(&self) -> Option<&str> {
+        payload_text(&self.properties, &self.body)
+    }
 }
 
 impl Original {

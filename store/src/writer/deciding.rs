@@ -2,13 +2,17 @@
 //! the batch has the same outcome as its entries would have had one by one. Nothing is written here.
 
 use std::{
-    collections::{BTreeSet, HashSet, VecDeque},
+    collections::{BTreeMap, BTreeSet, HashSet, VecDeque},
     sync::Arc,
 };
 
 use docket_domain::{
     Asker,
-    kernel::{AnyCommand, CommandContext, Outcome, Outgoing, Reply, Source, StateCache, TaskCause, Watermarks},
+    kernel::{
+        AnyCommand, CommandContext, MessageBody, Outcome, Outgoing, Reply, Source, StateCache, Subject, TaskCause,
+        Watermarks,
+    },
+    work_items::{FillFields, Filling, WorkItem},
 };
 use jiff::Timestamp;
 use sqlx::PgConnection;
@@ -17,14 +21,14 @@ use uuid::Uuid;
 use super::{
     CommandEntry, Entry,
     entry::{Results, Row},
-    loading,
+    loading::{self, Undecided},
     shared::Shared,
     writes::Writes,
 };
 use crate::{
     Cause, Inbound, Progress, Rejection, StoreError,
     cause::{Actor, Provenance},
-    history,
+    filling, history,
     inbox::{self, Compressor, Mark},
     log::Head,
     statement::Statement,
@@ -60,6 +64,10 @@ pub(super) struct BatchDecider<'a> {
     /// The results of what was sent at once, which are decided next.
     results: VecDeque<CommandEntry>,
     has_retried_import: bool,
+    /// Those of the batch that is being written.
+    earlier_facts: Vec<(Subject, usize, Arc<Inbound>)>,
+    /// What was read for the entries' work items in one go, under the rules at the batch's start.
+    fills: BTreeMap<Subject, FillFields>,
 }
 
 impl<'a> BatchDecider<'a> {
@@ -86,6 +94,8 @@ impl<'a> BatchDecider<'a> {
             open_rows,
             results,
             has_retried_import: false,
+            earlier_facts: vec![],
+            fills: BTreeMap::new(),
         })
     }
 
@@ -93,6 +103,7 @@ impl<'a> BatchDecider<'a> {
     pub fn follow(&mut self, earlier: &Writes) {
         self.writes.watermarks.follow(&earlier.watermarks);
         self.handled.extend(earlier.inbox.iter().map(|message| message.id));
+        self.earlier_facts = earlier.facts.clone();
     }
 
     /// `open_rows` are those of the entries' rows that nobody has completed before.
@@ -105,7 +116,10 @@ impl<'a> BatchDecider<'a> {
             Entry::Command(entry) => Some(&entry.command),
             Entry::Message(_) | Entry::Watermark { .. } | Entry::Barrier => None,
         });
-        loading::load_for(self.connection, self.cache, commands.collect(), entries.len() > 1).await?;
+        let commands = Vec::from_iter(commands);
+        loading::load_for(self.connection, self.cache, commands.clone(), entries.len() > 1).await?;
+        self.fills = Filling::begin_all(self.cache, commands.iter().filter_map(|command| command.subject()));
+        filling::read_messages(&self.shared.database, self.connection, self.fills.values_mut().collect()).await?;
 
         let (mut results, clock, began_at) =
             (Vec::with_capacity(entries.len()), self.shared.environment.clock, crate::now());
@@ -142,7 +156,7 @@ impl<'a> BatchDecider<'a> {
             follows: entry.follows,
             digest: None,
         };
-        let result = self.apply(&entry.command, asker, entry.source, now, from).await?;
+        let result = self.apply(&entry.command, asker, entry.source, (now, None), from).await?;
         if let (Ok(_), Some(Row::Task(number))) = (&result, entry.completes) {
             self.writes.finished_tasks.push(number);
         }
@@ -167,7 +181,8 @@ impl<'a> BatchDecider<'a> {
                     None => (Source::Live, Actor::Bus(queue.clone())),
                 };
                 let from = Provenance { cause, actor, follows: None, digest: Some(message.digest.clone()) };
-                let result = self.apply(command, Asker::docket(), source, message.occurred_at, from).await?;
+                let result =
+                    self.apply(command, Asker::docket(), source, (message.occurred_at, Some(message)), from).await?;
                 if result.is_ok() {
                     self.handled.insert(message.id);
                     self.has_retried_import |= message.imported && message.retry.is_some();
@@ -197,24 +212,89 @@ impl<'a> BatchDecider<'a> {
         command: &AnyCommand,
         asker: &Asker,
         source: Source,
-        occurred_at: Timestamp,
+        (occurred_at, message): (Timestamp, Option<&Arc<Inbound>>),
         from: Provenance,
     ) -> Taken {
+        // Halting for it would cost a whole decision.
+        let mut unfilled = command.subject().filter(|subject| self.fills.contains_key(subject));
+        loop {
+            if let Some(subject) = unfilled
+                && let Err(rejection) = self.fill(subject, source).await?
+            {
+                return Ok(Err(rejection));
+            }
+            let body = message.map(|message| &message.original as &dyn MessageBody);
+            unfilled = match self.decide(command, asker, source, (occurred_at, body)).await? {
+                Ok((reply, outcome)) => {
+                    if let Some(message) = message {
+                        let facts = outcome.events.iter().filter(|new| new.event.of::<WorkItem>().is_some());
+                        self.writes
+                            .facts
+                            .extend(facts.map(|new| (new.subject.clone(), new.sequence as usize, message.clone())));
+                    }
+                    return self.record(outcome, &from).map(|()| Ok(reply));
+                }
+                Err(Undecided::Unfilled(subject)) => Some(subject),
+                Err(rejected) => return Ok(Err(rejected.into())),
+            };
+        }
+    }
+
+    async fn decide(
+        &mut self,
+        command: &AnyCommand,
+        asker: &Asker,
+        source: Source,
+        (occurred_at, message): (Timestamp, Option<&dyn MessageBody>),
+    ) -> Result<Result<(Reply, Outcome), Undecided>, StoreError> {
         let watermarks: &dyn Watermarks = match source {
             // Backlogs whose end is not in sight.
             Source::Import | Source::Retry | Source::Upgrade => &Timestamp::MIN,
             Source::Live | Source::Docket | Source::Preview => &self.writes.watermarks,
         };
         let (now, serving_since) = (self.writes.head.recorded_at, self.serving_since);
-        let context =
-            CommandContext { asker, source, now, occurred_at: occurred_at.min(now), watermarks, serving_since };
-        match loading::decide(self.connection, self.cache, command, context).await? {
-            Ok((reply, outcome)) => self.record(outcome, &from).map(|()| Ok(reply)),
-            Err(rejection) => Ok(Err(rejection)),
+        let context = CommandContext {
+            asker,
+            source,
+            now,
+            occurred_at: occurred_at.min(now),
+            watermarks,
+            serving_since,
+            message,
+        };
+        loading::decide(self.connection, self.cache, command, context).await
+    }
+
+    /// Gives a work item the fields that were declared after its facts. `source` is that of the command which waits.
+    async fn fill(&mut self, subject: Subject, source: Source) -> Result<Result<(), Rejection>, StoreError> {
+        let mut fill = match self.fills.remove(&subject) {
+            Some(fill) => fill,
+            None => {
+                let begun = Filling::begin_all(self.cache, [subject.clone()]).remove(&subject);
+                let Some(mut fill) = begun.or_else(|| Some(FillFields::nothing(self.cache, subject.id()?))) else {
+                    return Ok(Err(Undecided::Unfilled(subject).into()));
+                };
+                filling::read_messages(&self.shared.database, self.connection, vec![&mut fill]).await?;
+                fill
+            }
+        };
+        for (_, sequence, message) in
+            self.earlier_facts.iter().chain(&self.writes.facts).filter(|(of, ..)| *of == subject)
+        {
+            fill.take(*sequence, message.original.payload());
+        }
+        let (cause, now) = (Cause::Rules(fill.version()), self.writes.head.recorded_at);
+        let from = Provenance { cause, actor: Actor::docket(), follows: None, digest: None };
+        match self.decide(&fill.into(), Asker::docket(), source, (now, None)).await? {
+            Ok((_, outcome)) => self.record(outcome, &from).map(Ok),
+            Err(undecided) => Ok(Err(undecided.into())),
         }
     }
 
     fn record(&mut self, mut outcome: Outcome, from: &Provenance) -> Result<(), StoreError> {
+        if outcome.events.iter().any(|new| new.subject == Subject::RULES) {
+            self.fills.clear();
+        }
         self.cache.commit(&mut outcome);
         let first = self.writes.head.position + 1;
         let position = |index: Option<usize>| index.map(|index| first + index as i64);

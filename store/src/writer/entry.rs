@@ -69,7 +69,7 @@ impl Row {
 }
 
 impl CommandEntry {
-    fn by_docket(command: AnyCommand, cause: Cause, follows: Option<i64>) -> Self {
+    pub(crate) fn by_docket(command: AnyCommand, cause: Cause, follows: Option<i64>) -> Self {
         Self { command, asker: None, source: Source::Docket, cause, follows, completes: None, asked_at: now() }
     }
 

@@ -11,9 +11,9 @@ use sqlx::PgPool;
 use tokio::sync::watch;
 use uuid::Uuid;
 
-use super::commits::Health;
 use super::{
     CommandEntry, Entry, Environment,
+    commits::Health,
     entry::Results,
     loading,
     pipeline::Writer,
@@ -118,7 +118,10 @@ impl Store {
         let mut kept = vec![];
         for command in commands {
             kept.push(
-                loading::decide(&mut snapshot, &mut cache, command, context).await?.map(|(_, outcome)| keep(outcome)),
+                loading::decide(&mut snapshot, &mut cache, command, context)
+                    .await?
+                    .map(|(_, outcome)| keep(outcome))
+                    .map_err(Into::into),
             );
         }
         Ok(kept.into_iter().collect())

@@ -14,20 +14,40 @@ use crate::{Rejection, StoreError, history, lookups};
 /// Of long texts in the subjects that one batch loads.
 const MAX_TEXT_BYTES: usize = 2 << 20;
 
+pub(super) enum Undecided {
+    Rejected(Rejection),
+    /// The work item's fields must be filled first.
+    Unfilled(Subject),
+}
+
+impl From<Undecided> for Rejection {
+    fn from(undecided: Undecided) -> Self {
+        match undecided {
+            Undecided::Rejected(rejection) => rejection,
+            Undecided::Unfilled(subject) => Self::Failed(format!("the fields of {subject} cannot be filled").into()),
+        }
+    }
+}
+
 pub(super) async fn decide(
     connection: &mut PgConnection,
     cache: &mut StateCache,
     command: &AnyCommand,
     context: CommandContext<'_>,
-) -> Result<Result<(Reply, Outcome), Rejection>, StoreError> {
+) -> Result<Result<(Reply, Outcome), Undecided>, StoreError> {
     loop {
         // Deciding changes nothing, so a bug that one command finds need not stop the others.
         match catch_unwind(AssertUnwindSafe(|| FEATURES.decide(cache, command, context))) {
             Ok(Ok(decided)) => return Ok(Ok(decided)),
             Ok(Err(Halt::Missing(Missing::Subjects(subjects)))) => load(connection, cache, subjects, false).await?,
             Ok(Err(Halt::Missing(Missing::Lookup(key)))) => drop(look_up(connection, cache, vec![key]).await?),
-            Ok(Err(Halt::Refused(refusal))) => return Ok(Err(Rejection::Refused(refusal))),
-            Err(_) => return Ok(Err(Rejection::Failed("Docket failed while deciding on this; see its log".into()))),
+            Ok(Err(Halt::Refused(refusal))) => return Ok(Err(Undecided::Rejected(Rejection::Refused(refusal)))),
+            Ok(Err(Halt::Missing(Missing::Messages(subject)))) => return Ok(Err(Undecided::Unfilled(subject))),
+            Err(_) => {
+                return Ok(Err(Undecided::Rejected(Rejection::Failed(
+                    "Docket failed while deciding on this; see its log".into(),
+                ))));
+            }
         }
     }
 }

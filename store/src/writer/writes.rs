@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use docket_domain::{
     Text,
-    kernel::{IndexChange, Outgoing},
+    kernel::{IndexChange, Outgoing, Subject},
 };
 use sqlx::{Executor, PgConnection};
 
@@ -28,6 +28,8 @@ pub(super) struct Writes {
     pub watermarks: QueueWatermarks,
     pub appended: Appended,
     pub inbox: Vec<Mark>,
+    /// The message of each new fact, in case a field is declared before they are in the inbox.
+    pub facts: Vec<(Subject, usize, Arc<Inbound>)>,
     pub dead_letters: Vec<(Arc<Inbound>, Text)>,
     /// Dead letters that have now been handled, and who asked for that.
     pub retried: Vec<(i64, String)>,
@@ -47,6 +49,7 @@ impl Writes {
             watermarks,
             appended: Appended::default(),
             inbox: vec![],
+            facts: vec![],
             dead_letters: vec![],
             retried: vec![],
             outgoing: vec![],

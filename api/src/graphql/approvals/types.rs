@@ -66,6 +66,7 @@ impl Article {
             Value::Text(text) => json!(text),
             Value::Time(time) => json!(time),
             Value::Structure(json) => shown_json(json).0,
+            Value::Unreadable(_) => json!(null),
         };
         self.row().attributes.iter().map(|(name, value)| (name, shown(value))).collect()
     }

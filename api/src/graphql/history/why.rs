@@ -112,7 +112,7 @@ struct ConditionPeriod {
 #[derive(SimpleObject)]
 struct RuleField {
     /// As rules write it after `item.`.
-    name: &'static str,
+    name: String,
     /// The latest value; null if it has none.
     value: Option<String>,
 }
