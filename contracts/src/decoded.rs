@@ -21,6 +21,8 @@ pub enum Meaning {
     },
     /// One of this log's own messages, whose effects are long since recorded.
     Echo,
+    /// Of a type, so named, that the configuration says to ignore.
+    Ignored(String),
 }
 
 impl From<AnyCommand> for Meaning {

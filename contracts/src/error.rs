@@ -18,5 +18,5 @@ pub enum DecodeError {
     #[error("Docket handles none of the message's types: {0}")]
     UnknownType(Text),
     #[error("{message}.{field}: {problem}")]
-    Field { message: &'static str, field: String, problem: String },
+    Field { message: String, field: String, problem: String },
 }

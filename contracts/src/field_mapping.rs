@@ -35,7 +35,7 @@ impl From<serde_json::Value> for Scalar {
 #[derive(Debug, thiserror::Error)]
 #[error("{message}.{field} is listed under numbers, but {value:?} is no number, and its consumer would fault")]
 pub struct NotANumber {
-    message: &'static str,
+    message: String,
     field: String,
     value: String,
 }
@@ -43,7 +43,7 @@ pub struct NotANumber {
 /// The mapping as it applies to one message type.
 #[derive(Clone, Copy)]
 pub(crate) struct Rules<'a> {
-    pub message: &'static str,
+    pub message: &'a str,
     pub zone: &'a TimeZone,
     /// Whether a deployment can map it.
     pub is_mappable: bool,
@@ -99,9 +99,11 @@ impl<'a> Rules<'a> {
         // As a number, 007 would name someone else.
         match text.parse::<i64>().ok().filter(|number| number.to_string() == text) {
             Some(number) if is_listed || theirs.is_some() => Ok(number.into()),
-            None if is_listed => {
-                Err(NotANumber { message: self.message, field: field.into(), value: Text::excerpt(text).to_string() })
-            }
+            None if is_listed => Err(NotANumber {
+                message: self.message.into(),
+                field: field.into(),
+                value: Text::excerpt(text).to_string(),
+            }),
             _ => Ok(text.into()),
         }
     }

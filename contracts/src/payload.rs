@@ -20,7 +20,7 @@ pub(crate) type Read<T> = Result<T, DecodeError>;
 impl<'a> Payload<'a> {
     pub fn problem(&self, field: &str, problem: impl Display) -> DecodeError {
         DecodeError::Field {
-            message: self.rules.message,
+            message: self.rules.message.into(),
             field: self.rules.path(field).into(),
             problem: problem.to_string(),
         }

@@ -147,12 +147,9 @@ impl Intake {
             body,
             received_at: now(),
         };
-        let message = self.read(
-            original,
-            &record.properties,
-            false,
-            Uuid::from_bytes(std::array::from_fn(|index| place[index])),
-        )?;
+        let message = self
+            .read(original, &record.properties, false, Uuid::from_bytes(std::array::from_fn(|index| place[index])))
+            .ok()?;
         Some(Entry::Message(Inbound { watermark: None, ..message }.into()))
     }
 }

@@ -2,7 +2,8 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use docket_contracts::{Meaning, Properties, masstransit::Decoder, nestjs};
+use docket_broker::from_amqp;
+use docket_contracts::{Meaning, Properties, Wiring, masstransit::Decoder, nestjs};
 use docket_domain::{
     jobs::{JOB_MESSAGES, Origin},
     kernel::{AnyEffect, Outgoing, Routing},
@@ -13,8 +14,6 @@ use lapin::message::Delivery;
 use uuid::Uuid;
 
 use crate::sources::Dialect;
-use docket_broker::from_amqp;
-use docket_contracts::Wiring;
 
 /// Stands for a queue's name where a message came as Zendesk's webhook.
 pub const ZENDESK_WEBHOOK: &str = "zendesk-webhook";
@@ -23,6 +22,13 @@ pub const ZENDESK_WEBHOOK: &str = "zendesk-webhook";
 pub(crate) const ARCHIVE: &str = "archive";
 
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_hours(1);
+
+/// Why a message is acknowledged without a trace in the log.
+pub(crate) enum PassedOver {
+    /// It is Docket's own announcement.
+    Echo,
+    Ignored(String),
+}
 
 pub struct Intake {
     pub(crate) store: Store,
@@ -54,18 +60,21 @@ impl Intake {
             body: delivery.data,
             received_at,
         };
-        self.read(original, &properties, delivery.redelivered, Uuid::new_v4())
-            .map(|message| Entry::Message(message.into()))
+        let message = self.read(original, &properties, delivery.redelivered, Uuid::new_v4());
+        if let Err(PassedOver::Ignored(kind)) = &message {
+            self.store.metrics().ignored.get_or_create(&[("type", kind.clone())]).inc();
+        }
+        message.ok().map(|message| Entry::Message(message.into()))
     }
 
-    /// `None` for Docket's own announcements. `own_id` is for a message that has no identity.
+    /// `own_id` is for a message that has no identity.
     pub(crate) fn read(
         &self,
         original: Original,
         properties: &Properties,
         redelivered: bool,
         own_id: Uuid,
-    ) -> Option<Inbound> {
+    ) -> Result<Inbound, PassedOver> {
         let (body, log_id) = (&original.body, self.store.database().log_id());
         let by_looks;
         let dialect = match self.dialects.get(&original.queue) {
@@ -86,7 +95,8 @@ impl Intake {
             ),
         };
         let (content, own_time) = match decoded.meaning {
-            Ok(Meaning::Echo) => return None,
+            Ok(Meaning::Echo) => return Err(PassedOver::Echo),
+            Ok(Meaning::Ignored(kind)) => return Err(PassedOver::Ignored(kind)),
             Ok(Meaning::Command { command, occurred_at }) => (Ok(command), occurred_at),
             Err(error) => (Err(error.to_string().into()), None),
         };
@@ -110,7 +120,7 @@ impl Intake {
             routing: Routing::new(JOB_MESSAGES, Cause::Message(id)),
             follows: None,
         });
-        Some(Inbound {
+        Ok(Inbound {
             id,
             possible_repeat: redelivered && decoded.identity.is_none(),
             occurred_at: time.map_or(arrival, |time| time.min(arrival)),
@@ -156,6 +166,7 @@ impl Intake {
             received_at,
         };
         self.read(original, properties, false, Uuid::new_v4())
+            .ok()
             .map(|message| Entry::Message(Inbound { watermark: None, ..message }.into()))
     }
 

@@ -65,14 +65,14 @@ impl Intake {
         Ok(groups)
     }
 
-    /// In the order of `ids`. Docket's own announcements have no message.
+    /// In the order of `ids`. Docket's own announcements and ignored types have no message.
     async fn decoded(&self, session: &Session, ids: &[i64]) -> Result<Vec<(i64, Option<Inbound>)>, StoreError> {
         let mut originals: HashMap<i64, Original> = dead_letters::originals(session, ids).await?.into_iter().collect();
         let decode = |(id, original): (i64, Original)| {
             let properties = serde_json::from_str(&original.properties)?;
             // The same on every retry, so that two operators cannot make it take effect twice.
             let own_id = Uuid::from_u64_pair(self.store.database().log_id().as_u64_pair().0, id.unsigned_abs());
-            Ok((id, self.read(original, &properties, false, own_id)))
+            Ok((id, self.read(original, &properties, false, own_id).ok()))
         };
         ids.iter().filter_map(|id| originals.remove_entry(id)).map(decode).collect()
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use docket_contracts::{
     Bus, Declaration, Wiring,
-    masstransit::{ENDPOINTS, Endpoint},
+    masstransit::{ENDPOINTS, Endpoint, bindings},
     useroffice::queue_topology,
 };
 use docket_domain::{Id, jobs::Origin, kernel::Lane};
@@ -35,8 +35,12 @@ pub fn sources(wiring: &Wiring) -> Vec<Source> {
     let masstransit = |endpoint: &Endpoint| {
         let (queue, types) = (named(endpoint.queue), endpoint.types());
         let dialect = Dialect::MassTransit(if let [only] = types[..] { Some(only) } else { None });
-        let topology =
-            [vec![Declaration::fanout(&queue), own_queue(&queue)], wiring.mapping.subscription(&queue, types)];
+        let own = if endpoint.takes_own_types() { wiring.mapping.own_exchanges() } else { vec![] };
+        let topology = [
+            vec![Declaration::fanout(&queue), own_queue(&queue)],
+            wiring.mapping.subscription(&queue, types),
+            bindings(&queue, own),
+        ];
         Source { bus: endpoint.bus, queue, dialect, topology: topology.concat(), lanes: endpoint.lanes }
     };
     let user_office =

@@ -19,6 +19,7 @@ pub struct Metrics {
     pub(crate) events: Counter,
     pub(crate) messages: Counter,
     pub(crate) duplicates: Counter,
+    pub ignored: Family<[(&'static str, String); 1], Counter>,
     pub(crate) batches_decided_ahead: Counter,
     pub cache_flushes: Counter,
     pub(crate) commit_seconds: Histogram,
@@ -33,6 +34,7 @@ impl Default for Metrics {
             events: Counter::default(),
             messages: Counter::default(),
             duplicates: Counter::default(),
+            ignored: Family::default(),
             batches_decided_ahead: Counter::default(),
             cache_flushes: Counter::default(),
             commit_seconds: Histogram::new(exponential_buckets(0.001, 2.0, 14)),
@@ -49,6 +51,7 @@ impl Metrics {
         registry.register("events", "Events appended", self.events.clone());
         registry.register("messages", "Messages that took effect", self.messages.clone());
         registry.register("duplicates", "Messages that had taken effect before", self.duplicates.clone());
+        registry.register("ignored", "Messages of a type that the configuration says to ignore", self.ignored.clone());
         registry.register(
             "batches_decided_ahead",
             "Batches that were decided while the last was being written",

@@ -33,6 +33,10 @@ pub(super) enum Reader {
     WithEnvelope(fn(&Payload, &Envelope) -> Read<AnyCommand>),
     /// Its name says which rule it is about.
     Check,
+    /// A type under `[messages.own]`.
+    Own,
+    /// One under `ignore`.
+    Ignored,
     /// Docket only publishes it.
     None,
 }
@@ -55,6 +59,10 @@ const fn scheduling(name: &'static str, fields: &'static str, reader: Reader) ->
 
 pub(super) const fn check(name: &'static str) -> MessageType {
     MessageType { name, fields: "authorizationNumber", namespace: Namespace::Tels, reader: Reader::Check }
+}
+
+pub(super) const fn configured(reader: Reader) -> MessageType {
+    MessageType { name: "", fields: "authorizationNumber", namespace: Namespace::Tels, reader }
 }
 
 const CHECK_TYPES: [MessageType; CHECKS.len()] = {
@@ -138,7 +146,12 @@ enum Bound {
 }
 
 impl Endpoint {
-    /// The types whose exchanges it is bound to.
+    /// Whether it is also bound to the company's own types.
+    pub fn takes_own_types(&self) -> bool {
+        matches!(self.bound, Bound::ToWorkItemsAnd(_))
+    }
+
+    /// The built-in types whose exchanges it is bound to.
     pub fn types(&self) -> Vec<&'static str> {
         match self.bound {
             Bound::To(types) => types.to_vec(),

@@ -5,46 +5,55 @@ use uuid::Uuid;
 
 use super::{
     Mapping,
-    catalog::{MESSAGE_TYPES, MessageType, Reader, check, tels},
+    catalog::{MESSAGE_TYPES, MessageType, Reader, check, configured, tels},
     envelope::{Envelope, short_name},
     exceptions,
 };
-use crate::{DecodeError, Decoded, Meaning, OWN_HEADER, Properties, decoded::digest, payload::Payload};
+use crate::{
+    DecodeError, Decoded, Meaning, OWN_HEADER, Properties, decoded::digest, field_mapping::Rules, payload::Payload,
+};
 
 /// For the check messages of rules that an analyst has added.
 static ANY_CHECK: MessageType = check("Check");
+
+static OWN: MessageType = configured(Reader::Own);
+static IGNORED: MessageType = configured(Reader::Ignored);
 
 static TICKET_HINT: MessageType = tels("TicketExceptionExternalStatusChanged", "ticketId", exceptions::ticket_hint);
 
 pub struct Decoder {
     mapping: Mapping,
-    /// By this deployment's short names, in lower case.
-    types: HashMap<String, &'static MessageType>,
+    /// By this deployment's short names, in lower case. Each has its name in Docket's terms.
+    types: HashMap<String, (&'static MessageType, String)>,
     log_id: String,
 }
 
 impl Decoder {
     pub fn new(mapping: Mapping, log_id: Uuid) -> Self {
         let readable = MESSAGE_TYPES.iter().filter(|kind| !matches!(kind.reader, Reader::None));
-        let types = readable.map(|kind| (short_name(mapping.short_name(kind)).to_lowercase(), kind)).collect();
+        let built_in =
+            readable.map(|kind| (short_name(mapping.short_name(kind)).to_lowercase(), (kind, kind.name.into())));
+        let others =
+            mapping.own.keys().map(|name| (&OWN, name)).chain(mapping.ignore.iter().map(|name| (&IGNORED, name)));
+        let types = built_in.chain(others.map(|(kind, name)| (name.to_lowercase(), (kind, name.clone())))).collect();
         Self { mapping, types, log_id: log_id.to_string() }
     }
 
     /// Raw JSON that names no type gets that of its `exchange`, else the `only_type` that its queue takes.
     pub fn decode(&self, exchange: &str, only_type: Option<&str>, properties: &Properties, body: &[u8]) -> Decoded {
-        self.decode_as(properties, body, |envelope| self.recognise(envelope, exchange, only_type))
+        self.decode_as(properties, body, |decoder, envelope| decoder.recognise(envelope, exchange, only_type))
     }
 
     /// Zendesk's webhook, whose body is mapped like the bus message about a ticket.
     pub fn decode_webhook(&self, properties: &Properties, body: &[u8]) -> Decoded {
-        self.decode_as(properties, body, |_| Ok((&TICKET_HINT, TICKET_HINT.name)))
+        self.decode_as(properties, body, |_, _| Ok((&TICKET_HINT, TICKET_HINT.name)))
     }
 
     fn decode_as(
         &self,
         properties: &Properties,
         body: &[u8],
-        recognise: impl for<'e> Fn(&'e Envelope) -> Result<(&'static MessageType, &'e str), DecodeError>,
+        recognise: impl for<'e> Fn(&'e Self, &'e Envelope) -> Result<(&'static MessageType, &'e str), DecodeError>,
     ) -> Decoded {
         let envelope = match Envelope::open(properties, body) {
             Ok(envelope) => envelope,
@@ -56,7 +65,7 @@ impl Decoder {
                 };
             }
         };
-        let kind = recognise(&envelope);
+        let kind = recognise(self, &envelope);
         Decoded {
             identity: identity(envelope.message_id(), kind.as_ref().map_or("", |(_, name)| name)),
             sent_at: envelope.sent_at(),
@@ -66,12 +75,12 @@ impl Decoder {
 
     /// The type, and its name in Docket's terms.
     fn recognise<'e>(
-        &self,
+        &'e self,
         envelope: &'e Envelope,
         exchange: &str,
         only_type: Option<&str>,
     ) -> Result<(&'static MessageType, &'e str), DecodeError> {
-        let known = |name: &str| self.types.get(&name.to_lowercase()).map(|kind| (*kind, kind.name));
+        let known = |name: &str| self.types.get(&name.to_lowercase()).map(|(kind, name)| (*kind, name.as_str()));
         if envelope.types.is_empty() {
             // The exchange of a generic type, such as a fault, ends in its arguments' names.
             let implied = match exchange.contains(':') {
@@ -80,14 +89,16 @@ impl Decoder {
             };
             return implied.filter(|_| envelope.is_raw()).ok_or(DecodeError::Untyped);
         }
+        let is_fault = |name: &str| name.eq_ignore_ascii_case("Fault");
         let names = || envelope.types.iter().map(|urn| short_name(urn));
         let is_check =
             |name: &&str| name.strip_prefix(ANY_CHECK.name).is_some_and(|rest| rest.starts_with(char::is_uppercase));
         let added_check = || names().find(is_check).map(|name| (&ANY_CHECK, name));
-        let found = names()
-            .find_map(known)
-            .or_else(added_check)
-            .filter(|_| !names().any(|name| name.eq_ignore_ascii_case("Fault")));
+        let is_ignored = |(kind, _): &(&MessageType, &str)| matches!(kind.reader, Reader::Ignored);
+        // A message lists its base types too, and ignoring one of those must not lose it.
+        let handled = names().filter_map(known).find(|kind| !is_ignored(kind));
+        let found = handled.filter(|_| !names().any(is_fault)).or_else(|| names().filter_map(known).find(is_ignored));
+        let found = found.or_else(|| added_check().filter(|_| !names().any(is_fault)));
         found.ok_or_else(|| {
             let listed: Vec<_> =
                 envelope.types.iter().take(5).map(|urn| urn.chars().take(200).collect::<String>()).collect();
@@ -95,20 +106,31 @@ impl Decoder {
         })
     }
 
+    fn rules<'a>(&'a self, kind: &MessageType, name: &'a str) -> Rules<'a> {
+        if matches!(kind.reader, Reader::Own) { self.mapping.own_rules(name) } else { self.mapping.rules(kind) }
+    }
+
     fn read(&self, kind: &MessageType, name: &str, envelope: &Envelope) -> Result<Meaning, DecodeError> {
-        let problem =
-            |field: &str, problem: String| DecodeError::Field { message: kind.name, field: field.into(), problem };
-        let object = envelope.payload().map_err(|error| problem("message", error.to_string()))?;
-        let payload = Payload { object, rules: self.mapping.rules(kind) };
+        let rules = self.rules(kind, name);
+        let problem = |field: &str, problem: String| DecodeError::Field {
+            message: rules.message.into(),
+            field: field.into(),
+            problem,
+        };
+        let object = match kind.reader {
+            Reader::Ignored => return Ok(Meaning::Ignored(name.into())),
+            _ => envelope.payload().map_err(|error| problem("message", error.to_string()))?,
+        };
+        let (payload, id) =
+            (Payload { object, rules }, || name.parse().map_err(|error| problem("type", format!("{error}"))));
         let is_own = envelope.header(OWN_HEADER).is_some_and(|log| log == self.log_id);
         let command = match kind.reader {
             Reader::WithEnvelope(read) => read(&payload, envelope)?,
             _ if is_own => return Ok(Meaning::Echo),
             Reader::Payload(read) => read(&payload)?,
-            Reader::Check => {
-                exceptions::check(&payload, name.parse().map_err(|error| problem("type", format!("{error}")))?)?
-            }
-            Reader::None => return Err(DecodeError::UnknownType(kind.name.into())),
+            Reader::Check => exceptions::check(&payload, id()?)?,
+            Reader::Own => exceptions::own_message(&payload, id()?)?,
+            Reader::Ignored | Reader::None => return Err(DecodeError::UnknownType(kind.name.into())),
         };
         // Coming back is the whole point of a diagnostic.
         if is_own && command.of::<ReceiveDiagnostic>().is_none() {

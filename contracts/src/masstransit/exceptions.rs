@@ -110,6 +110,10 @@ pub(super) fn unable_to_notify(payload: &Payload, party: Party) -> Read<AnyComma
     )
 }
 
+pub(super) fn own_message(payload: &Payload, r#type: Id) -> Read<AnyCommand> {
+    fact(payload, Fact::OwnMessageReceived { r#type })
+}
+
 pub(super) fn follow_up(payload: &Payload) -> Read<AnyCommand> {
     request(payload, ExceptionRequest::FollowUpOnDocument)
 }

@@ -32,6 +32,30 @@ pub struct Mapping {
     time_zone: Zone,
     all: TypeMapping,
     types: BTreeMap<String, TypeMapping>,
+    /// Short names.
+    pub(super) ignore: Vec<String>,
+    pub(super) own: BTreeMap<String, OwnType>,
+}
+
+/// A company's own message about a work item.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "OwnSection")]
+pub(super) struct OwnType(TypeMapping);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OwnSection {
+    #[serde(default)]
+    namespaces: Vec<String>,
+    /// The path of the work item's id.
+    item: Option<String>,
+}
+
+impl From<OwnSection> for OwnType {
+    fn from(OwnSection { namespaces, item }: OwnSection) -> Self {
+        let fields = item.map(|path| ("authorizationNumber".into(), path)).into_iter().collect();
+        Self(TypeMapping { namespaces, fields, ..TypeMapping::default() })
+    }
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -49,6 +73,10 @@ pub enum MappingError {
     UnknownValue { section: String, field: String, cause: ValueError },
     #[error("{section}: fields.{field}: {path:?} is not a path like order.lines[0].code: {cause}")]
     BadPath { section: String, field: String, path: String, cause: PathError },
+    #[error("[messages.own.{name}]: item: {path:?} is not a path like order.lines[0].code: {cause}")]
+    BadItemPath { name: String, path: String, cause: PathError },
+    #[error("[messages]: {0:?} is not a type's short name, such as IHeartbeat; leave out its namespace")]
+    NotAShortName(String),
     #[error("[messages]: two types are named {0}")]
     SameName(String),
     #[error("[messages.all]: name and namespaces belong to single types")]
@@ -65,6 +93,8 @@ impl Default for Mapping {
             time_zone: Zone::utc(),
             all: TypeMapping::default(),
             types: BTreeMap::new(),
+            ignore: vec![],
+            own: BTreeMap::new(),
         }
     }
 }
@@ -74,7 +104,11 @@ impl Mapping {
         if self.all.name.is_some() || !self.all.namespaces.is_empty() {
             return Err(MappingError::NameForAll);
         }
-        let own = self.types.values().flat_map(|mapping| mapping.namespaces.iter().chain(&mapping.name));
+        let mappings = self.types.values().chain(self.own.values().map(|own| &own.0));
+        let own = mappings.flat_map(|mapping| mapping.namespaces.iter().chain(&mapping.name));
+        if let Some(bad) = self.own.keys().chain(&self.ignore).find(|name| !is_short_name(name)) {
+            return Err(MappingError::NotAShortName(bad.clone()));
+        }
         let mut names = own.chain([&self.namespace, &self.compliance_namespace]);
         let allowed = |c: char| c.is_alphanumeric() || "._+".contains(c);
         if let Some(bad) =
@@ -92,6 +126,20 @@ impl Mapping {
                 rules.enum_pairs(field).try_for_each(|(_, ours)| check_value(kind.name, field, ours)).map_err(
                     |cause| MappingError::UnknownValue { section: rules.section(), field: field.into(), cause },
                 )?;
+            }
+        }
+        for (name, OwnType(mapping)) in &self.own {
+            // A field's source names a built-in type by Docket's name, whatever the deployment calls it.
+            let mut taken = MESSAGE_TYPES.iter().map(|kind| kind.name).chain(self.ignore.iter().map(String::as_str));
+            if !short_names.insert(name.to_lowercase()) || taken.any(|taken| taken.eq_ignore_ascii_case(name)) {
+                return Err(MappingError::SameName(name.clone()));
+            }
+            for written in mapping.fields.values() {
+                path::check(written).map_err(|cause| MappingError::BadItemPath {
+                    name: name.clone(),
+                    path: written.clone(),
+                    cause,
+                })?;
             }
         }
         self.check_section(
@@ -152,15 +200,37 @@ impl Mapping {
         names.map(|name| exchange_for(&name)).collect()
     }
 
+    pub fn own_exchanges(&self) -> Vec<String> {
+        let of_type = |(name, OwnType(mapping)): (&String, &OwnType)| {
+            let default = std::slice::from_ref(&self.namespace).iter().filter(|_| mapping.namespaces.is_empty());
+            Vec::from_iter(
+                mapping.namespaces.iter().chain(default).map(|namespace| exchange_for(&format!("{namespace}:{name}"))),
+            )
+        };
+        self.own.iter().flat_map(of_type).collect()
+    }
+
+    pub fn is_own(&self, name: &str) -> bool {
+        self.own.keys().any(|own| own.eq_ignore_ascii_case(name))
+    }
+
+    /// For messages that Docket writes itself: the same own types, and nothing mapped.
+    pub fn unmapped(&self) -> Self {
+        Self { own: self.own.keys().map(|name| (name.clone(), OwnType::default())).collect(), ..Self::default() }
+    }
+
+    pub fn time_zone(&self) -> &Zone {
+        &self.time_zone
+    }
+
     /// Routes the types' exchanges to an endpoint's exchange, and that to its queue.
     pub fn subscription<'a>(&self, endpoint: &str, types: impl IntoIterator<Item = &'a str>) -> Vec<Declaration> {
-        let bound = |source: String| {
-            [Declaration::fanout(&source), Declaration::ExchangeBinding { destination: endpoint.into(), source }]
-        };
-        [Declaration::binding(endpoint, endpoint)]
-            .into_iter()
-            .chain(self.exchanges(types).into_iter().flat_map(bound))
-            .collect()
+        [vec![Declaration::binding(endpoint, endpoint)], bindings(endpoint, self.exchanges(types))].concat()
+    }
+
+    pub(super) fn own_rules<'a>(&'a self, name: &'a str) -> Rules<'a> {
+        let layers = [self.own.get(name).map(|own| &own.0), Some(&self.all)];
+        Rules { message: name, zone: self.time_zone.rules(), is_mappable: false, layers }
     }
 
     pub(super) fn rules(&self, kind: &MessageType) -> Rules<'_> {
@@ -173,6 +243,19 @@ impl Mapping {
             layers: [self.types.get(kind.name), all],
         }
     }
+}
+
+/// Routes the exchanges to an endpoint's.
+pub fn bindings(endpoint: &str, exchanges: Vec<String>) -> Vec<Declaration> {
+    let bound = |source: String| {
+        [Declaration::fanout(&source), Declaration::ExchangeBinding { destination: endpoint.into(), source }]
+    };
+    exchanges.into_iter().flat_map(bound).collect()
+}
+
+fn is_short_name(name: &str) -> bool {
+    (1..=MAX_NAMESPACE_BYTES).contains(&name.len())
+        && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
 }
 
 /// A mistyped status would be recorded as unknown, and leave no dead letter to retry.

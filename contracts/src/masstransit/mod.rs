@@ -15,6 +15,6 @@ pub use decode::Decoder;
 pub use encode::{Encoder, Stamp};
 pub use envelope::payload_text;
 pub use lineage::Lineage;
-pub use mapping::{Mapping, MappingError};
+pub use mapping::{Mapping, MappingError, bindings};
 
 pub use crate::field_mapping::NotANumber;
