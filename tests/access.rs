@@ -31,6 +31,8 @@ pub const ROOT_FIELDS: &[(&str, &str, &str)] = &[
     ("query", "rules { version }", "read audit analyse admin"),
     ("query", "ruleVersions { totalCount }", "read audit analyse admin"),
     ("query", r#"previewRules(source: "?") { diff }"#, "analyse admin"),
+    ("query", "ownFields { name }", "read audit analyse admin"),
+    ("query", "fieldStatus { name }", "read audit analyse admin"),
     ("query", "events { totalCount }", "audit"),
     ("query", r#"timeline(workItem: "1") { totalCount }"#, "audit"),
     ("query", "why(position: 1) { ruleVersion }", "audit"),

@@ -3,6 +3,7 @@
 pub mod backtest;
 pub mod catch_up;
 mod error;
+pub mod fields;
 mod read_model;
 pub mod rebuild;
 pub mod reports;

@@ -6,7 +6,7 @@ use docket_domain::{
     Scope, Text,
     backtest::{Difference, Dimension, Effect, Rerouting},
 };
-use docket_store::{Listing, Session, StoreError, history::Meter};
+use docket_store::{Listing, Parameter, Session, StoreError, history::Meter};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sqlx::PgPool;
@@ -70,6 +70,7 @@ pub fn differences(
     kind: Option<Text>,
     effect: Option<Effect>,
     group: Option<(Dimension, Text)>,
+    field_group: Option<[String; 2]>,
 ) -> Listing<Difference> {
     let in_group = match group.as_ref().map_or(Dimension::Week, |(dimension, _)| *dimension) {
         Dimension::Week => "document ->> 'week' = $?",
@@ -82,6 +83,10 @@ pub fn differences(
         .filter("document ->> 'type' = $?", kind)
         .filter("document ->> 'effect' = $?", effect.map(|effect| Text::from(effect.to_string())))
         .filter(in_group, group.map(|(_, name)| name))
+        .filter(
+            "coalesce(document::jsonb -> 'fields' -> ($?)[1], '[\"\"]') ? ($?)[2]",
+            field_group.map(Parameter::texts),
+        )
 }
 
 pub fn rerouted(run: i64) -> Listing<Rerouting> {

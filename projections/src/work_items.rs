@@ -11,12 +11,16 @@ use docket_store::{Columns, Listing, Parameter, Progress, Rows, StoreError, even
 use jiff::Timestamp;
 use jiff_sqlx::ToSqlx;
 use serde::Deserialize;
+use sqlx::types::Json;
 
-use crate::ReadModel;
+use crate::{
+    ReadModel,
+    fields::{self, FieldFilter, Values},
+};
 
 pub(crate) const READ_MODEL: ReadModel = ReadModel {
     name: "work_items",
-    version: 3,
+    version: 4,
     tables: &["work_items"],
     definition: include_str!("sql/work_items.sql"),
     indexes: include_str!("sql/work_item_indexes.sql"),
@@ -45,6 +49,8 @@ pub struct WorkItemView {
     pub amount: Option<Money>,
     pub not_to_exceed: Option<Money>,
     pub description: Option<Text>,
+    pub fields: Option<Values>,
+    unreadable: Option<Values>,
 }
 
 impl WorkItemView {
@@ -72,6 +78,8 @@ impl WorkItemView {
             amount: details.amount,
             not_to_exceed: item.not_to_exceed(),
             description: details.description,
+            fields: fields::values(&item.own),
+            unreadable: fields::causes(&item.own),
         })
     }
 }
@@ -106,7 +114,9 @@ fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
         .with("time_zone", |(_, item)| item.time_zone.as_ref().map(Zone::name))
         .with("amount", |(_, item)| item.amount.map(String::from))
         .with("not_to_exceed", |(_, item)| item.not_to_exceed.map(String::from))
-        .with("description", |(_, item)| item.description.as_deref());
+        .with("description", |(_, item)| item.description.as_deref())
+        .with("fields", |(_, item)| item.fields.as_ref().map(Json))
+        .with("unreadable", |(_, item)| item.unreadable.as_ref().map(Json));
     Ok(vec![columns.finish()?])
 }
 
@@ -114,6 +124,10 @@ pub fn list() -> Listing<WorkItemView> {
     let first_facts =
         EventSelection { aggregate_type: Some("WorkItem".into()), only_first: true, ..Default::default() };
     Listing::new(&[Scope::Read], "work_items", "to_json(work_items)", "position").counted_like(first_facts)
+}
+
+pub fn with_fields(fields: FieldFilter) -> Listing<WorkItemView> {
+    list().filter("fields @> $?::jsonb", fields.json())
 }
 
 pub fn with_ids(ids: &[WorkItemId]) -> Listing<WorkItemView> {

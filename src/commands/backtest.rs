@@ -1,16 +1,20 @@
 use std::{io::Write, path::PathBuf};
 
+use anyhow::anyhow;
 use clap::Args;
 use docket_domain::{
     ExceptionType, Vocabulary,
     backtest::{Counts, Dimension},
 };
-use docket_projections::backtest::{self, Findings};
+use docket_projections::{
+    backtest::{self, Findings},
+    fields,
+};
 use serde_json::{Value, json};
 
 use super::{
     output::{Format, print_rows, with_progress},
-    rules::Draft,
+    rules::{Draft, field_lines},
 };
 use crate::database;
 
@@ -18,9 +22,9 @@ use crate::database;
 pub struct Command {
     /// A whole rule book, as `rules show` prints it
     file: PathBuf,
-    /// Count by week, priority, facility or provider
-    #[arg(long, value_parser = Dimension::from_name, group = "table")]
-    by: Option<Dimension>,
+    /// Count by week, priority, facility, provider or one of the draft's own fields
+    #[arg(long, group = "table")]
+    by: Option<String>,
     /// List each exception that is added, removed or moved
     #[arg(long, group = "table")]
     items: bool,
@@ -39,6 +43,11 @@ const COUNTS: [&str; 5] = ["baseline", "scenario", "added", "removed", "moved"];
 impl Command {
     pub async fn run(self) -> anyhow::Result<()> {
         let (draft, database) = (Draft::read(&self.file)?, database::open().await?);
+        if let Some(name) = self.by.as_ref().filter(|name| Dimension::from_name(name).is_err()) {
+            fields::named(&draft.rules.section(), name).map_err(|cause| {
+                anyhow!("--by takes week, priority, facility, provider or an own field, but {cause}")
+            })?;
+        }
         let findings =
             with_progress("simulating", async |meter| backtest::run(&database, &draft.source, meter).await).await?;
         Ok(self.print(&findings)?)
@@ -46,22 +55,27 @@ impl Command {
 
     fn print(&self, findings: &Findings) -> std::io::Result<()> {
         let (report, format, mut out) = (&findings.report, self.format, std::io::stdout());
-        if let Some(dimension) = self.by {
+        if let Some(by) = &self.by {
+            let dimension = Dimension::from_name(by).ok();
             // Rules that the draft leaves alone would drown the others.
             let shown = report
                 .exceptions
                 .iter()
                 .filter(|(_, one)| one.counts.differ() || format.csv || format.json || report.differences.is_empty());
             let groups = shown.flat_map(|(kind, one)| {
-                one.by
-                    .get(&dimension)
+                dimension
+                    .map_or_else(|| one.by_field.get(&by.parse().ok()?), |dimension| one.by.get(&dimension))
                     .into_iter()
                     .flatten()
                     .map(move |(group, counts)| counted(vec![json!(kind), json!(group)], counts))
             });
             return print_rows(
                 format,
-                &[&["type", &dimension.to_string().to_lowercase()], &COUNTS[..]].concat(),
+                &[
+                    &["type", &dimension.map_or(by.clone(), |dimension| dimension.to_string().to_lowercase())],
+                    &COUNTS[..],
+                ]
+                .concat(),
                 groups,
             );
         }
@@ -125,6 +139,7 @@ impl Command {
         for (kind, one) in report.exceptions.iter().filter(|(_, one)| one.failures > 0) {
             writeln!(out, "The draft's {kind} could not be evaluated for {} work items.", one.failures)?;
         }
+        field_lines(findings).try_for_each(|line| writeln!(out, "The field {line}."))?;
         findings.empty_roles.iter().try_for_each(|role| writeln!(out, "The role {role} has no members."))?;
         Ok(())
     }

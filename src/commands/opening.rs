@@ -23,6 +23,10 @@ pub(super) fn open_input(file: &Path) -> anyhow::Result<Box<dyn BufRead>> {
     Ok(Box::new(BufReader::with_capacity(1 << 16, opened)))
 }
 
+pub(super) fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.trim().into(), value.into())).ok_or("expected an = in it")
+}
+
 /// A writer of this command's own. It takes turns with running instances through the head lock.
 pub(super) async fn open_write_path() -> anyhow::Result<(Store, Arc<Intake>)> {
     let config = Config::load()?;

@@ -1,9 +1,9 @@
 use clap::Args;
 use docket_domain::Vocabulary;
-use docket_projections::{rebuild, reports::ReportName};
+use docket_projections::{fields::FieldFilter, rebuild, reports::ReportName};
 
 use super::{
-    opening::session,
+    opening::{name_and_value, session},
     output::{Format, print_rows, with_progress},
 };
 use crate::database;
@@ -39,13 +39,18 @@ pub struct Report {
     /// exceptions_by_week, time_to_solve, provider_scorecard, approval_cycle_time or slowest_roles
     #[arg(value_parser = ReportName::from_name)]
     name: ReportName,
+    /// Only the work items with this value in an own field, as in region=West; it can be repeated
+    #[arg(long = "field", value_name = "NAME=VALUE", value_parser = name_and_value)]
+    fields: Vec<(String, String)>,
     #[command(flatten)]
     format: Format,
 }
 
 impl Report {
     pub async fn run(self) -> anyhow::Result<()> {
-        let table = self.name.read(&session(&database::open().await?)).await?;
+        let (session, given) =
+            (session(&database::open().await?), self.fields.into_iter().map(|(name, value)| (name, value.into())));
+        let table = self.name.read(&session, &FieldFilter::new(&session, given.collect()).await?).await?;
         Ok(print_rows(self.format, &table.columns, table.rows.into_iter().map(Into::into))?)
     }
 }

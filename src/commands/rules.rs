@@ -6,19 +6,21 @@ use std::{
 use anyhow::{anyhow, bail};
 use clap::{Args, Subcommand};
 use docket_domain::{
-    RULE_READER, Text,
+    Id, RULE_READER, Text,
     approvals::ApprovalRules,
     exceptions::ExceptionRules,
     rules::{Publish, Rules},
+    work_items::{FACT_MESSAGES, OwnFields},
 };
-use docket_projections::{backtest, rule_diff, rule_versions};
+use docket_projections::{backtest, fields, rule_diff, rule_versions};
 use docket_store::{Store, chain::digest_of};
+use serde_json::json;
 
 use super::{
     opening::{open_write_path, operator, session},
-    output::{print_table, with_progress},
+    output::{Format, print_rows, print_table, printable, with_progress},
 };
-use crate::database;
+use crate::{config::Config, database};
 
 /// The first line of what `show` prints. It is not part of the book.
 const BASE: (&str, &str) = ("# Based on version ", ". Keep this line: it guards against overwriting a later one.");
@@ -42,6 +44,11 @@ pub enum Command {
     },
     /// Find a file's mistakes, without a database
     Check { file: PathBuf },
+    /// List the company's own fields, how far each is filled, and the values that cannot be read
+    Fields {
+        #[command(flatten)]
+        format: Format,
+    },
     /// Show what a file would change, and replace the whole rule book with it
     Publish {
         file: PathBuf,
@@ -74,7 +81,7 @@ pub struct Options {
 
 pub(super) struct Draft {
     pub source: Text,
-    rules: Rules,
+    pub rules: Rules,
     base: Option<u32>,
 }
 
@@ -147,6 +154,41 @@ impl Command {
                     "valid: {active} active exception rules, {} approval rules",
                     rules.section::<ApprovalRules>().all.len()
                 )?;
+                let mapping = Config::load()?.wiring().mapping;
+                for field in &rules.section::<OwnFields>().0 {
+                    let is_known = |name: &Id| {
+                        FACT_MESSAGES.iter().any(|known| known.eq_ignore_ascii_case(name)) || mapping.is_own(name)
+                    };
+                    for (name, _) in field.from.iter().filter(|(name, _)| !is_known(name)) {
+                        eprintln!(
+                            "warning: the field {} is read from {name}, which is neither a built-in fact nor under [messages.own]",
+                            field.name
+                        );
+                    }
+                }
+            }
+            Self::Fields { format } => {
+                let rows = fields::status(&session(&database::open().await?)).await?.into_iter().map(|one| {
+                    let (field, (item, cause)) = (one.field, one.example.unzip());
+                    let (from, filled) = (
+                        Vec::from_iter(field.sources()).join(", "),
+                        one.progress.map_or(100, |share| (share * 99.0) as u8),
+                    );
+                    json!([
+                        field.name,
+                        field.kind.to_string().to_lowercase(),
+                        from,
+                        filled,
+                        one.unreadable,
+                        item,
+                        cause
+                    ])
+                });
+                print_rows(
+                    format,
+                    &["name", "type", "from", "percent_filled", "unreadable", "such_as", "cause"],
+                    rows,
+                )?;
             }
             Self::Publish { file, replaces, options } => {
                 let (draft, (store, _)) = (Draft::read(&file)?, open_write_path().await?);
@@ -172,6 +214,21 @@ impl Command {
         }
         Ok(())
     }
+}
+
+pub(super) fn field_lines(findings: &backtest::Findings) -> impl Iterator<Item = String> {
+    findings.report.fields.iter().map(|(name, one)| {
+        let bad = one
+            .example
+            .as_ref()
+            .map(|(item, cause)| format!(", and cannot be read for {}, such as {item}: {cause}", one.unreadable));
+        printable(&format!(
+            "{name} has a value for {} of {} work items{}",
+            one.with_value,
+            findings.report.work_items,
+            bad.unwrap_or_default()
+        ))
+    })
 }
 
 /// The version in force, unless the draft's author may not have seen it.
@@ -225,6 +282,7 @@ impl Options {
         if let count @ 1.. = findings.report.approvals.rerouted.len() {
             writeln!(out, "{count} would have taken another route to approval; articles under way keep theirs")?;
         }
+        field_lines(&findings).try_for_each(|line| writeln!(out, "the field {line}"))?;
         for role in &findings.empty_roles {
             writeln!(out, "the role {role} has no members")?;
         }
@@ -234,6 +292,10 @@ impl Options {
         let replaces = publish.replaces.or(Some(old.version));
         let publish = Publish { reason: self.reason.map(Into::into), backfill: self.backfill, replaces, ..publish };
         store.request(publish, &operator()).await?;
-        Ok(writeln!(out, "published version {}", old.version + 1)?)
+        writeln!(out, "published version {}", old.version + 1)?;
+        if !session(store.database()).rules(None).await?.book.unfilled.is_empty() {
+            writeln!(out, "docket serve now fills the fields from earlier messages; see docket rules fields")?;
+        }
+        Ok(())
     }
 }

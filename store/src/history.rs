@@ -1,14 +1,18 @@
 //! Reads the log subject by subject: a few, or all of them on every core.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicI64, Ordering},
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering},
+    },
 };
 
 use docket_domain::{
     DEFAULT_RULES, FEATURES, RULE_READER,
     kernel::{Event, Subject, SubjectState},
     rules::{RuleBook, Rules},
+    work_items::WorkItem,
 };
 use futures::{Stream, TryStreamExt};
 use jiff::Timestamp;
@@ -105,6 +109,24 @@ pub(crate) async fn of_subjects_within(
 
 fn is_next_subject(rows: &[PgRow], row: &PgRow) -> bool {
     rows.last().is_some_and(|last| subject_of(last) != subject_of(row))
+}
+
+/// Adds to each history what has been read from its messages since, so that a field has its values at all times.
+pub(crate) async fn add_later_fields(
+    executor: impl PgExecutor<'_>,
+    pasts: &mut [History],
+    as_of: Timestamp,
+) -> Result<(), StoreError> {
+    let query = format!(
+        "{SELECT} WHERE subject = ANY($1) AND recorded_at > $2 AND event_type = 'WorkItemFieldsRead' ORDER BY subject, position"
+    );
+    let has_facts = |past: &&mut History| past.events.iter().any(|(_, event)| event.of::<WorkItem>().is_some());
+    let mut items = BTreeMap::from_iter(pasts.iter_mut().filter(has_facts).map(|past| (past.subject.clone(), past)));
+    let names = Vec::from_iter(items.keys().map(Subject::to_string));
+    for later in histories(&sqlx::query(&query).bind(names).bind(as_of.to_sqlx()).fetch_all(executor).await?)? {
+        items.entry(later.subject).and_modify(|past| past.events.extend(later.events));
+    }
+    Ok(())
 }
 
 /// A subject's state, straight from the log.

@@ -35,7 +35,12 @@ impl Session {
 
     /// It fails rather than read very much. One subject alone is always read.
     pub async fn histories(&self, subjects: &[Subject], as_of: Option<Timestamp>) -> Result<Vec<History>, StoreError> {
-        history::of_subjects_within(self.pool_for(PAST_READERS)?, subjects, as_of, MAX_READ_BYTES).await
+        let pool = self.pool_for(PAST_READERS)?;
+        let mut histories = history::of_subjects_within(pool, subjects, as_of, MAX_READ_BYTES).await?;
+        if let Some(as_of) = as_of {
+            history::add_later_fields(pool, &mut histories, as_of).await?;
+        }
+        Ok(histories)
     }
 
     pub async fn state(&self, subject: Subject, as_of: Option<Timestamp>) -> Result<SubjectState, StoreError> {

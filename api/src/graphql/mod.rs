@@ -40,6 +40,7 @@ root_fields! {
     mod proposals: ProposalQueries + ProposalMutations;
     mod jobs: JobQueries + JobMutations;
     mod rules: RuleQueries + RuleMutations;
+    mod fields: FieldQueries;
     mod history: HistoryQueries;
     mod analysis: AnalysisQueries + AnalysisMutations;
     mod trends: TrendQueries;

@@ -3,7 +3,7 @@ use docket_domain::{
     RULE_READER, Refusal,
     Scope::{Admin, Analyse, Audit, Read},
     rules::{Field, Publish},
-    work_items::{ITEM_FIELDS, article_fields},
+    work_items::{ITEM_FIELDS, OwnFields, article_fields},
 };
 use docket_projections::{
     rule_diff,
@@ -107,15 +107,25 @@ pub(super) struct RuleBook {
 #[ComplexObject]
 impl RuleBook {
     /// What its rules can read, such as `item.eta`.
-    async fn fields(&self) -> Vec<FieldDefinition> {
+    #[graphql(complexity = 5000)]
+    async fn fields(&self) -> Answered<Vec<FieldDefinition>> {
+        let own = RULE_READER.parse(&self.source).map_err(Refusal::from)?.section::<OwnFields>();
         let of = |variable: &'static str, fields: &'static [Field<_>]| {
-            fields.iter().map(move |field| FieldDefinition {
-                path: format!("{variable}.{}", field.name),
-                kind: field.kind(),
-                meaning: field.meaning,
+            let built_in = fields.iter().map(|field| (field.name, field.kind(), field.meaning.into()));
+            let own = own.0.iter().map(|field| {
+                (
+                    &*field.name,
+                    field.kind.to_string().to_lowercase(),
+                    format!("From {}", Vec::from_iter(field.sources()).join(", ")),
+                )
+            });
+            own.chain(built_in).map(move |(name, kind, meaning)| FieldDefinition {
+                path: format!("{variable}.{name}"),
+                kind,
+                meaning,
             })
         };
-        of("item", &ITEM_FIELDS).chain(of("article", article_fields())).collect()
+        Ok(of("item", &ITEM_FIELDS).chain(of("article", article_fields())).collect())
     }
 
     /// A unified diff from another version; by default, from the one before.
@@ -164,7 +174,7 @@ struct FieldDefinition {
     #[graphql(name = "type")]
     kind: String,
     /// What it holds.
-    meaning: &'static str,
+    meaning: String,
 }
 
 /// A draft beside the rules in force.

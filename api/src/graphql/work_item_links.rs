@@ -1,6 +1,6 @@
 //! The fields that lead from a work item to what the features keep about it.
 
-use async_graphql::{ComplexObject, Context, Enum, SimpleObject};
+use async_graphql::{ComplexObject, Context, Enum, Json, SimpleObject};
 use docket_domain::{
     FEATURES, WorkItemId,
     approvals::STEP_TIMEOUT,
@@ -10,6 +10,7 @@ use docket_domain::{
 use docket_projections::{
     approvals::{self, ArticleView},
     exceptions::{self, ExceptionView},
+    fields::Values,
 };
 use docket_store::deadlines::StoredDeadline;
 use jiff::Timestamp;
@@ -19,6 +20,7 @@ use super::{
     approvals::Article,
     errors::Answered,
     exceptions::Exception,
+    fields,
     loaders::{load, past, related},
     paging::list_cost,
     work_items::WorkItem,
@@ -38,6 +40,11 @@ related!(DeadlinesOf(Subject) -> StoredDeadline = |session, ids| {
 
 #[ComplexObject]
 impl WorkItem {
+    /// The company's own fields that have a value, as an object. A number that a double would round is a string.
+    async fn fields(&self, context: &Context<'_>) -> Answered<Json<Values>> {
+        fields::shown(context, &self.own_values).await
+    }
+
     /// Open and solved, oldest first.
     #[graphql(complexity = "list_cost(child_complexity)")]
     async fn exceptions(&self, context: &Context<'_>) -> Answered<Vec<Exception>> {

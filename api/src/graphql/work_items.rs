@@ -1,11 +1,15 @@
-use async_graphql::{Context, Enum, ID, Object, SimpleObject};
+use async_graphql::{Context, Enum, ID, InputObject, Json, Object, SimpleObject};
 use docket_domain::{Scope::Read, WorkItemId, kernel::Subject};
-use docket_projections::work_items::{self, WorkItemView};
+use docket_projections::{
+    fields::Values,
+    work_items::{self, WorkItemView},
+};
 use jiff::Timestamp;
 
 use super::{
     access::Needs,
     errors::Answered,
+    fields,
     loaders::{AsOf, load, past, related},
     paging::{Paged, Paging, page, page_cost},
     scalars::{self, Decimal, shown_id, shown_text},
@@ -31,20 +35,28 @@ impl WorkItemQueries {
     async fn work_items(
         &self,
         context: &Context<'_>,
+        filter: Option<WorkItemFilter>,
         #[graphql(default)] newest_first: bool,
         first: Option<i32>,
         after: Option<String>,
         last: Option<i32>,
         before: Option<String>,
     ) -> Answered<Paged<WorkItem>> {
+        let items = work_items::with_fields(fields::filter(context, filter.unwrap_or_default().fields).await?);
         page(
             context,
-            if newest_first { work_items::list().reversed() } else { work_items::list() },
+            if newest_first { items.reversed() } else { items },
             Paging { first, after, last, before },
             WorkItem::from,
         )
         .await
     }
+}
+
+#[derive(Default, InputObject)]
+struct WorkItemFilter {
+    /// Own fields with the values that it must have, as in {region: "West"}. A list must include the given ones.
+    fields: Option<Json<Values>>,
 }
 
 /// A job for a service provider, as its facts have left it.
@@ -55,6 +67,8 @@ pub(super) struct WorkItem {
     pub key: WorkItemId,
     #[graphql(skip)]
     pub as_of: AsOf,
+    #[graphql(skip)]
+    pub own_values: Option<Values>,
     /// The authorization number.
     id: ID,
     /// Null while only facts that overtook the creation are known.
@@ -118,6 +132,7 @@ impl From<WorkItemView> for WorkItem {
             id: ID::from(&view.id),
             key: view.id,
             as_of: None,
+            own_values: view.fields,
             created_at: view.created_at,
             priority: view.priority.unwrap_or_default().into(),
             workflow: view.workflow.unwrap_or_default().into(),

@@ -93,6 +93,10 @@ impl OwnFields {
 }
 
 impl OwnField {
+    pub fn sources(&self) -> impl Iterator<Item = String> {
+        self.from.iter().map(|(message, path)| format!("{message}: {path}"))
+    }
+
     /// `None` for blank text, which clears the field. As for built-in fields, a number or a flag may come as a string.
     pub fn value_of(&self, json: &RawValue) -> Result<Option<Value>, String> {
         if json.get().len() > MAX_VALUE_BYTES {

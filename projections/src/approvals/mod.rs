@@ -15,7 +15,11 @@ use docket_store::{
 pub use rows::{ArticleRow, ArticleView, StepRow};
 use serde::Deserialize;
 
-use crate::{ReadModel, directory::IS_READER};
+use crate::{
+    ReadModel,
+    directory::IS_READER,
+    fields::{FieldFilter, HAS_FIELDS},
+};
 
 pub(crate) const READ_MODEL: ReadModel = ReadModel {
     name: "articles",
@@ -40,6 +44,8 @@ pub struct ArticleFilter {
     pub submitter: Option<PersonId>,
     /// Someone who may decide the pending step.
     pub assignee: Option<PersonId>,
+    /// Of its work item.
+    pub fields: FieldFilter,
 }
 
 pub fn articles(filter: ArticleFilter) -> Listing<ArticleView> {
@@ -50,6 +56,7 @@ pub fn articles(filter: ArticleFilter) -> Listing<ArticleView> {
         .filter("status = $?", filter.status.map(Parameter::text))
         .filter("submitter = $?", filter.submitter)
         .filter("assignees @> ARRAY[$?]", filter.assignee)
+        .filter(HAS_FIELDS, filter.fields.json())
 }
 
 /// By id or alias.

@@ -9,7 +9,7 @@ use docket_domain::{
     Text, WorkItemId,
     exceptions::{BREACH, ExceptionId},
     kernel::Subject,
-    work_items::Priority,
+    work_items::{FieldType, Priority},
 };
 use docket_store::{
     Listing, Parameter,
@@ -22,7 +22,10 @@ pub use rows::{ExceptionView, Restatement, TicketState};
 pub use search::Search;
 use serde::Deserialize;
 
-use crate::ReadModel;
+use crate::{
+    ReadModel,
+    fields::{FieldFilter, HAS_FIELDS},
+};
 
 pub(crate) const READ_MODEL: ReadModel = ReadModel {
     name: "exceptions",
@@ -48,6 +51,7 @@ pub struct ExceptionFilter {
     pub due_from: Option<Timestamp>,
     pub due_before: Option<Timestamp>,
     pub search: Search,
+    pub fields: FieldFilter,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -80,6 +84,18 @@ impl ExceptionGrouping {
             Self::ServiceProvider => "service_provider_id",
             Self::ClaimedBy => "claimed_by",
         }
+    }
+}
+
+/// In place of a [column](ExceptionGrouping::column): the own field that `$?` names. A list counts under each of its
+/// values, and a time under its day in UTC.
+pub fn field_grouping(kind: FieldType) -> &'static str {
+    match kind {
+        FieldType::List => {
+            "jsonb_path_query(coalesce((SELECT nullif(fields -> $?, '[]') FROM work_items WHERE id = work_item_id), 'null'), '$[*]') #>> '{}'"
+        }
+        FieldType::Time => "(SELECT left(fields ->> $?, 10) FROM work_items WHERE id = work_item_id)",
+        _ => "(SELECT fields ->> $? FROM work_items WHERE id = work_item_id)",
     }
 }
 
@@ -124,6 +140,7 @@ pub fn list(filter: ExceptionFilter, order: ExceptionOrder) -> Listing<Exception
             "snoozed_until IS NULL OR snoozed_until <= $?",
             filter.snoozed.filter(|snoozed| !snoozed).map(|_| now()),
         )
+        .filter(HAS_FIELDS, filter.fields.json())
         .filter("due_at >= $?", filter.due_from)
         .filter("due_at < $?", filter.due_before)
 }

@@ -21,5 +21,8 @@ CREATE TABLE {work_items} (
     -- As text, which keeps their scale.
     amount        text,
     not_to_exceed text,
-    description   text
+    description   text,
+    -- The company's own, as JSON values, and for each that cannot be read the cause. Null where there is none.
+    fields        jsonb,
+    unreadable    jsonb
 ) WITH (fillfactor = 80);

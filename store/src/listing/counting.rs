@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::de::DeserializeOwned;
 use sqlx::QueryBuilder;
 
-use super::{Listing, for_each};
+use super::{Listing, Parameter, for_each, push_with};
 use crate::{Session, StoreError, now};
 
 /// Counting more rows one by one would keep a person waiting.
@@ -58,14 +58,16 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
         Ok((0..days).map(|day| counts.get(&day.into()).copied().unwrap_or_default()).collect())
     }
 
-    /// The number of rows for each value of the text `group`, most first.
+    /// The number of rows for each value of the text `group`, most first. `value` is for its `$?`, if it has one.
     pub async fn count_by(
         &self,
         session: &Session,
-        group: &'static str,
+        (group, value): (&'static str, &str),
     ) -> Result<Vec<(Option<String>, i64)>, StoreError> {
         let (listing, pool) = self.admitted(session)?;
-        let mut query = listing.push_select(QueryBuilder::default(), &format!("{group}, count(*)"));
+        let mut query = QueryBuilder::new("SELECT ");
+        push_with(&mut query, group, &Parameter::text(value)).push(", count(*)");
+        let mut query = listing.push_from(query);
         Ok(query.push(" GROUP BY 1 ORDER BY 2 DESC, 1").build_query_as().fetch_all(pool).await?)
     }
 }

@@ -2,9 +2,9 @@
 
 mod counting;
 
-pub use counting::QuickCount;
 use std::{fmt, marker::PhantomData, num::ParseIntError, str::FromStr};
 
+pub use counting::QuickCount;
 use docket_domain::{FacilityId, Id, PersonId, ProviderId, RoleId, Scope, Text, WorkItemId, directory::Reader};
 use futures::{Stream, StreamExt, TryStreamExt};
 use jiff::Timestamp;
@@ -242,25 +242,39 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
         mut query: QueryBuilder<'static, Postgres>,
         columns: &str,
     ) -> QueryBuilder<'static, Postgres> {
-        query.push(format!("SELECT {columns} FROM {} WHERE true", self.source));
+        query.push(format!("SELECT {columns}"));
+        self.push_from(query)
+    }
+
+    fn push_from(&self, mut query: QueryBuilder<'static, Postgres>) -> QueryBuilder<'static, Postgres> {
+        query.push(format!(" FROM {} WHERE true", self.source));
         for (condition, value) in &self.conditions {
-            let mut parts = condition.split("$?");
-            query.push(" AND (").push(parts.next().unwrap_or_default());
-            for part in parts {
-                match value.clone() {
-                    Parameter::Text(text) => query.push_bind(text.to_string()),
-                    Parameter::Texts(texts) => query.push_bind(texts),
-                    Parameter::Number(number) => query.push_bind(number),
-                    Parameter::Numbers(numbers) => query.push_bind(numbers),
-                    Parameter::Flag(flag) => query.push_bind(flag),
-                    Parameter::Time(time) => query.push_bind(time.to_sqlx()),
-                };
-                query.push(part);
-            }
-            query.push(")");
+            push_with(query.push(" AND ("), condition, value).push(")");
         }
         query
     }
+}
+
+/// Binds `value` to each `$?`.
+fn push_with<'q>(
+    query: &'q mut QueryBuilder<'static, Postgres>,
+    text: &str,
+    value: &Parameter,
+) -> &'q mut QueryBuilder<'static, Postgres> {
+    let mut parts = text.split("$?");
+    query.push(parts.next().unwrap_or_default());
+    for part in parts {
+        match value.clone() {
+            Parameter::Text(text) => query.push_bind(text.to_string()),
+            Parameter::Texts(texts) => query.push_bind(texts),
+            Parameter::Number(number) => query.push_bind(number),
+            Parameter::Numbers(numbers) => query.push_bind(numbers),
+            Parameter::Flag(flag) => query.push_bind(flag),
+            Parameter::Time(time) => query.push_bind(time.to_sqlx()),
+        };
+        query.push(part);
+    }
+    query
 }
 
 /// Adds the start of a query that runs a subquery for each `range`, in turn.

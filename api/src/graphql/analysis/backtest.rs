@@ -8,7 +8,8 @@ use jiff::Timestamp;
 
 use super::run_status::RunStatus;
 use crate::graphql::{
-    errors::Answered,
+    errors::{Answered, Failure},
+    fields::UnreadableValue,
     paging::{Paged, Paging, list_cost, page, page_cost},
     rules::RuleBook,
     scalars::{optional_text, shown_id},
@@ -112,6 +113,20 @@ impl Findings<'_> {
         self.1.findings.empty_roles.iter().map(ID::from).collect()
     }
 
+    /// The draft's own fields, as history would fill them.
+    async fn fields(&self) -> Vec<FieldFindings> {
+        let shown = |(name, report): (&docket_domain::Id, &backtest::FieldReport)| FieldFindings {
+            name: name.to_string(),
+            with_value: report.with_value,
+            unreadable: report.unreadable,
+            example: report
+                .example
+                .as_ref()
+                .map(|(item, cause)| UnreadableValue { work_item_id: item.into(), cause: cause.to_string() }),
+        };
+        self.1.findings.report.fields.iter().map(shown).collect()
+    }
+
     /// For each type of exception.
     #[graphql(complexity = "list_cost(child_complexity)")]
     async fn exceptions(&self) -> Vec<TypeFindings<'_>> {
@@ -129,11 +144,12 @@ impl Findings<'_> {
         last: Option<i32>,
         before: Option<String>,
     ) -> Answered<Paged<Difference>> {
-        let DifferenceFilter { kind, effect, by, group } = filter.unwrap_or_default();
+        let DifferenceFilter { kind, effect, by, field, group } = filter.unwrap_or_default();
+        let field_group = field.map(|field| [field, group.clone().unwrap_or_default()]);
         let group = by.map(|by| (by.into(), group.unwrap_or_default().into()));
         page(
             context,
-            runs::differences(self.0, optional_text(kind), effect.map(Into::into), group),
+            runs::differences(self.0, optional_text(kind), effect.map(Into::into), group, field_group),
             Paging { first, after, last, before },
             Difference::from,
         )
@@ -184,16 +200,36 @@ impl TypeFindings<'_> {
         self.1.failures
     }
 
-    /// The counts for each week, priority, facility or provider.
-    async fn groups(&self, by: Dimension) -> Vec<GroupFindings> {
-        let groups = self.1.by.get(&by.into()).into_iter().flatten();
-        groups.map(|(group, counts)| GroupFindings { group: group.clone(), counts: (*counts).into() }).collect()
+    /// The counts for each week, priority, facility or provider, or for each value of one of the draft's own fields.
+    async fn groups(&self, by: Option<Dimension>, field: Option<String>) -> Answered<Vec<GroupFindings>> {
+        let groups = match (by, field) {
+            (Some(by), None) => self.1.by.get(&by.into()),
+            (None, Some(field)) => self.1.by_field.iter().find(|(name, _)| ***name == *field).map(|(_, groups)| groups),
+            _ => return Err(Failure::invalid("give either by or field")),
+        };
+        Ok(groups
+            .into_iter()
+            .flatten()
+            .map(|(group, counts)| GroupFindings { group: group.clone(), counts: (*counts).into() })
+            .collect())
     }
 }
 
 #[derive(SimpleObject)]
+struct FieldFindings {
+    /// The field's.
+    name: String,
+    /// How many work items have a value.
+    with_value: u64,
+    /// For how many the latest one is not of its type.
+    unreadable: u64,
+    /// One of those.
+    example: Option<UnreadableValue>,
+}
+
+#[derive(SimpleObject)]
 struct GroupFindings {
-    /// A week's Monday, a priority or an id; empty for work items that have none.
+    /// A week's Monday, a priority, an id or a field's value; empty for work items that have none.
     group: String,
     #[graphql(flatten)]
     counts: Counts,
@@ -233,6 +269,8 @@ struct DifferenceFilter {
     effect: Option<DifferenceEffect>,
     /// What `group` names.
     by: Option<Dimension>,
+    /// Or the own field whose value it is.
+    field: Option<String>,
     /// As in `GroupFindings.group`.
     group: Option<String>,
 }

@@ -11,7 +11,9 @@ use docket_domain::{
     rules::RulesRefusal,
 };
 use docket_projections::{
-    READ_MODELS, rebuild, reports,
+    READ_MODELS,
+    fields::Values,
+    rebuild, reports,
     runs::{self, Kind, Run},
 };
 use jiff::Timestamp;
@@ -76,10 +78,12 @@ impl AnalysisQueries {
         page(context, runs::list(Kind::Rebuild, None), Paging { first, after, last, before }, Rebuild::from).await
     }
 
-    /// A report. The SQL view of the same name has the same rows.
+    /// A report. The SQL view of the same name has the same rows. With `fields`, it is only about the work items that
+    /// have those values in their own fields.
     #[graphql(guard = "Needs([Read, Analyse])", complexity = 20_000)]
-    async fn report(&self, context: &Context<'_>, name: ReportName) -> Answered<Report> {
-        let reports::Table { columns, rows } = reports::ReportName::from(name).read(context.session()).await?;
+    async fn report(&self, context: &Context<'_>, name: ReportName, fields: Option<Json<Values>>) -> Answered<Report> {
+        let fields = super::fields::filter(context, fields).await?;
+        let reports::Table { columns, rows } = reports::ReportName::from(name).read(context.session(), &fields).await?;
         Ok(Report { columns, rows: Json(rows) })
     }
 }

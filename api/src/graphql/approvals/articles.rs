@@ -7,13 +7,14 @@ use docket_domain::{
     rules::{Attributes, Value},
     work_items::submitted_attribute,
 };
-use docket_projections::approvals;
+use docket_projections::{approvals, fields::Values};
 use jiff::Timestamp;
 
 use super::types::{Article, Step};
 use crate::graphql::{
     access::{Access, Needs},
     errors::{Answered, Failure},
+    fields,
     paging::{Paged, Paging, page, page_cost},
     scalars::{self, optional_id, optional_text},
     work_items::ArticleStatus,
@@ -43,13 +44,15 @@ impl ArticleQueries {
         last: Option<i32>,
         before: Option<String>,
     ) -> Answered<Paged<Article>> {
-        let ArticleFilter { reference, status, submitted_by, assignee } = filter.unwrap_or_default();
+        let ArticleFilter { reference, status, submitted_by, assignee, fields } = filter.unwrap_or_default();
+        fields.as_ref().map_or(Ok(()), |_| context.asker().require_any(&[Read]))?;
         let filter = approvals::ArticleFilter {
             reference: reference.map(|reference| reference.parse()).transpose()?,
             status: status.map(Into::into),
             submitter: optional_id(submitted_by)?,
             assignee: optional_id(assignee)?,
             id: None,
+            fields: fields::filter(context, fields).await?,
         };
         let articles = approvals::articles(filter);
         page(
@@ -94,6 +97,9 @@ struct ArticleFilter {
     submitted_by: Option<ID>,
     /// With a pending step that this person may decide.
     assignee: Option<ID>,
+    /// Own fields with the values that its work item must have, as in {region: "West"}. A list must include the given ones.
+    /// It needs the scope read.
+    fields: Option<Json<Values>>,
 }
 
 #[derive(Default)]

@@ -1,6 +1,11 @@
-use async_graphql::{ComplexObject, Context, Enum, ID, InputObject, Object, SimpleObject, connection::Edge};
+use async_graphql::{ComplexObject, Context, Enum, ID, InputObject, Json, Object, SimpleObject, connection::Edge};
 use docket_domain::{Scope::Read, WorkItemId};
-use docket_projections::{exceptions, exceptions::Risk, rebuild};
+use docket_projections::{
+    exceptions,
+    exceptions::Risk,
+    fields::{Values, declared, named},
+    rebuild,
+};
 use docket_store::now;
 use futures::future::try_join_all;
 use jiff::{SignedDuration, Timestamp};
@@ -9,6 +14,7 @@ use super::types::{Exception, ExceptionStatus};
 use crate::graphql::{
     access::{Access, Needs},
     errors::{Answered, Failure},
+    fields,
     paging::{Paged, Paging, page, page_cost},
     scalars::{optional_id, optional_text, search, time},
     work_items::{Priority, WorkItem},
@@ -62,18 +68,26 @@ impl ExceptionQueries {
         Ok(found)
     }
 
-    /// How many of the matching exceptions each group has, largest first.
+    /// How many of the matching exceptions each group has, largest first. Give either `by`, or an own `field`.
     #[graphql(guard = "Needs([Read])", complexity = "page_cost(None, child_complexity)")]
     async fn exception_counts(
         &self,
         context: &Context<'_>,
         filter: Option<ExceptionFilter>,
-        by: ExceptionGrouping,
+        by: Option<ExceptionGrouping>,
+        field: Option<String>,
         #[graphql(default)] view: ExceptionView,
     ) -> Answered<Vec<ExceptionCount>> {
         view.check(context).await?;
         let listing = exceptions::list(filter.unwrap_or_default().checked(context, view).await?, Default::default());
-        let counts = listing.count_by(context.session(), exceptions::ExceptionGrouping::from(by).column()).await?;
+        let grouping = match (by, field.as_deref()) {
+            (Some(by), None) => (exceptions::ExceptionGrouping::from(by).column(), ""),
+            (None, Some(name)) => {
+                (exceptions::field_grouping(named(&*declared(context.session()).await?, name)?.kind), name)
+            }
+            _ => return Err(Failure::invalid("give either by or field")),
+        };
+        let counts = listing.count_by(context.session(), grouping).await?;
         Ok(counts.into_iter().map(|(group, count)| ExceptionCount { group, count }).collect())
     }
 
@@ -129,11 +143,14 @@ struct ExceptionFilter {
     /// Words that must all occur, in any letter case, in its type, subject, comment, notes, reason for solving, ticket id
     /// or dispatcher's id or name, or in the work item's id, description, facility or priority.
     search: Option<String>,
+    /// Own fields with the values that its work item must have, as in {region: "West"}. A list must include the given ones.
+    fields: Option<Json<Values>>,
 }
 
 impl ExceptionFilter {
     async fn checked(self, context: &Context<'_>, view: ExceptionView) -> Answered<exceptions::ExceptionFilter> {
         Ok(exceptions::ExceptionFilter {
+            fields: fields::filter(context, self.fields).await?,
             restated: view == ExceptionView::Restated,
             work_item_id: optional_id(self.work_item_id)?,
             kind: optional_text(self.kind),
