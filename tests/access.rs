@@ -33,6 +33,7 @@ pub const ROOT_FIELDS: &[(&str, &str, &str)] = &[
     ("query", r#"previewRules(source: "?") { diff }"#, "analyse admin"),
     ("query", "ownFields { name }", "read audit analyse admin"),
     ("query", "fieldStatus { name }", "read audit analyse admin"),
+    ("query", "inspectMessages { messages }", "analyse audit admin"),
     ("query", "events { totalCount }", "audit"),
     ("query", r#"timeline(workItem: "1") { totalCount }"#, "audit"),
     ("query", "why(position: 1) { ruleVersion }", "audit"),

@@ -1,6 +1,6 @@
 //! Turns a message's bytes into an entry for the store, on arrival or when a dead letter is tried again.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{borrow::Cow, collections::HashMap, sync::Arc};
 
 use docket_broker::from_amqp;
 use docket_contracts::{Meaning, Properties, Wiring, masstransit::Decoder, nestjs};
@@ -33,7 +33,7 @@ pub(crate) enum PassedOver {
 pub struct Intake {
     pub(crate) store: Store,
     pub wiring: Wiring,
-    decoder: Decoder,
+    pub(crate) decoder: Decoder,
     dialects: HashMap<Arc<str>, Dialect>,
 }
 
@@ -76,14 +76,7 @@ impl Intake {
         own_id: Uuid,
     ) -> Result<Inbound, PassedOver> {
         let (body, log_id) = (&original.body, self.store.database().log_id());
-        let by_looks;
-        let dialect = match self.dialects.get(&original.queue) {
-            Some(dialect) => dialect,
-            None => {
-                by_looks = self.guess_dialect(&original, properties);
-                &by_looks
-            }
-        };
+        let dialect = &*self.dialect(&original, properties);
         let decoded = match dialect {
             Dialect::MassTransit(only_type) => self.decoder.decode(&original.exchange, *only_type, properties, body),
             Dialect::ZendeskWebhook => self.decoder.decode_webhook(properties, body),
@@ -132,6 +125,12 @@ impl Intake {
             refusal,
             retry: None,
         })
+    }
+
+    pub(crate) fn dialect(&self, original: &Original, properties: &Properties) -> Cow<'_, Dialect> {
+        self.dialects
+            .get(&original.queue)
+            .map_or_else(|| Cow::Owned(self.guess_dialect(original, properties)), Cow::Borrowed)
     }
 
     /// For a message that came from no queue of Docket's.

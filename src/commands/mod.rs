@@ -7,6 +7,7 @@ mod deliveries;
 mod history;
 mod import;
 mod jobs;
+mod messages;
 mod opening;
 mod output;
 mod read_models;
@@ -58,6 +59,9 @@ enum Command {
     /// Show, check, compare and publish the rule book
     #[command(subcommand)]
     Rules(rules::Command),
+    /// See what real messages hold
+    #[command(subcommand)]
+    Messages(messages::Command),
     /// Try a draft of the rules on all of history; nothing is changed or sent
     Backtest(backtest::Command),
     /// Build read models again from the log, while the old ones serve
@@ -99,6 +103,7 @@ impl Cli {
             Command::Dev => dev::run().await?,
             Command::Token(command) => command.run().await?,
             Command::Rules(command) => command.run().await?,
+            Command::Messages(command) => command.run().await?,
             Command::Backtest(command) => command.run().await?,
             Command::Rebuild(command) => command.run().await?,
             Command::Report(command) => command.run().await?,

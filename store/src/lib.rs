@@ -47,7 +47,7 @@ pub use cause::Cause;
 pub use clock::now;
 pub use database::Database;
 pub use error::{Rejection, StoreError};
-pub use inbox::{Inbound, Original};
+pub use inbox::{Inbound, Original, sampling};
 pub use leases::{LOCK_KEY, Lease, Leases};
 pub use listing::{Cursor, Listing, Page, Parameter, QuickCount};
 pub use metrics::Metrics;

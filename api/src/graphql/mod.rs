@@ -41,6 +41,7 @@ root_fields! {
     mod jobs: JobQueries + JobMutations;
     mod rules: RuleQueries + RuleMutations;
     mod fields: FieldQueries;
+    mod inspection: InspectionQueries;
     mod history: HistoryQueries;
     mod analysis: AnalysisQueries + AnalysisMutations;
     mod trends: TrendQueries;

@@ -21,6 +21,26 @@ static IGNORED: MessageType = configured(Reader::Ignored);
 
 static TICKET_HINT: MessageType = tels("TicketExceptionExternalStatusChanged", "ticketId", exceptions::ticket_hint);
 
+/// What Docket does with a type of message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Handling {
+    BuiltIn,
+    Own,
+    Ignored,
+    Unknown,
+}
+
+pub struct Described<'a> {
+    /// In Docket's terms if it knows the type.
+    pub name: String,
+    /// As the sender wrote it, if it did.
+    pub namespace: Option<String>,
+    pub handling: Handling,
+    /// Docket's own names for fields, each with its path here.
+    pub read: Vec<(&'static str, &'a str)>,
+}
+
 pub struct Decoder {
     mapping: Mapping,
     /// By this deployment's short names, in lower case. Each has its name in Docket's terms.
@@ -42,6 +62,36 @@ impl Decoder {
     /// Raw JSON that names no type gets that of its `exchange`, else the `only_type` that its queue takes.
     pub fn decode(&self, exchange: &str, only_type: Option<&str>, properties: &Properties, body: &[u8]) -> Decoded {
         self.decode_as(properties, body, |decoder, envelope| decoder.recognise(envelope, exchange, only_type))
+    }
+
+    /// `None` for a message that has no type, or is no JSON object.
+    pub fn describe(
+        &self,
+        exchange: &str,
+        only_type: Option<&str>,
+        properties: &Properties,
+        body: &[u8],
+    ) -> Option<Described<'_>> {
+        let envelope = Envelope::open(properties, body).ok()?;
+        let full_name = envelope.types.first().map_or(exchange, |urn| urn.trim_start_matches("urn:message:"));
+        let namespace = full_name.split_once(':').map(|(namespace, _)| Text::excerpt(namespace).to_string());
+        let Ok((kind, name)) = self.recognise(&envelope, exchange, only_type) else {
+            let name = Text::excerpt(short_name(full_name)).to_string();
+            return namespace.is_some().then_some(Described {
+                name,
+                namespace,
+                handling: Handling::Unknown,
+                read: vec![],
+            });
+        };
+        let handling = match kind.reader {
+            Reader::Own => Handling::Own,
+            Reader::Ignored => Handling::Ignored,
+            _ => Handling::BuiltIn,
+        };
+        let rules = self.rules(kind, self.types.get(&name.to_lowercase()).map_or("", |(_, name)| name));
+        let read = kind.field_names().filter(|_| handling != Handling::Ignored).map(|field| (field, rules.path(field)));
+        Some(Described { name: Text::excerpt(name).to_string(), namespace, handling, read: read.collect() })
     }
 
     /// Zendesk's webhook, whose body is mapped like the bus message about a ticket.

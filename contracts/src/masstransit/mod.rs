@@ -11,7 +11,7 @@ mod mapping;
 mod scheduler;
 
 pub use catalog::{ENDPOINTS, Endpoint, FLUSH_QUEUE_PREFIX, FLUSH_TYPES, MESSAGE_TYPES, MessageType};
-pub use decode::Decoder;
+pub use decode::{Decoder, Described, Handling};
 pub use encode::{Encoder, Stamp};
 pub use envelope::payload_text;
 pub use lineage::Lineage;

@@ -54,6 +54,27 @@ impl OwnFields {
         self.0.iter().filter(|field| earlier.get(&field.name) != Some(field))
     }
 
+    fn taken_names(&self) -> impl Iterator<Item = &str> {
+        ITEM_FIELDS.iter().map(|field| field.name).chain(self.0.iter().map(|field| &*field.name)).chain(RESERVED)
+    }
+
+    /// For a new field with that path: `region` for `site.region`, or if that is taken, `siteRegion`.
+    pub fn free_name(&self, path: &str) -> Option<String> {
+        let words = Vec::from_iter(
+            path.split(|letter: char| !letter.is_ascii_alphanumeric())
+                .filter(|word| word.starts_with(char::is_alphabetic)),
+        );
+        let joined = |words: &[&str]| {
+            let capitals = words.iter().enumerate().map(|(place, word)| if place == 0 { word[..1].to_lowercase() } else { word[..1].to_uppercase() } + &word[1..]);
+            String::from_iter(capitals)
+        };
+        let names = (0..words.len())
+            .rev()
+            .map(|first| joined(&words[first..]))
+            .chain([joined(&[&["own"], &words[..]].concat())]);
+        names.into_iter().find(|name| check_name(name, self.taken_names()).is_ok())
+    }
+
     pub(crate) fn examples(&self) -> OwnValues {
         let example = |kind| match kind {
             FieldType::Text => Value::Text("1".into()),
@@ -140,8 +161,7 @@ impl Section for OwnFields {
     fn compile(document: &mut Document, _: &Rules) -> Result<Self, Mistake> {
         let mut fields = Self::default();
         for (name, section) in document.take::<BTreeMap<Written, FieldSection>>("fields")? {
-            let taken = ITEM_FIELDS.iter().map(|field| field.name).chain(fields.0.iter().map(|field| &*field.name));
-            name.read(|name| check_name(name, taken.chain(RESERVED)))?;
+            name.read(|name| check_name(name, fields.taken_names()))?;
             fields.0.push(section.compile(&name)?);
         }
         Ok(fields)

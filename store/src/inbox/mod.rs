@@ -4,6 +4,7 @@ mod compressing;
 mod frame;
 mod masking;
 mod original;
+pub mod sampling;
 
 use std::{collections::HashSet, sync::Arc};
 
