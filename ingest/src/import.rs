@@ -8,10 +8,11 @@ use std::{
 use docket_contracts::{MAX_BODY_BYTES, Meaning, Properties, masstransit::Decoder};
 use docket_domain::{
     approvals::{ArticleReport, ReportArticle},
+    kernel::Reply,
     upgrade::Upgrade,
 };
-use docket_store::{Entry, Inbound, Original, StoreError, history::Meter, now, worker};
-use futures::{FutureExt, StreamExt, stream::FuturesOrdered};
+use docket_store::{Entry, Inbound, Original, Rejection, Store, StoreError, history::Meter, now, worker};
+use futures::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesOrdered};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
@@ -70,6 +71,57 @@ impl Imported {
     }
 }
 
+type Commit = BoxFuture<'static, (Vec<usize>, Option<Vec<Result<Reply, Rejection>>>)>;
+
+/// Hands an import's entries to the writer, a few chunks ahead of its commits.
+pub(crate) struct Importing<'s> {
+    store: &'s Store,
+    so_far: Imported,
+    /// Each with its line.
+    chunk: Vec<(usize, Entry)>,
+    chunk_bytes: usize,
+    in_flight: FuturesOrdered<Commit>,
+}
+
+impl<'s> Importing<'s> {
+    pub fn new(store: &'s Store) -> Self {
+        Self { store, so_far: Imported::default(), chunk: vec![], chunk_bytes: 0, in_flight: FuturesOrdered::new() }
+    }
+
+    /// A message that is passed over has no entry.
+    pub async fn add(&mut self, line: usize, bytes: usize, entry: Option<Entry>) -> Result<(), StoreError> {
+        self.so_far.messages += 1;
+        self.chunk.extend(entry.map(|entry| (line, entry)));
+        self.chunk_bytes += bytes;
+        if self.chunk.len() == CHUNK || self.chunk_bytes > CHUNK_BYTES {
+            self.commit(CHUNKS_IN_FLIGHT).await
+        } else {
+            Ok(())
+        }
+    }
+
+    async fn commit(&mut self, left_in_flight: usize) -> Result<(), StoreError> {
+        let (lines, entries): (Vec<_>, _) = self.chunk.drain(..).unzip();
+        self.in_flight.push_back(self.store.enqueue(entries).map(|results| (lines, results)).boxed());
+        self.chunk_bytes = 0;
+        while self.in_flight.len() > left_in_flight {
+            let Some((lines, Some(results))) = self.in_flight.next().await else { return Err(StoreError::Timeout) };
+            for (line, rejection) in
+                std::iter::zip(lines, results).filter_map(|(line, result)| Some((line, result.err()?)))
+            {
+                self.so_far.dead_letters += 1;
+                self.so_far.note(line, rejection.to_string());
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn finish(mut self) -> Result<Imported, StoreError> {
+        self.commit(0).await?;
+        worker::wake_all(self.store).await.map(|()| self.so_far)
+    }
+}
+
 /// Reads a line into `line`, or passes over one that is too long. Returns how many bytes it had.
 fn read_line(archive: &mut impl BufRead, line: &mut Vec<u8>) -> std::io::Result<usize> {
     line.clear();
@@ -80,55 +132,34 @@ fn read_line(archive: &mut impl BufRead, line: &mut Vec<u8>) -> std::io::Result<
 impl Intake {
     /// `meter` counts bytes. Importing the same file again changes nothing.
     pub async fn import(&self, mut archive: impl BufRead, meter: &Meter) -> Result<Imported, ImportError> {
-        let (mut imported, mut in_flight, mut text) = (Imported::default(), FuturesOrdered::new(), vec![]);
-        let (mut chunk, mut chunk_bytes, mut unreadable) = (vec![], 0, None);
+        let (mut importing, mut text, mut lines) = (Importing::new(&self.store), vec![], 0);
         for line in 1.. {
             let length = read_line(&mut archive, &mut text)?;
             meter.advance(length);
             match text.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&text).trim_ascii() {
+                _ if length == 0 => break,
                 _ if length > MAX_LINE_BYTES => {
-                    imported.overlong_lines += 1;
-                    imported.note(line, format!("it has {length} bytes, and a line can have at most {MAX_LINE_BYTES}"));
+                    lines += 1;
+                    importing.so_far.overlong_lines += 1;
+                    importing
+                        .so_far
+                        .note(line, format!("it has {length} bytes, and a line can have at most {MAX_LINE_BYTES}"));
                 }
                 [] => {}
                 json => match serde_json::from_slice(json) {
                     Ok(record) => {
-                        imported.messages += 1;
-                        let entry = self.archived_entry(&record, imported.messages + imported.overlong_lines);
-                        chunk.extend(entry.map(|entry| (line, entry)));
-                        chunk_bytes += length;
+                        lines += 1;
+                        importing.add(line, length, self.archived_entry(&record, lines)).await?;
                     }
                     Err(error) => {
                         let cause = error.to_string().replace(" at line 1 column", " at column");
-                        unreadable = Some(ImportError::Unreadable { line, before: imported.messages, cause });
+                        importing.commit(0).await?;
+                        return Err(ImportError::Unreadable { line, before: importing.so_far.messages, cause });
                     }
                 },
             }
-            let is_last = length == 0 || unreadable.is_some();
-            if is_last || chunk.len() == CHUNK || chunk_bytes > CHUNK_BYTES {
-                let (lines, entries): (Vec<_>, _) = chunk.drain(..).unzip();
-                in_flight.push_back(self.store.enqueue(entries).map(|results| (lines, results)));
-                chunk_bytes = 0;
-            }
-            while in_flight.len() > if is_last { 0 } else { CHUNKS_IN_FLIGHT } {
-                let Some((lines, Some(results))) = in_flight.next().await else {
-                    return Err(StoreError::Timeout.into());
-                };
-                for (line, rejection) in
-                    std::iter::zip(lines, results).filter_map(|(line, result)| Some((line, result.err()?)))
-                {
-                    imported.dead_letters += 1;
-                    imported.note(line, rejection.to_string());
-                }
-            }
-            if is_last {
-                break;
-            }
         }
-        match unreadable {
-            Some(error) => Err(error),
-            None => Ok(worker::wake_all(&self.store).await.map(|()| imported)?),
-        }
+        Ok(importing.finish().await?)
     }
 
     fn archived_entry(&self, record: &Archived, number: usize) -> Option<Entry> {

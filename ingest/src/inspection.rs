@@ -82,8 +82,12 @@ impl Reader<'_> {
     fn add(&self, inspection: &mut Inspection, original: &Original, is_dead: bool) {
         *if is_dead { &mut inspection.dead_letters } else { &mut inspection.messages } += 1;
         let properties = serde_json::from_str(&original.properties).unwrap_or_default();
-        let Dialect::MassTransit(only_type) = *self.intake.dialect(original, &properties) else { return };
-        let described = self.intake.decoder.describe(&original.exchange, only_type, &properties, &original.body);
+        let (decoder, only_type) = match *self.intake.dialect(original, &properties) {
+            Dialect::MassTransit(only_type) => (&self.intake.decoder, only_type),
+            Dialect::Spreadsheet => (&self.intake.unmapped, None),
+            _ => return,
+        };
+        let described = decoder.describe(&original.exchange, only_type, &properties, &original.body);
         let Some(described) = described.filter(|one| self.only.is_none_or(|only| only.eq_ignore_ascii_case(&one.name)))
         else {
             return;

@@ -21,6 +21,9 @@ pub const ZENDESK_WEBHOOK: &str = "zendesk-webhook";
 /// The same for an imported message.
 pub(crate) const ARCHIVE: &str = "archive";
 
+/// The same for a message that Docket made from a row of a spreadsheet. No mapping applies to it.
+pub(crate) const SPREADSHEET: &str = "spreadsheet";
+
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_hours(1);
 
 /// Why a message is acknowledged without a trace in the log.
@@ -34,6 +37,7 @@ pub struct Intake {
     pub(crate) store: Store,
     pub wiring: Wiring,
     pub(crate) decoder: Decoder,
+    pub(crate) unmapped: Decoder,
     dialects: HashMap<Arc<str>, Dialect>,
 }
 
@@ -42,12 +46,14 @@ impl Intake {
         let mut dialects: HashMap<_, _> =
             crate::sources(&wiring).into_iter().map(|source| (source.queue, source.dialect)).collect();
         dialects.insert(ZENDESK_WEBHOOK.into(), Dialect::ZendeskWebhook);
+        dialects.insert(SPREADSHEET.into(), Dialect::Spreadsheet);
         for queue in wiring.jobs.iter() {
             let dialect = Dialect::NestJs(queue.name.clone(), Origin::DeadLetterQueue);
             dialects.extend(queue.dead_letter_queue.as_deref().map(|name| (name.into(), dialect)));
         }
         let decoder = Decoder::new(wiring.mapping.clone(), store.database().log_id());
-        Self { store, wiring, decoder, dialects }
+        let unmapped = Decoder::new(wiring.mapping.unmapped(), store.database().log_id());
+        Self { store, wiring, decoder, unmapped, dialects }
     }
 
     pub(crate) fn entry(&self, queue: &Arc<str>, delivery: Delivery, received_at: Timestamp) -> Option<Entry> {
@@ -79,6 +85,7 @@ impl Intake {
         let dialect = &*self.dialect(&original, properties);
         let decoded = match dialect {
             Dialect::MassTransit(only_type) => self.decoder.decode(&original.exchange, *only_type, properties, body),
+            Dialect::Spreadsheet => self.unmapped.decode("", None, properties, body),
             Dialect::ZendeskWebhook => self.decoder.decode_webhook(properties, body),
             Dialect::UserOffice => self.wiring.user_office.decode(log_id, properties, body),
             Dialect::NestJs(queue, origin) => nestjs::decode(
@@ -97,7 +104,7 @@ impl Intake {
             (Err(cause), Dialect::NestJs(_, Origin::Queue)) => nestjs::refusal(properties, cause),
             _ => None,
         };
-        let (arrival, imported) = (original.received_at, *original.queue == *ARCHIVE);
+        let (arrival, imported) = (original.received_at, [ARCHIVE, SPREADSHEET].contains(&&*original.queue));
         let time = own_time.or(decoded.sent_at).or(properties.sent_at().filter(|_| imported));
         // A live message arrives about when it happens. An archived one does not.
         let content = content.and_then(|command| match time {

@@ -10,6 +10,7 @@ mod job_dead_letters;
 mod progress;
 mod retry;
 mod sources;
+pub mod spreadsheet;
 
 pub use consumer::Consumer;
 pub use depths::add_depths;

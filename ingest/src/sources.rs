@@ -14,6 +14,7 @@ use docket_store::LaneQueues;
 pub(crate) enum Dialect {
     /// With the type of a queue that takes only one.
     MassTransit(Option<&'static str>),
+    Spreadsheet,
     ZendeskWebhook,
     UserOffice,
     NestJs(Id, Origin),

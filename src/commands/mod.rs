@@ -15,7 +15,7 @@ mod rules;
 mod status;
 mod token;
 
-use std::{self, ffi::OsString, path::PathBuf, process::ExitCode};
+use std::{self, ffi::OsString, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
@@ -68,11 +68,8 @@ enum Command {
     Rebuild(read_models::Rebuild),
     /// Print a report
     Report(read_models::Report),
-    /// Take in archived messages; nothing is sent about the work that they bring
-    Import {
-        /// One JSON object a line, with exchange, routing_key, properties and body; - for standard input
-        file: PathBuf,
-    },
+    /// Take in archived messages, or work items from a spreadsheet; nothing is sent about that work
+    Import(import::Command),
     /// Read, verify, export and restore the log
     #[command(subcommand)]
     Audit(audit::Command),
@@ -107,7 +104,7 @@ impl Cli {
             Command::Backtest(command) => command.run().await?,
             Command::Rebuild(command) => command.run().await?,
             Command::Report(command) => command.run().await?,
-            Command::Import { file } => import::run(&file).await?,
+            Command::Import(command) => command.run().await?,
             Command::Audit(command) => command.run().await?,
             Command::DeadLetters(command) => command.run().await?,
             Command::Jobs(command) => command.run().await?,

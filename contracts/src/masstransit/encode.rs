@@ -5,7 +5,7 @@ use docket_domain::{
     approvals::{Announcement, Notification},
     diagnostics::OperatorAnnouncement,
     directory::RoleAnnouncement,
-    path::{self, Step},
+    path,
     scheduler::ScheduledDelivery,
 };
 use jiff::Timestamp;
@@ -161,27 +161,9 @@ impl Encoder {
     fn mapped(&self, kind: &MessageType, payload: Value) -> Result<Value, NotANumber> {
         let (rules, mut mapped) = (self.mapping.rules(kind), json!({}));
         for (field, value) in payload.as_object().into_iter().flatten() {
-            let place = path::steps(rules.path(field)).flatten().fold(&mut mapped, made_inside);
+            let place = path::place(&mut mapped, rules.path(field));
             *place = rules.outgoing(field, value.clone())?;
         }
         Ok(mapped)
-    }
-}
-
-/// Makes `parent` an object or a long enough list, if it is not one yet.
-fn made_inside<'v>(parent: &'v mut Value, step: Step) -> &'v mut Value {
-    match step {
-        Step::Name(name) => {
-            if !parent.is_object() {
-                *parent = json!({});
-            }
-            &mut parent[name]
-        }
-        Step::Index(index) => {
-            let mut list = parent.as_array_mut().map(std::mem::take).unwrap_or_default();
-            list.resize(list.len().max(index + 1), Value::Null);
-            *parent = list.into();
-            &mut parent[index]
-        }
     }
 }

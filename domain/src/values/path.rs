@@ -1,5 +1,7 @@
 //! A field's place in a payload, such as `order.lines[0].code`.
 
+use serde_json::{Value, json};
+
 /// Publishing to an index pads the list up to it.
 const MAX_INDEX: usize = 9999;
 
@@ -46,6 +48,29 @@ fn name(text: &str) -> Result<Step<'_>, PathError> {
 fn index(text: &str) -> Result<Step<'_>, PathError> {
     let number = text.strip_suffix(']').and_then(|digits| digits.parse().ok());
     number.filter(|number| *number <= MAX_INDEX).map(Step::Index).ok_or(PathError::Index)
+}
+
+/// The place that a path leads to, which is made if need be.
+pub fn place<'v>(root: &'v mut Value, path: &str) -> &'v mut Value {
+    steps(path).flatten().fold(root, made_inside)
+}
+
+/// Makes `parent` an object or a long enough list, if it is not one yet.
+fn made_inside<'v>(parent: &'v mut Value, step: Step) -> &'v mut Value {
+    match step {
+        Step::Name(name) => {
+            if !parent.is_object() {
+                *parent = json!({});
+            }
+            &mut parent[name]
+        }
+        Step::Index(index) => {
+            let mut list = parent.as_array_mut().map(std::mem::take).unwrap_or_default();
+            list.resize(list.len().max(index + 1), Value::Null);
+            *parent = list.into();
+            &mut parent[index]
+        }
+    }
 }
 
 #[cfg(test)]

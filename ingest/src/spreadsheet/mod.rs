@@ -1,0 +1,191 @@
+//! Takes in work items from a CSV file, one a row. The whole file is checked before any of it is taken in.
+
+mod columns;
+mod row;
+mod spelling;
+mod table;
+
+use std::{collections::HashMap, path::Path};
+
+pub use columns::Column;
+use docket_contracts::Properties;
+use docket_domain::{
+    Asker, Text,
+    work_items::{FieldType, OwnFields},
+};
+use docket_store::{Entry, StoreError, history::Meter, now};
+use serde_json::Value;
+pub use spelling::{DateOrder, DecimalMark, Spelling};
+use table::Table;
+
+use crate::{Imported, Intake, import::Importing, intake::SPREADSHEET};
+
+const MAX_NAMED: usize = 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SpreadsheetError {
+    #[error(
+        "none of the first rows is a header with the columns id and created; name yours as in --column \"Order no=id\""
+    )]
+    NoHeader,
+    #[error("line {0} is not UTF-8; save the file as CSV UTF-8")]
+    Encoding(usize),
+    #[error("the row at line {line} has more than {limit} bytes; is a quote not closed?")]
+    LongRow { line: usize, limit: u64 },
+    #[error("the column {0:?}: {1}")]
+    Column(Text, String),
+    #[error("cannot read the file: {0}")]
+    Io(#[from] std::io::Error),
+    #[error("{0}")]
+    Store(#[from] StoreError),
+}
+
+/// A file, and how it is read.
+pub struct Spreadsheet {
+    table: Table,
+    columns: Vec<Column>,
+    pub spelling: Spelling,
+    pub work_items: usize,
+    pub messages: usize,
+    /// For each column: how many rows fill it, and the first cell with what was made of it.
+    filled: Vec<(usize, Option<(String, Value)>)>,
+    pub bad_rows: usize,
+    /// The first of those, with their lines.
+    pub problems: Vec<(usize, String)>,
+}
+
+impl Spreadsheet {
+    pub fn separator(&self) -> char {
+        self.table.separator.into()
+    }
+
+    pub fn header_line(&self) -> usize {
+        self.table.header_line
+    }
+
+    /// Each one's header, its meaning, how many rows fill it, and an example.
+    pub fn columns(&self) -> impl Iterator<Item = (&str, &Column, usize, Option<&(String, Value)>)> {
+        let all = self.table.header.iter().zip(&self.columns).zip(&self.filled);
+        all.map(|((name, column), (count, example))| (name, column, *count, example.as_ref()))
+    }
+
+    fn messages_of(&self, row: &csv::StringRecord) -> Result<(String, Vec<Value>), String> {
+        row::messages((&self.table.header, &self.columns), row, &self.spelling)
+    }
+}
+
+impl Intake {
+    /// Changes nothing. `renamed` are the file's headers, each with Docket's name for it.
+    pub async fn check_spreadsheet(
+        &self,
+        file: &Path,
+        renamed: &[(String, String)],
+        mut spelling: Spelling,
+    ) -> Result<Spreadsheet, SpreadsheetError> {
+        let own = self.store.session(Asker::docket()).rules(None).await?.section::<OwnFields>();
+        let ours = |header: &str| {
+            renamed
+                .iter()
+                .find(|(theirs, _)| columns::is_same(theirs, header))
+                .map_or(header, |(_, ours)| ours)
+                .to_owned()
+        };
+        let table = Table::open(file, |row| {
+            [Column::Id, Column::Created]
+                .into_iter()
+                .all(|needed| row.iter().any(|header| Column::built_in(&ours(header)) == Some(needed.clone())))
+        })?;
+        let refuse = |header: &str, cause| SpreadsheetError::Column(Text::excerpt(header), cause);
+        if let Some((theirs, _)) =
+            renamed.iter().find(|(theirs, _)| table.header.iter().all(|header| !columns::is_same(theirs, header)))
+        {
+            return Err(refuse(theirs, "the header does not have it".into()));
+        }
+        let mut columns = vec![];
+        for (place, header) in (1..).zip(&table.header) {
+            let name = Some(ours(header)).filter(|name| !name.is_empty()).unwrap_or(format!("column{place}"));
+            let column = Column::named(&name, &own, &self.wiring.mapping).map_err(|cause| refuse(header, cause))?;
+            if columns.contains(&column) {
+                return Err(refuse(
+                    header,
+                    format!("an earlier column is also read as {column}; rename one with --column"),
+                ));
+            }
+            columns.push(column);
+        }
+        for row in table.rows()? {
+            for (column, cell) in columns.iter().zip(&row?.1) {
+                match column.holds() {
+                    Some(FieldType::Time) => spelling.learn_from_time(cell),
+                    Some(FieldType::Number) => spelling.learn_from_number(cell),
+                    _ => {}
+                }
+            }
+        }
+        let filled = vec![(0, None); columns.len()];
+        self.check_rows(Spreadsheet {
+            table,
+            columns,
+            spelling,
+            work_items: 0,
+            messages: 0,
+            filled,
+            bad_rows: 0,
+            problems: vec![],
+        })
+    }
+
+    fn check_rows(&self, mut sheet: Spreadsheet) -> Result<Spreadsheet, SpreadsheetError> {
+        let (mut lines, mut filled, mut problems) = (HashMap::new(), std::mem::take(&mut sheet.filled), vec![]);
+        let (mut messages, mut bad_rows) = (0, 0);
+        for row in sheet.table.rows()? {
+            let (line, row) = row?;
+            let checked = sheet.messages_of(&row).and_then(|(id, all)| {
+                for message in &all {
+                    if let Some(Entry::Message(inbound)) = self.spreadsheet_entry(message).0 {
+                        inbound.content.as_ref().map_err(Text::to_string)?;
+                    }
+                }
+                lines.insert(id, line).map_or(Ok(all.len()), |earlier| Err(format!("line {earlier} has the same id")))
+            });
+            match checked {
+                Ok(count) => messages += count,
+                Err(problem) => {
+                    bad_rows += 1;
+                    problems.extend((bad_rows <= MAX_NAMED).then_some((line, problem)));
+                }
+            }
+            for (((count, example), column), cell) in filled.iter_mut().zip(&sheet.columns).zip(&row) {
+                if let Ok(Some(value)) = row::value(column, cell, &sheet.spelling) {
+                    *count += 1;
+                    example.get_or_insert_with(|| (cell.into(), value));
+                }
+            }
+        }
+        Ok(Spreadsheet { work_items: lines.len(), messages, filled, bad_rows, problems, ..sheet })
+    }
+
+    /// With its size.
+    fn spreadsheet_entry(&self, message: &Value) -> (Option<Entry>, usize) {
+        let body = message.to_string().into_bytes();
+        let bytes = body.len();
+        (self.entry_for(SPREADSHEET, &Properties::default(), body, now()), bytes)
+    }
+
+    /// For one that has no bad rows. `meter` counts rows.
+    pub async fn import_spreadsheet(&self, sheet: &Spreadsheet, meter: &Meter) -> Result<Imported, SpreadsheetError> {
+        let mut importing = Importing::new(&self.store);
+        meter.start(sheet.work_items as i64);
+        for row in sheet.table.rows()? {
+            let (line, row) = row?;
+            let changed =
+                |cause| std::io::Error::other(format!("it has changed meanwhile, and at line {line} {cause}"));
+            for message in sheet.messages_of(&row).map_err(changed)?.1 {
+                let (entry, bytes) = self.spreadsheet_entry(&message);
+                importing.add(line, bytes, entry).await?;
+            }
+            meter.advance(1);
+        }
+        Ok(importing.finish().await?)
+    }
+}
