@@ -6,14 +6,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use csv::StringRecord;
+use csv::{ByteRecord, StringRecord};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::SpreadsheetError;
 
 /// A title or a note may stand above the header.
 const ROWS_ABOVE_HEADER: usize = 20;
-/// A quote that is never closed would make one cell of the rest of the file.
 const MAX_ROW_BYTES: u64 = 1 << 20;
 
 pub(super) struct Table {
@@ -29,21 +28,51 @@ type Row = Result<(usize, StringRecord), SpreadsheetError>;
 fn rows(file: &Path, separator: u8, max_bytes: u64) -> Result<impl Iterator<Item = Row> + use<>, SpreadsheetError> {
     let text =
         DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(File::open(file)?.take(max_bytes));
-    let mut reader = csv::ReaderBuilder::new();
-    let reader = reader.delimiter(separator).has_headers(false).flexible(true).from_reader(text);
-    let mut next_line = 1;
-    Ok(reader.into_byte_records().map(move |record| {
-        let record = record.map_err(std::io::Error::from)?;
-        // The reader's own position is before any empty lines, and before the LF of a CRLF.
-        let line = next_line.max(record.position().map_or(0, |position| position.line() as usize));
-        next_line = line + 1 + record.as_slice().iter().filter(|byte| **byte == b'\n').count();
+    let text = LineFeeds { text: text.chain(&b"\n"[..]), is_after_return: false, has_ended: false };
+    let mut reader = csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text);
+    let mut next = move || {
+        let mut record = ByteRecord::new();
+        if !reader.read_byte_record(&mut record).map_err(std::io::Error::from)? {
+            return Ok(None);
+        }
+        // A record's own position is before any empty lines, so its line is counted back from its end.
+        let (is_open, inside) =
+            (reader.get_ref().has_ended, record.as_slice().iter().filter(|byte| **byte == b'\n').count());
+        let line = (reader.position().line() as usize).saturating_sub(inside + usize::from(!is_open));
+        if is_open {
+            return Err(SpreadsheetError::OpenQuote(line));
+        }
         if record.as_slice().len() as u64 > MAX_ROW_BYTES {
             return Err(SpreadsheetError::LongRow { line, limit: MAX_ROW_BYTES });
         }
         let mut record = StringRecord::from_byte_record(record).map_err(|_| SpreadsheetError::Encoding(line))?;
         record.trim();
-        Ok((line, record))
-    }))
+        Ok(Some((line, record)))
+    };
+    Ok(std::iter::from_fn(move || next().transpose()))
+}
+
+/// Ends every line in LF, which is all that the CSV reader counts.
+struct LineFeeds<R> {
+    text: R,
+    is_after_return: bool,
+    has_ended: bool,
+}
+
+impl<R: Read> Read for LineFeeds<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        let mut kept = 0;
+        while kept == 0 && !self.has_ended {
+            let length = self.text.read(buffer)?;
+            self.has_ended = length == 0;
+            for place in 0..length {
+                let byte = buffer[place];
+                buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
+                kept += usize::from(!(std::mem::replace(&mut self.is_after_return, byte == b'\r') && byte == b'\n'));
+            }
+        }
+        Ok(kept)
+    }
 }
 
 impl Table {
