@@ -63,7 +63,7 @@ impl SeenPath {
 impl Intake {
     /// Looks at the `last` MassTransit messages, and as many dead letters. `only` is a type's name.
     pub async fn inspect(&self, session: &Session, last: usize, only: Option<&str>) -> Result<Inspection, StoreError> {
-        let (mut inspection, own) = (Inspection::default(), session.rules(None).await?.section::<OwnFields>());
+        let (mut inspection, own) = (Inspection::default(), session.own_fields().await?);
         let reader = Reader { intake: self, own: &own, only, with_examples: session.asker().has(Scope::Audit) };
         sampling::latest(session, last, |original| reader.add(&mut inspection, &original, false)).await?;
         sampling::latest_dead(session, last, |original| reader.add(&mut inspection, &original, true)).await?;

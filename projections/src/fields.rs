@@ -1,10 +1,8 @@
 //! A company's own fields, as the read models hold them and as filters ask for them.
 
-use std::sync::Arc;
-
 use docket_domain::{
     Refusal, Text, WorkItemId,
-    rules::{OwnValues, Value},
+    rules::{Attributes, OwnValues, Value},
     work_items::{FieldType, OwnField, OwnFields},
 };
 use docket_store::{RULE_READERS, Session, StoreError};
@@ -40,13 +38,13 @@ pub(crate) fn values(own: &OwnValues) -> Option<Values> {
     each(own, in_json)
 }
 
-pub(crate) fn causes(own: &OwnValues) -> Option<Values> {
-    each(own, |value| if let Value::Unreadable(cause) = value { Some(json!(cause)) } else { None })
+/// Built-in fields too.
+pub fn values_among(attributes: &Attributes) -> Option<Values> {
+    attributes.iter().filter_map(|(name, value)| Some((name.clone(), in_json(value)?))).collect::<Values>().into()
 }
 
-/// Those of the rules in force.
-pub async fn declared(session: &Session) -> Result<Arc<OwnFields>, StoreError> {
-    Ok(session.rules(None).await?.section())
+pub(crate) fn causes(own: &OwnValues) -> Option<Values> {
+    each(own, |value| if let Value::Unreadable(cause) = value { Some(json!(cause)) } else { None })
 }
 
 pub fn named<'f>(declared: &'f OwnFields, name: &str) -> Result<&'f OwnField, Refusal> {
@@ -67,7 +65,7 @@ impl FieldFilter {
         if given.is_empty() {
             return Ok(Self::default());
         }
-        let declared = declared(session).await?;
+        let declared = session.own_fields().await?;
         let wanted = |(name, value): (String, serde_json::Value)| {
             let (field, refuse) =
                 (named(&declared, &name)?, |cause: String| Refusal::invalid(format!("the field {name}: {cause}")));

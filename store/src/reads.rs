@@ -6,6 +6,7 @@ use docket_domain::{
     Scope::{self, Admin, Analyse, Approve, Audit, Read, Submit},
     kernel::{Subject, SubjectState},
     rules::{RuleBook, Rules},
+    work_items::OwnFields,
 };
 use jiff::Timestamp;
 
@@ -31,6 +32,11 @@ impl Session {
             Some(_) => Ok(history::compiled_rules(self.pool_for(RULE_READERS)?, as_of).await?.into()),
             None => rules_in_force(self.database_for(RULE_READERS)?).await,
         }
+    }
+
+    /// Those of the rules in force. An approver sees their values with an article.
+    pub async fn own_fields(&self) -> Result<Arc<OwnFields>, StoreError> {
+        Ok(rules_in_force(self.database_for(&[Read, Approve, Audit, Analyse, Admin])?).await?.section())
     }
 
     /// It fails rather than read very much. One subject alone is always read.

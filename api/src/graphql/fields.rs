@@ -15,7 +15,7 @@ use super::{
     loaders::{load, related},
 };
 
-related!(Declared(()) -> Arc<OwnFields> = |session, _once| [((), fields::declared(session).await?, 0)]);
+related!(Declared(()) -> Arc<OwnFields> = |session, _once| [((), session.own_fields().await?, 0)]);
 
 /// Without those that the rule book no longer has.
 pub(super) async fn shown(context: &Context<'_>, values: &Option<Values>) -> Answered<Json<Values>> {
@@ -37,7 +37,7 @@ impl FieldQueries {
     /// The fields that the rules in force declare, by name.
     #[graphql(guard = "Needs([Read, Audit, Analyse, Admin])", complexity = "5000 + child_complexity")]
     async fn own_fields(&self, context: &Context<'_>) -> Answered<Vec<OwnField>> {
-        Ok(fields::declared(context.session()).await?.0.iter().cloned().map(Into::into).collect())
+        Ok(context.session().own_fields().await?.0.iter().cloned().map(Into::into).collect())
     }
 
     /// The same, with how far each is filled and its values that cannot be read.

@@ -9,10 +9,7 @@ use std::{collections::HashMap, path::Path};
 
 pub use columns::Column;
 use docket_contracts::Properties;
-use docket_domain::{
-    Asker, Text,
-    work_items::{FieldType, OwnFields},
-};
+use docket_domain::{Asker, Text, work_items::FieldType};
 use docket_store::{Entry, StoreError, history::Meter, now};
 use serde_json::Value;
 pub use spelling::{DateOrder, DecimalMark, Spelling};
@@ -30,7 +27,9 @@ pub enum SpreadsheetError {
     NoHeader,
     #[error("line {0} is not UTF-8; save the file as CSV UTF-8")]
     Encoding(usize),
-    #[error("the row at line {line} has more than {limit} bytes; is a quote not closed?")]
+    #[error("a quote in the row at line {0} is never closed")]
+    OpenQuote(usize),
+    #[error("the row at line {line} has more than {limit} bytes")]
     LongRow { line: usize, limit: u64 },
     #[error("the column {0:?}: {1}")]
     Column(Text, String),
@@ -82,7 +81,7 @@ impl Intake {
         renamed: &[(String, String)],
         mut spelling: Spelling,
     ) -> Result<Spreadsheet, SpreadsheetError> {
-        let own = self.store.session(Asker::docket()).rules(None).await?.section::<OwnFields>();
+        let own = self.store.session(Asker::docket()).own_fields().await?;
         let ours = |header: &str| {
             renamed
                 .iter()

@@ -18,7 +18,7 @@ use serde::Deserialize;
 use crate::{
     ReadModel,
     directory::IS_READER,
-    fields::{FieldFilter, HAS_FIELDS},
+    fields::{FieldFilter, HAS_FIELDS, Values},
 };
 
 pub(crate) const READ_MODEL: ReadModel = ReadModel {
@@ -75,11 +75,12 @@ pub struct PresentWork {
     pub priority: Option<Priority>,
     pub provider: Option<ProviderId>,
     pub not_to_exceed: Option<Money>,
+    pub fields: Option<Values>,
 }
 
 /// An approver may not read work items, and learns this much of one only while its article is under way.
 pub fn present_work(ids: &[ArticleId]) -> Listing<PresentWork> {
-    let joined = "(SELECT articles.id AS article, articles.position, readers, priority, provider, not_to_exceed
+    let joined = "(SELECT articles.id AS article, articles.position, readers, priority, provider, not_to_exceed, fields
                    FROM articles JOIN work_items ON work_items.id = work_item_id WHERE finished_at IS NULL) AS work";
     Listing::new(SCOPES, joined, "to_json(work)", "position")
         .only_for_readers(IS_READER)

@@ -8,13 +8,17 @@ use docket_domain::{
     kernel::SubjectState,
     rules::Value,
 };
-use docket_projections::approvals::{ArticleRow, ArticleView, PresentWork, StepRow, articles_with_ids, present_work};
+use docket_projections::{
+    approvals::{ArticleRow, ArticleView, PresentWork, StepRow, articles_with_ids, present_work},
+    fields::{Values, values_among},
+};
 use jiff::Timestamp;
 use serde_json::json;
 
 use crate::graphql::{
     access::Needs,
     errors::Answered,
+    fields,
     loaders::{AsOf, load, past, related},
     paging::list_cost,
     scalars::{Decimal, shown_id, shown_json, shown_text},
@@ -131,6 +135,15 @@ impl Article {
             (shown["serviceProviderId"], shown["notToExceed"]) = (json!(work.provider), json!(work.not_to_exceed));
         }
         Ok(Json(shown))
+    }
+
+    /// The company's own fields of its work item: the present ones until it ends, and then those that a rule opened
+    /// it with. No submitted attribute is among them.
+    #[graphql(guard = "Needs([Read, Approve])")]
+    async fn fields(&self, context: &Context<'_>) -> Answered<Json<Values>> {
+        let present = if self.1.is_none() { load(context, WorkOf(self.row().id)).await?.pop() } else { None };
+        let planned = || values_among(&self.row().attributes).filter(|_| self.row().automatic);
+        fields::shown(context, &present.map_or_else(planned, |work| work.fields)).await
     }
 
     /// Whether it was opened because a rule asks for it, and not submitted by hand.

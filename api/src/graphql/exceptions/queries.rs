@@ -3,7 +3,7 @@ use docket_domain::{Scope::Read, WorkItemId};
 use docket_projections::{
     exceptions,
     exceptions::Risk,
-    fields::{Values, declared, named},
+    fields::{Values, named},
     rebuild,
 };
 use docket_store::now;
@@ -83,7 +83,7 @@ impl ExceptionQueries {
         let grouping = match (by, field.as_deref()) {
             (Some(by), None) => (exceptions::ExceptionGrouping::from(by).column(), ""),
             (None, Some(name)) => {
-                (exceptions::field_grouping(named(&*declared(context.session()).await?, name)?.kind), name)
+                (exceptions::field_grouping(named(&*context.session().own_fields().await?, name)?.kind), name)
             }
             _ => return Err(Failure::invalid("give either by or field")),
         };
