@@ -47,7 +47,8 @@ pub(super) async fn csv(
     list: &str,
 ) -> Result<Response, Problem> {
     let download = queries.iter().find_map(|query| Download::new(api, &asker, query, given, list));
-    let download = download.ok_or_else(Problem::no_page)?;
+    let mut download = download.ok_or_else(Problem::no_page)?;
+    download.add_own_fields().await?;
     // A refusal can be shown only before the file begins. A later failure breaks the download off.
     let (first, next) = download.page(None).await?;
     let name = given
@@ -80,6 +81,19 @@ impl Download {
         }
         let (api, asker, variables) = (api.clone(), asker.clone(), operation.variables(asker, given));
         Some(Self { api, asker, query, variables, path, columns })
+    }
+
+    /// Gives each of the company's own fields a column, in place of the one for all.
+    async fn add_own_fields(&mut self) -> Result<(), Problem> {
+        let Some(place) = self.columns.iter().position(|path| path.last().is_some_and(|name| name == "fields")) else {
+            return Ok(());
+        };
+        let answer = operation::execute(&self.api, Request::new("{ ownFields { name } }"), &self.asker, None).await?;
+        let names =
+            answer["data"]["ownFields"].as_array().into_iter().flatten().filter_map(|field| field["name"].as_str());
+        let all = self.columns.remove(place);
+        self.columns.extend(names.map(|name| [&all[..], &[name.into()]].concat()));
+        Ok(())
     }
 
     /// Its lines, and the cursor of the next page.

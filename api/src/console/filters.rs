@@ -27,6 +27,7 @@ pub(super) fn register(environment: &mut Environment) {
     environment.add_filter("grouped", |number: Value| grouped(number.to_string().trim_end_matches(".0")));
     environment.add_filter("money", |amount: Value| amount.as_str().map(money));
     environment.add_filter("with_figures", with_figures);
+    environment.add_function("declaration", declaration);
     environment.add_filter("json", |value: Value| serde_json::to_string_pretty(&value).unwrap_or_default());
 }
 
@@ -62,6 +63,17 @@ fn local_time(text: &str, likely: Option<&str>) -> Option<Timestamp> {
 fn in_time_order(mut entries: Vec<Value>) -> Vec<Value> {
     entries.sort_by_cached_key(|entry| entry.get_attr("at").ok()?.as_str()?.parse::<Timestamp>().ok());
     entries
+}
+
+/// A field's section of the rule book. The parts come from a link, so none may add anything else to a draft.
+fn declaration(name: &str, kind: &str, message: &str, path: &str) -> Option<String> {
+    let is_word =
+        |text: &&str| !text.is_empty() && text.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+    let (kind, path) = (kind.to_lowercase(), serde_json::json!(path));
+    [name, &kind, message]
+        .iter()
+        .all(is_word)
+        .then(|| format!("\n[fields.{name}]\ntype = \"{kind}\"\nfrom = {{ {message} = {path} }}\n"))
 }
 
 /// `NOT_ALLOCATED` as "Not allocated".

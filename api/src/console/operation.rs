@@ -44,15 +44,19 @@ impl Operation {
 
     /// `$user` is the caller, and a variable that is named for a scope says whether the caller has it. An empty field is
     /// one that was not given. A search is for everything, so an optional flag then loses its default.
-    /// A field with a partner `was_NAME` is given only if it was edited, even to nothing.
+    /// A field with a partner `was_NAME` is given only if it was edited, even to nothing. `$has_NAME` says whether a field
+    /// is given, and `$fields` is the filter that `field` and `value` make.
     pub fn variables(&self, asker: &Asker, fields: &Fields) -> Variables {
-        let is_search = fields.get("search").is_some_and(|text| !text.trim().is_empty());
+        let filled = |name: &str| fields.get(name).filter(|text| !text.trim().is_empty());
+        let is_search = filled("search").is_some();
         let variable = |(name, kind): &(String, String)| {
             let unedited = fields.get(&format!("was_{name}")).map_or("", |text| text);
             let given = fields.get(name).filter(|text| *text != unedited);
             let value = match (name.parse::<Scope>(), &**kind) {
                 (Ok(scope), _) => json!(asker.scopes.contains(&scope)),
                 _ if name == "user" => json!(asker.person),
+                _ if name.starts_with("has_") => json!(filled(&name["has_".len()..]).is_some()),
+                _ if name == "fields" => json!({ filled("field")?: filled("value")? }),
                 (_, "Boolean") if given.is_none() && is_search => Value::Null,
                 (_, "Int" | "Int!" | "Boolean" | "Boolean!") => given?.parse().unwrap_or(json!(given)),
                 _ if kind.starts_with('[') => {

@@ -32,12 +32,15 @@ function restore(field) {
   // Or going back would bring up text that has been sent.
   field.autocomplete = "off";
   const kept = JSON.parse(localStorage.getItem(keyOf(field)) ?? "null");
-  if (!kept) return;
+  const addition = field.dataset.addition ?? "";
+  if (addition && field.form) history.replaceState(null, "", field.form.action);
+  if (!kept) return addition ? save(field) : undefined;
   if (kept.text === field.value) return save(field);
-  field.value = kept.text;
+  field.value = kept.text.includes(addition) ? kept.text : kept.text + addition;
   field.closest("details")?.setAttribute("open", "");
   if (field.matches(".editor > *") && field.form) {
     field.form.base.value = kept.base;
+    if (addition) save(field);
     const note = document.getElementById("restored");
     note?.removeAttribute("hidden");
     note?.querySelector("a")?.addEventListener("click", () => {

@@ -108,4 +108,5 @@ if (editor instanceof HTMLTextAreaElement && fields) {
   addHighlighting(editor);
   addCompletion(editor, fields);
   selectMistake(editor);
+  if (editor.dataset.addition) editor.scrollTop = editor.scrollHeight;
 }
