@@ -63,7 +63,7 @@ pub(crate) async fn run() -> anyhow::Result<()> {
     std::net::TcpListener::bind(listen)
         .map_err(|error| anyhow!("cannot listen on {listen} (DOCKET_LISTEN): {error}"))?;
     let mut example = tempfile::Builder::new().prefix(EXAMPLE).suffix(".toml").tempfile()?;
-    example.write_all(demo::handler::start().await?.as_bytes())?;
+    example.write_all(format!("{}\n{}", demo::MESSAGES, demo::handler::start().await?).as_bytes())?;
     // The terminal may still have an earlier run's exports.
     let own =
         Config::path().filter(|path| !path.file_name().unwrap_or_default().to_string_lossy().starts_with(EXAMPLE));

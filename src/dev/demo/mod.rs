@@ -31,7 +31,28 @@ use crate::{config::Config, service::write_path};
 /// One transaction. A deadline that is both set and due within one is fired in the next.
 const TICK: SignedDuration = SignedDuration::from_hours(2);
 
-const APPROVAL_RULES: &str = r#"
+/// The company's own message types.
+pub(super) const MESSAGES: &str = "[messages]\nignore = [\"IHeartbeat\"]\n\n[messages.own.ISurveyReceived]\n";
+
+const OWN_RULES: &str = r#"
+[fields.region]
+type = "text"
+from = { INewWorkItemV1 = "site.region" }
+
+[fields.surveyScore]
+type = "number"
+from = { ISurveyReceived = "score" }
+
+[fields.surveyedAt]
+type = "time"
+from = { ISurveyReceived = "@time" }
+
+[exceptions.unhappy_customer]
+while = "item.surveyScore < 2 && !has(item.reopenedAt)"
+since = "item.surveyedAt"
+after = "4bh"
+subject = "{{ item.id }} got a survey score of {{ item.surveyScore }}"
+comment = "Call the facility, and ask what went wrong."
 [[approvals]]
 name = "major spend"
 object_type = 1
@@ -67,7 +88,7 @@ pub async fn seed(database: Database, with_jobs: bool) -> anyhow::Result<()> {
     let environment = Environment { clock, senders: |effect| Some(answers(effect)) };
     let (store, writer) =
         Store::new(database.clone(), LaneQueues::default(), Box::new(Projections::all()), environment);
-    let intake = Intake::new(store.clone(), Config::default().wiring()).into();
+    let intake = Intake::new(store.clone(), toml::from_str::<Config>(MESSAGES)?.wiring()).into();
     tokio::spawn(writer);
     let end = Timestamp::from_second(now().as_second())?;
     let start = end - SignedDuration::from_hours(24 * DAYS);
@@ -75,7 +96,7 @@ pub async fn seed(database: Database, with_jobs: bool) -> anyhow::Result<()> {
         Script { entries: BTreeMap::new(), written: 0, random: StdRng::seed_from_u64(DAYS as u64), intake, start, end };
 
     let (source, reason) =
-        (format!("{DEFAULT_RULES}{APPROVAL_RULES}").into(), Some("The demo's approval rules".into()));
+        (format!("{DEFAULT_RULES}{OWN_RULES}").into(), Some("The demo's own fields and rules".into()));
     script.request(start, Asker::docket(), Publish { source, reason, ..Publish::default() });
     play(&store, &mut script, start).await?;
     people::hire(&mut script);

@@ -56,13 +56,21 @@ fn tell(script: &mut Script, item: u32, at: Timestamp, kind: &str, mut message: 
     script.message(at, QUEUE, Properties::default(), envelope);
 }
 
+/// The rule book does not read `beds`, so that the manual can.
+fn site(facility: &str) -> Value {
+    let place = FACILITIES.iter().position(|known| *known == facility).unwrap_or_default();
+    json!({ "region": (["West", "Central", "East"][place % 3]), "beds": 40 + 24 * place })
+}
+
 fn life_of(script: &mut Script, item: u32, mut at: Timestamp) {
     let (category, providers, faults) = script.pick(&TRADES);
     let ((provider, slowness), cents) = (script.pick(&providers), script.about(9).as_secs().pow(2) / 5 + 9000);
+    let facility = script.pick(&FACILITIES);
     let details = json!({
+        "site": site(facility),
         "priority": script.pick(&["Critical", "High", "High", "Normal", "Normal", "Normal", "Normal", "Normal", "Low", "Low"]),
         "category": category, "description": script.pick(&faults), "amount": format!("{}.{:02}", cents / 100, cents % 2 * 50),
-        "facilityId": script.pick(&FACILITIES), "serviceProviderId": provider, "timeZone": "America/Chicago", "requestedBy": "front-desk",
+        "facilityId": facility, "serviceProviderId": provider, "timeZone": "America/Chicago", "requestedBy": "front-desk",
     });
     tell(script, item, at, "INewWorkItemV1", details);
     let status =
@@ -94,6 +102,11 @@ fn life_of(script: &mut Script, item: u32, mut at: Timestamp) {
     tell(script, item, at, "IAttachmentUpdated", json!({ "attachmentId": item, "kind": "Invoice" }));
     at += script.about(60);
     status(script, at, "Completed");
+    if item.is_multiple_of(3) {
+        let score = if slowness > 3 { script.pick(&[1, 2, 3, 3, 4, 4, 5]) } else { script.pick(&[3, 4, 4, 5, 5]) };
+        at += script.about(1440);
+        tell(script, item, at, "ISurveyReceived", json!({ "score": score, "wouldRecommend": score > 3 }));
+    }
 }
 
 /// A few that the manual can point to, whatever the day of the week.
@@ -108,9 +121,11 @@ fn today(script: &mut Script) {
         (1006, 95, "Low", "4200.00", "Replace the dining room carpet"),
         (1007, 45, "Critical", "2600.00", "No heat in the east wing"),
     ] {
+        let facility = FACILITIES[item as usize % FACILITIES.len()];
         let details = json!({
+            "site": site(facility),
             "priority": priority, "amount": amount, "description": description, "serviceProviderId": "handy-crew", "category": "General",
-            "facilityId": FACILITIES[item as usize % FACILITIES.len()], "timeZone": "America/Chicago", "requestedBy": "front-desk",
+            "facilityId": facility, "timeZone": "America/Chicago", "requestedBy": "front-desk",
         });
         tell(script, item, ago(minutes), "INewWorkItemV1", details);
     }
