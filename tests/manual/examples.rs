@@ -110,9 +110,12 @@ async fn the_tour_and_the_queries_work_on_docket_dev() {
         String::from_utf8(output.stdout).unwrap()
     };
     assert!(run(&blocks(format!("{ROOT}/README.md"), "sh")[1]).await.contains("No ETA for 1005"));
-    for (page, words) in
-        [("tour", "The draft changes missing_eta"), ("auditing", "events are intact"), ("analysis", "rebuilt restated")]
-    {
+    for (page, words) in [
+        ("tour", "The draft changes missing_eta"),
+        ("auditing", "events are intact"),
+        ("analysis", "rebuilt restated"),
+        ("fields", "the field beds has a value for"),
+    ] {
         assert!(run(&blocks(format!("{ROOT}/docs/{page}.md"), "sh").concat()).await.contains(words), "{page}");
     }
     for example in all_blocks("graphql") {
