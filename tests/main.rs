@@ -11,6 +11,7 @@ mod command_line;
 mod console;
 mod counting;
 mod exceptions;
+mod fields;
 mod ingest;
 mod jobs;
 mod log;

@@ -6,6 +6,7 @@ mod downloads;
 mod drafts;
 mod editor;
 mod every_page;
+mod fields;
 mod home;
 mod lists;
 mod live;

@@ -200,3 +200,17 @@ async fn it_is_not_migrated_while_the_release_still_serves_it() {
     assert!(site.fail(&["status"]).await.contains("docket serve upgrades it"));
     assert_eq!(site.count("_sqlx_migrations").await, 1);
 }
+
+#[tokio::test]
+async fn a_field_that_is_declared_today_has_its_values_in_its_history() {
+    let (app, ..) = Released::load("every-event").await.serve().await;
+    let book = app.run(&["rules", "show"]).await
+        + "\n[fields.number]\ntype = 'text'\nfrom = { INewWorkItemV1 = 'authorizationNumber' }";
+    let findings: Value = app.run(&["backtest", "--json", &app.file("draft.toml", &book)]).await.parse().unwrap();
+    app.publish_rules(&book).await;
+    app.filled().await;
+    let created = app.count("events WHERE event_type = 'WorkItemCreated'").await;
+    assert!(created > 3 && findings["fields"]["number"]["withValue"] == created, "{created}: {}", findings["fields"]);
+    assert_eq!(app.count("work_items WHERE fields ->> 'number' = id").await, created);
+    app.run(&["audit", "replay"]).await;
+}
