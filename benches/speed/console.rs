@@ -121,6 +121,8 @@ async fn pages(docket: &Deployment<'_>) -> anyhow::Result<Vec<(String, String)>>
         ("rules".into(), "Sooner"),
         ("rule-version?version=2".into(), "large spend"),
         (format!("backtest?id={backtest}"), "Sooner"),
+        ("fields".into(), "There are none yet"),
+        ("messages".into(), "INewWorkItemV1"),
         ("reports".into(), "399"),
         ("operations".into(), workload::QUEUE),
         ("dead-letters".into(), "not a JSON object"),

@@ -3,6 +3,7 @@
 mod baseline;
 mod console;
 mod deployment;
+mod fields;
 mod heavy;
 mod history;
 mod ingest;
@@ -54,6 +55,8 @@ enum Part {
     History,
     /// How long others wait beside a work item with 50,000 facts, or a role with 10,000 pending steps
     Heavy,
+    /// Ingest, backtests and filters with own fields, and filling new ones
+    Fields,
     /// An import, a retry of dead letters and a catch-up, each small and large
     Moving,
     /// The largest messages and answers
@@ -119,6 +122,7 @@ async fn main() -> anyhow::Result<()> {
             Part::Live => live::measure(&lab).await?,
             Part::History => history::compare(&lab).await?,
             Part::Heavy => heavy::measure(&lab).await?,
+            Part::Fields => fields::measure(&lab, options.shrink.into()).await?,
             Part::Moving => moving::measure(&lab).await?,
             Part::Overload => overload::measure(&lab).await?,
             Part::Large => large::measure(&lab, options.shrink.into()).await?,

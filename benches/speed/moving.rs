@@ -19,6 +19,7 @@ pub async fn measure(lab: &Lab) -> anyhow::Result<()> {
         let workload = Workload::new(0, items);
         println!("Moving in with {items} work items and {} messages, once", workload.len());
         import_and_retry(lab, &workload).await?;
+        import_spreadsheet(&Deployment::new(lab).await?, items).await?;
         catch_up(&Deployment::new(lab).await?, items).await?;
     }
     Ok(())
@@ -45,6 +46,30 @@ async fn import_and_retry(lab: &Lab, workload: &Workload) -> anyhow::Result<()> 
     let retry = docket.run(&["dead-letters", "retry", "--all"]).await?;
     ensure!(docket.number(completed).await? == workload.items.len(), "the retry is incomplete");
     show("dead-letters retry --all", "s", &[retry.seconds]);
+    Ok(())
+}
+
+/// Each row makes four messages.
+async fn import_spreadsheet(docket: &Deployment<'_>, items: usize) -> anyhow::Result<()> {
+    let mut file = tempfile::Builder::new().suffix(".csv").tempfile()?;
+    writeln!(file, "Id;Created;Amount;Provider;Assigned;Checked in;Completed;Notes")?;
+    for item in 0..items {
+        let [created, assigned, checked_in, completed] =
+            [8, 9, 10, 12].map(|hour| format!("{}/03/2026 {hour}:15", 1 + item % 28));
+        writeln!(
+            file,
+            "{item};{created};480,50;{};{assigned};{checked_in};{completed};Leak under the sink",
+            item % 400
+        )?;
+    }
+    let path = file.path().to_string_lossy();
+    show("import --dry-run of a CSV file", "s", &[docket.run(&["import", "--dry-run", &path]).await?.seconds]);
+    let import = docket.run(&["import", &path]).await?;
+    ensure!(
+        docket.number("SELECT count(*) FROM work_items WHERE completed").await? == items,
+        "the import is incomplete"
+    );
+    show("import of that file", "s", &[import.seconds]);
     Ok(())
 }
 
