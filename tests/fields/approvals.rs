@@ -79,3 +79,51 @@ async fn declaring_a_field_reopens_no_approval_and_no_submitter_can_supply_it() 
     let submitted = app.admin.ask(&format!("mutation {{ submitArticle(input: {input}) {{ status fields }} }}")).await;
     assert_eq!(submitted, json!({ "status": "HELD", "fields": {} }));
 }
+
+async fn approved_with(book: &str, details: Value) -> App {
+    let app = App::with_config(SURVEYS).await;
+    app.add_member("manager", "ana").await;
+    app.declare(book).await;
+    app.live_through(&[new_work_item("1", details)]).await;
+    app.person("ana", "approve").await.ask(&finish_step(FIRST_ARTICLE, 1, "AUTHORIZE")).await;
+    app
+}
+
+fn with_cost(field: &str) -> String {
+    format!(
+        "[fields.cost]\n{field}\nfrom.ISiteMoved = 'cost'\n{}",
+        rule("article.amount > 1500 || article.cost == article.cost")
+    )
+}
+
+async fn status_after(app: &App, message: Message) -> Value {
+    app.live_through(&[message]).await;
+    app.work_item("1", "approvalStatus").await["approvalStatus"].take()
+}
+
+#[tokio::test]
+async fn after_a_field_is_mended_an_approval_covers_its_true_value_and_no_more() {
+    let right = with_cost("type = 'number'\nfrom.INewWorkItemV1 = 'cost'");
+    for wrong in ["type = 'text'\nfrom.INewWorkItemV1 = 'cost'", "type = 'number'\nfrom.INewWorkItemV1 = 'other'"] {
+        let app = approved_with(&with_cost(wrong), json!({ "amount": 2000, "cost": 200, "other": 9000 })).await;
+        app.declare(&right).await;
+        assert_eq!(status_after(&app, about("1", "ISiteMoved", json!({ "cost": 150 }))).await, "AUTHORIZED", "{wrong}");
+        assert_eq!(status_after(&app, about("1", "ISiteMoved", json!({ "cost": 8000 }))).await, "PENDING", "{wrong}");
+    }
+}
+
+#[tokio::test]
+async fn a_garbled_or_higher_number_asks_again_unless_it_is_no_money() {
+    for (option, cost, status) in [("", json!("9.000,00"), "PENDING"), ("money = false", json!(9000), "AUTHORIZED")] {
+        let book = with_cost(&format!("type = 'number'\nfrom.INewWorkItemV1 = 'cost'\n{option}"));
+        let app = approved_with(&book, json!({ "amount": 2000, "cost": 200 })).await;
+        assert_eq!(status_after(&app, about("1", "ISiteMoved", json!({ "cost": cost }))).await, status);
+    }
+}
+
+#[tokio::test]
+async fn a_second_creation_cannot_take_a_work_item_off_its_route() {
+    let app = app_with("article.region == 'West'").await;
+    app.live_through(&[in_region("1", "West")]).await;
+    assert_eq!(status_after(&app, in_region("1", "East")).await, "PENDING");
+}

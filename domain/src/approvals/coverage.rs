@@ -9,10 +9,10 @@ use super::{
     staffing::past_deciders, steps_of,
 };
 use crate::{
-    ArticleStatus, Money, PersonId, Text,
+    ArticleStatus, Id, Money, PersonId, Text,
     kernel::SubjectState,
     rules::{Attributes, RuleBook, Value},
-    work_items::{DatedFact, WorkItem, attributes_among, field_bit},
+    work_items::{DatedFact, ItemState, WorkItem, attributes_among, field_bit},
 };
 
 /// What the rules ask of an article with some attributes.
@@ -59,38 +59,65 @@ impl<'a> Comparison<'a> {
         attributes_among(request_fields(self.rules, object_type)).map(|field| field.name).chain(own)
     }
 
-    /// The article's attributes. A field that was declared since is no change of the request, so it counts with the value
-    /// that it would have had.
+    /// The article's attributes. An own field that was declared or changed since is no change of the request, so it counts
+    /// with the value that it would have had.
     fn then(&self) -> Cow<'a, Attributes> {
         let (article, mut then) = (self.article, Cow::Borrowed(self.article.attributes()));
-        let (asked_at, is_imported) = (article.submitted_at, article.imported.is_some());
-        let Some(asked_at) = asked_at.or(article.ending.as_ref().map(|ending| ending.at)) else { return then };
-        let was_known =
-            |dated: &&DatedFact| asked_at >= if is_imported { dated.occurred_at } else { dated.recorded_at };
+        let ended_at = article.ending.as_ref().map(|ending| ending.at);
         for name in self.rules.own_fields_read(article.submission.object_type) {
-            if !then.contains_key(&**name) && self.book.field_changed_at(name) > asked_at {
-                let facts = self.state.only::<WorkItem>().into_iter().flat_map(|item| item.facts().rev());
-                let value = facts.filter(was_known).find_map(|dated| dated.fields.get(name));
-                then.to_mut().extend(value.cloned().flatten().map(|value| (name.to_string(), value)));
-            }
+            let change = self.book.last_change_of_field(name);
+            let seen_at = match (&article.imported, &article.plan) {
+                (Some(_), _) => article.submitted_at.unwrap_or(Timestamp::MAX),
+                (_, Some(plan)) if plan.rule_version < change.version => change.at,
+                (_, None) if article.submitted_at < Some(change.at) => change.at,
+                _ => continue,
+            };
+            let seen = self.value_at(name, ended_at.map_or(seen_at, |end| end.min(seen_at)));
+            let last = ended_at.and_then(|end| self.value_at(name, end)?.number());
+            let lower =
+                seen.as_ref().and_then(Value::number).zip(last).map(|(seen, last)| Value::Number(seen.min(last)));
+            then.to_mut().remove(&**name);
+            then.to_mut().extend(lower.or(seen).map(|value| (name.to_string(), value)));
         }
         then
+    }
+
+    /// As far as the article's approvers could know it.
+    fn value_at(&self, field: &Id, time: Timestamp) -> Option<Value> {
+        let was_known = |dated: &&DatedFact| {
+            time >= if self.article.imported.is_some() { dated.occurred_at } else { dated.recorded_at }
+        };
+        let mut state = ItemState::default();
+        self.state.only::<WorkItem>()?.facts().filter(was_known).for_each(|dated| state.apply(dated));
+        state.own_value(field).cloned()
+    }
+
+    /// Those of its fields that are sums of money, if they are numbers.
+    fn money_fields(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let own = &*self.rules.own_fields;
+        self.fields().filter(move |name| own.get(name).is_none_or(|field| field.is_money))
     }
 
     fn routes(&self) -> [Route<'a>; 2] {
         [&*self.then(), self.now].map(|side| Route::of(self.rules, self.article.submission.object_type, side))
     }
 
-    /// Each number in the request, which may be a sum of money: its name, and its value then and now.
+    /// Each sum of money in the request: its name, and its value then and now.
     fn sums(&self) -> impl Iterator<Item = (&'a str, Option<Money>, Money)> {
         let (sum, then) = (|attributes: &Attributes, name| attributes.get(name).and_then(Value::number), self.then());
-        self.fields().filter_map(move |name| Some((name, sum(&then, name), sum(self.now, name)?)))
+        self.money_fields().filter_map(move |name| Some((name, sum(&then, name), sum(self.now, name)?)))
     }
 
     /// Why no decision on the article can stand for the present request, whatever its route.
     fn asks_for_more(&self) -> Result<(), Text> {
         if let Some((name, _, now)) = self.sums().find(|(_, then, now)| *then < Some(*now)) {
             return Err(format!("the {} changed to {now}", if name == "notToExceed" { "cap" } else { name }).into());
+        }
+        let is_garbled = |name: &&str| matches!(self.now.get(*name), Some(Value::Unreadable(_)));
+        if let Some(name) =
+            self.money_fields().filter(is_garbled).find(|name| self.then().get(*name) != self.now.get(*name))
+        {
+            return Err(format!("the {name} changed to something unreadable").into());
         }
         let text = |name| if let Some(Value::Text(text)) = self.now.get(name) { Some(text.trim()) } else { None };
         if self.article.facility().is_some_and(|then| Some(then) != text("facilityId")) {

@@ -3,8 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    ApprovalRefusal, Article, ArticleCommand, ArticleHeading, ArticleId, Ending, ImportedOutcome, Step, Submission,
-    WORK_ITEM_OBJECT_TYPE,
+    ApprovalRefusal, ApprovalRules, Article, ArticleCommand, ArticleHeading, ArticleId, Ending, ImportedOutcome, Step,
+    Submission, WORK_ITEM_OBJECT_TYPE,
     finding::find_article,
     planning::attributes_for,
     rematching::{match_latest_facts, rematch},
@@ -13,7 +13,7 @@ use super::{
 use crate::{
     ArticleStatus, IdOrigin, WorkItemId,
     kernel::{Decided, Source, Subject, UnitOfWork},
-    rules::{Attributes, Value},
+    rules::{Attributes, Section, Value},
     work_item_among,
     work_items::{DatedFact, Fact, WorkItem, record_fact},
 };
@@ -124,6 +124,8 @@ fn decided_on(
             attributes.insert(name, sums.map_or(then, |(then, later)| Value::Number(then.min(later))));
         }
     }
+    // A comparison works these out, so that declaring one need not record the outcome again.
+    attributes.retain(|name, _| ApprovalRules::of(unit).own_fields.get(name).is_none());
     Ok(attributes)
 }
 

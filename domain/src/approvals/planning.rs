@@ -89,12 +89,10 @@ pub(super) fn current_attributes(unit: &UnitOfWork, subject: &Subject, submissio
         // No submitted value may choose the work item's route, or pose as a field that it lacks.
         if submission.object_type == WORK_ITEM_OBJECT_TYPE {
             let is_routed = Route::of(&ApprovalRules::of(unit), WORK_ITEM_OBJECT_TYPE, &own) != Route::None;
-            let is_field = |name: &str| {
-                attributes_among(u64::MAX).any(|field| field.name == name)
-                    || ApprovalRules::of(unit).own_fields.get(name).is_some()
-            };
+            let is_field = |name: &str| attributes_among(u64::MAX).any(|field| field.name == name);
             attributes.retain(|name, _| !is_routed && (name == "amount" || !is_field(name)));
         }
+        attributes.retain(|name, _| ApprovalRules::of(unit).own_fields.get(name).is_none());
         attributes.extend(own);
     }
     Ok(attributes)

@@ -31,6 +31,7 @@ pub struct RuleBook {
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct RuleChange {
+    pub version: u32,
     pub at: Timestamp,
     pub backfill: bool,
 }
@@ -79,8 +80,8 @@ impl RuleBook {
         self.changes.get(rule).copied().unwrap_or_default()
     }
 
-    pub(crate) fn field_changed_at(&self, field: &Id) -> Timestamp {
-        format!("{FIELD_CHANGE}{field}").parse().map(|name| self.last_change(&name).at).unwrap_or_default()
+    pub(crate) fn last_change_of_field(&self, field: &Id) -> RuleChange {
+        format!("{FIELD_CHANGE}{field}").parse().map(|name| self.last_change(&name)).unwrap_or_default()
     }
 
     pub(super) fn would_change(&self, publish: &Publish) -> Result<bool, RulesRefusal> {
@@ -127,14 +128,14 @@ impl Decider for RuleBook {
                     self.unfilled.insert(field);
                     self.fields_changed = (version, at);
                 }
-                self.changes.extend(changed.into_iter().map(|rule| (rule, RuleChange { at, backfill })));
+                self.changes.extend(changed.into_iter().map(|rule| (rule, RuleChange { version, at, backfill })));
             }
             RuleBookEvent::FieldsFilled { .. } => self.unfilled.clear(),
             // Facts are read differently from here on, which is like a change to every rule.
             RuleBookEvent::Upgraded { judged_until, new_defaults, .. } => {
                 self.is_upgraded = true;
                 for change in self.changes.values_mut().filter(|change| new_defaults || change.at < judged_until) {
-                    *change = RuleChange { at: judged_until, backfill: false };
+                    *change = RuleChange { at: judged_until, backfill: false, ..*change };
                 }
             }
         }

@@ -25,4 +25,4 @@ pub use fields::{Attributes, Field, OwnValues, Value};
 pub use publishing::EndFilling;
 pub(crate) use publishing::{RuleBooks, change_book, publish};
 pub(crate) use template::{TemplateValues, Templates};
-pub(crate) use vetting::{Expected, nearest, vet};
+pub(crate) use vetting::{Expected, vet};

@@ -63,7 +63,7 @@ pub(super) fn no_such_field<S>(variable: &Variable<S>, name: &str) -> String {
     format!("{} has no field `{name}`{}", variable.name, hint.unwrap_or_default())
 }
 
-pub(crate) fn nearest<'k>(name: &str, known: impl Iterator<Item = &'k str>) -> Option<&'k str> {
+fn nearest<'k>(name: &str, known: impl Iterator<Item = &'k str>) -> Option<&'k str> {
     let distance = |known: &&str| strsim::damerau_levenshtein(&known.to_lowercase(), &name.to_lowercase());
     known.filter(|known| distance(known) <= 1 + known.len() / 8).min_by_key(distance)
 }

@@ -2,10 +2,10 @@
 
 use strum::VariantNames;
 
-use super::{AttachmentKind, ItemState, OwnFields, Priority, Status, Workflow};
+use super::{AttachmentKind, ItemState, Priority, Status, Workflow};
 use crate::{
     Refusal, Text, WorkItemId,
-    rules::{Accessor, Attributes, Field, FieldValues, Value},
+    rules::{Accessor, Field, FieldValues, Value},
 };
 
 const fn field(name: &'static str, accessor: Accessor<ItemState>, meaning: &'static str) -> Field<ItemState> {
@@ -86,13 +86,6 @@ pub fn article_fields() -> &'static [Field<ItemState>] {
 
 pub(crate) fn item_fields(id: &WorkItemId, item: &ItemState) -> FieldValues<ItemState> {
     FieldValues::read(&ITEM_FIELDS, id.id(), item, item.own.clone())
-}
-
-pub fn article_attributes(id: &WorkItemId, item: &ItemState, own: &OwnFields) -> Attributes {
-    let built_in = article_fields().iter().filter_map(|field| Some((field.name.into(), field.read(id.id(), item)?)));
-    built_in
-        .chain(own.0.iter().filter_map(|field| Some((field.name.to_string(), item.own_value(&field.name)?.clone()))))
-        .collect()
 }
 
 /// The attributes among `fields`, a bit for each, that an article takes from its work item.

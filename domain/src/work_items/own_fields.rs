@@ -7,14 +7,14 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use toml::Spanned;
 
-use super::{FACT_MESSAGES, ITEM_FIELDS, Readings};
+use super::{ITEM_FIELDS, ItemState, Readings, article_fields};
 use crate::{
-    Id, Text,
+    Id, Text, WorkItemId,
     calendar::Zone,
     json::Object,
     parse_time, path,
     rules::{
-        Document, FIELD_CHANGE, Located, Mistake, OwnValues, Rules, Section, Value, Written, nearest, read_id,
+        Attributes, Document, FIELD_CHANGE, Located, Mistake, OwnValues, Rules, Section, Value, Written, read_id,
         read_name,
     },
     values::{lower, same_name, vocabulary},
@@ -22,11 +22,13 @@ use crate::{
 
 /// In place of a path: when the message occurred.
 pub const OCCURRENCE: &str = "@time";
+/// The one key of an object that stands for a spreadsheet's cell. Under it is what the cell means as each [`FieldType`].
+pub const CELL: &str = "docketCell";
 /// A value is copied into its fact, its work item's row and its articles.
 const MAX_VALUE_BYTES: usize = 4000;
 const MAX_NAME_BYTES: usize = 60;
-/// Words that mean something else in CEL, or as a grouping.
-const RESERVED: [&str; 8] = ["true", "false", "null", "in", "week", "facility", "provider", "customer"];
+/// Words that mean something else in CEL.
+const RESERVED: [&str; 4] = ["true", "false", "null", "in"];
 
 vocabulary!(FieldType { Text, Number, Flag, Time, List });
 
@@ -36,6 +38,8 @@ pub struct OwnField {
     pub kind: FieldType,
     /// Message types, each with a path. Of one type's paths, the first that a message has counts.
     pub from: Vec<(Id, String)>,
+    /// Whether an approval covers no more of it than was approved.
+    pub(crate) is_money: bool,
     /// For times that come without one.
     zone: Option<Zone>,
 }
@@ -113,6 +117,13 @@ impl OwnFields {
     }
 }
 
+pub fn article_attributes(id: &WorkItemId, item: &ItemState, own: &OwnFields) -> Attributes {
+    let built_in = article_fields().iter().filter_map(|field| Some((field.name.into(), field.read(id.id(), item)?)));
+    built_in
+        .chain(own.0.iter().filter_map(|field| Some((field.name.to_string(), item.own_value(&field.name)?.clone()))))
+        .collect()
+}
+
 impl OwnField {
     pub fn sources(&self) -> impl Iterator<Item = String> {
         self.from.iter().map(|(message, path)| format!("{message}: {path}"))
@@ -120,6 +131,22 @@ impl OwnField {
 
     /// `None` for blank text, which clears the field. As for built-in fields, a number or a flag may come as a string.
     pub fn value_of(&self, json: &RawValue) -> Result<Option<Value>, String> {
+        let cell =
+            json.get().starts_with('{').then(|| Object::parse(Object::parse(json.get()).ok()?.first(CELL)?.get()).ok());
+        if let Some(cell) = cell.flatten() {
+            let unread = || {
+                format!(
+                    "the cell {} is not clearly a {}",
+                    Text::excerpt(cell.first("Text").map_or("", RawValue::get)),
+                    lower(self.kind)
+                )
+            };
+            return self.plain_value_of(cell.first(self.kind.into()).ok_or_else(unread)?);
+        }
+        self.plain_value_of(json)
+    }
+
+    fn plain_value_of(&self, json: &RawValue) -> Result<Option<Value>, String> {
         if json.get().len() > MAX_VALUE_BYTES {
             return Err(format!("it has more than {MAX_VALUE_BYTES} bytes"));
         }
@@ -206,6 +233,7 @@ struct FieldSection {
     r#type: Written,
     from: Spanned<BTreeMap<Written, Spanned<Paths>>>,
     time_zone: Option<Written>,
+    money: Option<Spanned<bool>>,
 }
 
 #[derive(Deserialize)]
@@ -237,23 +265,25 @@ impl FieldSection {
         if let Some(zone) = self.time_zone.as_ref().filter(|_| kind != FieldType::Time) {
             return Err(zone.mistake("only a field of the type time has a time_zone"));
         }
-        Ok(OwnField { name: read_id(name)?, kind, from, zone: self.time_zone.as_ref().map(read_id).transpose()? })
+        if let Some(money) = self.money.as_ref().filter(|_| kind != FieldType::Number) {
+            return Err(money.mistake("only a field of the type number can be money"));
+        }
+        let is_money = self.money.map_or(kind == FieldType::Number, Spanned::into_inner);
+        Ok(OwnField {
+            name: read_id(name)?,
+            kind,
+            from,
+            is_money,
+            zone: self.time_zone.as_ref().map(read_id).transpose()?,
+        })
     }
 }
 
-/// Any other name is taken for a type under the configuration's `[messages.own]`, which a book is checked without.
-fn check_message(name: &str) -> Result<(), String> {
-    match nearest(name, FACT_MESSAGES.into_iter()) {
-        _ if !name.chars().all(|letter| letter.is_alphanumeric() || letter == '_') => {
-            Err("give the type's short name, without its namespace".into())
-        }
-        Some(near)
-            if !near.eq_ignore_ascii_case(name)
-                && !name.ends_with(|last: char| last.is_ascii_digit() && !near.ends_with(last)) =>
-        {
-            Err(format!("there is no message type {name}; did you mean {near}?"))
-        }
-        _ => Ok(()),
+/// An own type is in the configuration, which a book is checked without.
+fn check_message(name: &str) -> Result<(), &'static str> {
+    match name.chars().all(|letter| letter.is_alphanumeric() || letter == '_') {
+        true => Ok(()),
+        false => Err("give the type's short name, without its namespace"),
     }
 }
 

@@ -130,7 +130,12 @@ impl ItemState {
 
     pub(crate) fn apply(&mut self, dated: &DatedFact) {
         let at = dated.occurred_at;
+        // A second creation fills in only what was unknown.
+        let is_repeat = self.created_at.is_some() && matches!(dated.fact, Fact::Created(_));
         for (name, value) in &dated.fields {
+            if is_repeat && self.own_value(name).is_some() {
+                continue;
+            }
             if self.own.as_ref().and_then(|own| own.get(name)) != value.as_ref() {
                 let own = Arc::make_mut(self.own.get_or_insert_default());
                 own.remove(name);
