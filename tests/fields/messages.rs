@@ -24,6 +24,12 @@ async fn an_own_type_is_bound_and_on_the_timeline_and_an_ignored_one_is_only_cou
     app.deliver(Message::new("Acme.Surveys:ISurveyReceived", payload).edited(also_ignored)).await;
     app.deliver(Message::new("Acme.Surveys:ISurveyReceived", json!({ "order": {} }))).await;
 
+    let also_own = |envelope: &mut Value| {
+        envelope["messageType"] = json!(["urn:message:A:ISurveyReceived", "urn:message:A:INewWorkItemV1"])
+    };
+    app.deliver(new_work_item("7", json!({ "amount": 5 })).edited(also_own)).await;
+
+    assert_eq!(app.work_item("7", "amount").await["amount"], "5");
     assert!(app.run(&["audit", "timeline", "7"]).await.contains("ISurveyReceived was received (score: 4"));
     assert_eq!(app.instance.metric(r#"docket_ignored_total{type="IHeartbeat"}"#).await, 2);
     let reasons = app.dead_letter_reasons().await;

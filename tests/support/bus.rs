@@ -29,7 +29,7 @@ pub struct Message {
 impl Message {
     /// Published to the type's default exchange, unless `kind` is `Namespace:Type`.
     pub fn new(kind: &str, payload: Value) -> Self {
-        let other = if kind.contains(':') { kind.into() } else { format!("TELS.Contracts:{kind}") };
+        let other = if kind.contains([':', '.', '-']) { kind.into() } else { format!("TELS.Contracts:{kind}") };
         let exchange = Mapping::default().exchanges([kind]).pop().unwrap_or(other);
         let envelope = json!({
             "messageId": Uuid::new_v4(), "conversationId": Uuid::new_v4(), "correlationId": null, "headers": {},

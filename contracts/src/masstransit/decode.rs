@@ -144,11 +144,14 @@ impl Decoder {
         let is_check =
             |name: &&str| name.strip_prefix(ANY_CHECK.name).is_some_and(|rest| rest.starts_with(char::is_uppercase));
         let added_check = || names().find(is_check).map(|name| (&ANY_CHECK, name));
-        let is_ignored = |(kind, _): &(&MessageType, &str)| matches!(kind.reader, Reader::Ignored);
-        // A message lists its base types too, and ignoring one of those must not lose it.
-        let handled = names().filter_map(known).find(|kind| !is_ignored(kind));
-        let found = handled.filter(|_| !names().any(is_fault)).or_else(|| names().filter_map(known).find(is_ignored));
-        let found = found.or_else(|| added_check().filter(|_| !names().any(is_fault)));
+        // A message lists its base types too. Declaring or ignoring one must not take away what another means.
+        let rank = |(kind, _): &(&MessageType, &str)| match kind.reader {
+            Reader::Ignored => 2,
+            Reader::Own => 1,
+            _ => 0,
+        };
+        let all = names().filter_map(known).chain(added_check().filter(|(_, name)| known(name).is_none()));
+        let found = all.filter(|kind| rank(kind) == 2 || !names().any(is_fault)).min_by_key(rank);
         found.ok_or_else(|| {
             let listed: Vec<_> =
                 envelope.types.iter().take(5).map(|urn| urn.chars().take(200).collect::<String>()).collect();

@@ -7,7 +7,7 @@ use docket_domain::{
     calendar::Zone,
     exceptions::TicketStatus,
     path::{self, PathError},
-    work_items::{AttachmentKind, Author, BidStatus, Priority, Status, Workflow},
+    work_items::{AttachmentKind, Author, BidStatus, FACT_MESSAGES, Priority, Status, Workflow},
 };
 use serde::Deserialize;
 
@@ -212,6 +212,11 @@ impl Mapping {
 
     pub fn is_own(&self, name: &str) -> bool {
         self.own.keys().any(|own| own.eq_ignore_ascii_case(name))
+    }
+
+    /// Whether own fields can be read from a type of that name.
+    pub fn feeds_fields(&self, name: &str) -> bool {
+        FACT_MESSAGES.iter().any(|known| known.eq_ignore_ascii_case(name)) || self.is_own(name)
     }
 
     /// For messages that Docket writes itself: the same own types, and nothing mapped.
