@@ -7,7 +7,7 @@ use docket_domain::{
     Scope, Text,
     kernel::MessageBody,
     path,
-    work_items::{FACT_MESSAGES, FieldType, OwnFields},
+    work_items::{CELL, FieldType, OwnFields},
 };
 use docket_store::{Original, Session, StoreError, sampling};
 use serde_json::Value;
@@ -99,8 +99,8 @@ impl Reader<'_> {
         let seen = inspection.types.entry(described.name.clone()).or_insert_with(|| SeenType {
             namespace: described.namespace.clone(),
             handling: described.handling,
-            can_feed_fields: [Handling::Own, Handling::Unknown].contains(&described.handling)
-                || FACT_MESSAGES.contains(&&*described.name),
+            can_feed_fields: described.handling == Handling::Unknown
+                || self.intake.wiring.mapping.feeds_fields(&described.name),
             messages: 0,
             dead_letters: 0,
             paths: BTreeMap::new(),
@@ -147,6 +147,11 @@ fn walk(value: &Value, path: &mut String, visit: &mut impl FnMut(&str, &Value, F
         path.truncate(length);
     };
     let kind = match value {
+        Value::Object(members) if members.contains_key(CELL) => {
+            let kind =
+                [FieldType::Time, FieldType::Number].into_iter().find(|kind| !value[CELL][kind.to_string()].is_null());
+            return visit(path.trim_start_matches('.'), &value[CELL]["Text"], kind.unwrap_or(FieldType::Text));
+        }
         Value::Object(members) => {
             let reachable = members.iter().filter(|(name, _)| !name.contains(['.', '[']) && path::check(name).is_ok());
             return reachable.for_each(|(name, value)| inside([".", name], value));

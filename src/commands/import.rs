@@ -67,8 +67,11 @@ impl CsvOptions {
         let sheet = intake.check_spreadsheet(file, &self.columns, spelling).await?;
         describe(&sheet, zone)?;
         sheet.problems.iter().for_each(|(line, problem)| eprintln!("line {line}: {}", printable(problem)));
-        ensure!(sheet.bad_rows == 0, "{} rows cannot be read, so nothing was imported", sheet.bad_rows);
-        println!("{} work items, as {} messages", sheet.work_items, sheet.messages);
+        ensure!(sheet.bad_rows == 0, "nothing was imported; rows that cannot be read: {}", sheet.bad_rows);
+        println!("work items: {}, messages: {}", sheet.work_items, sheet.messages);
+        if sheet.known_items > 0 {
+            println!("known already: {}; these get only what they lack, and no value is corrected", sheet.known_items);
+        }
         if self.dry_run {
             println!("nothing was imported");
             return Ok(());

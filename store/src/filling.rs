@@ -3,15 +3,13 @@
 use std::collections::BTreeMap;
 
 use docket_domain::{
-    Asker,
     kernel::{Event, MessageBody},
-    rules::EndFilling,
     work_items::{FillFields, Filling},
 };
 use futures::TryStreamExt;
 use sqlx::{PgConnection, Row};
 
-use crate::{Cause, CommandEntry, Database, Store, StoreError, history::History, inbox::Decompressor};
+use crate::{Database, StoreError, history::History, inbox::Decompressor};
 
 /// Gives each the messages that it wants. Only one is in memory at a time.
 pub(crate) async fn read_messages(
@@ -57,18 +55,4 @@ pub fn simulate<const N: usize>(
             .await
     })?;
     Ok(std::iter::zip(fills, &states).map(|(fills, state)| fills.map(|fill| fill?.event(state))).collect())
-}
-
-/// Records that the fields are filled, once every work item has been woken since they changed.
-pub(crate) async fn end_if_done(store: &Store) -> Result<(), StoreError> {
-    // The rules first: a later version comes with its task.
-    let rules = store.session(Asker::docket()).rules(None).await?;
-    let is_waking = sqlx::query_scalar(r#"SELECT EXISTS (SELECT FROM tasks WHERE task = '{"Wake":null}')"#);
-    if !rules.book.unfilled.is_empty() && !is_waking.fetch_one(store.pool()).await? {
-        let version = rules.book.fields_changed.0;
-        store
-            .enqueue(vec![CommandEntry::by_docket(EndFilling(version).into(), Cause::Rules(version), None).into()])
-            .await;
-    }
-    Ok(())
 }

@@ -74,6 +74,14 @@ fn subject_of(row: &PgRow) -> &str {
     row.try_get_unchecked(1).unwrap_or_default()
 }
 
+/// How many of the subjects have any events.
+pub async fn count_known(executor: impl PgExecutor<'_>, subjects: &[Subject]) -> Result<usize, StoreError> {
+    let query =
+        "SELECT count(*) FROM unnest($1::text[]) AS name WHERE EXISTS (SELECT FROM events WHERE subject = name)";
+    let names = Vec::from_iter(subjects.iter().map(Subject::to_string));
+    Ok(sqlx::query_scalar::<_, i64>(query).bind(names).fetch_one(executor).await? as usize)
+}
+
 /// Of those subjects that have any events recorded by `as_of`.
 pub async fn of_subjects(
     executor: impl PgExecutor<'_>,

@@ -2,11 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use docket_domain::FEATURES;
+use docket_domain::{Asker, FEATURES, rules::EndFilling};
 
-use crate::{
-    Cause, CommandEntry, Entry, Lease, Store, StoreError, deadlines, filling, now, tasks, watermarks::QueueWatermarks,
-};
+use crate::{Cause, CommandEntry, Entry, Lease, Store, StoreError, deadlines, now, tasks, watermarks::QueueWatermarks};
 
 const DEADLINES_AT_ONCE: i64 = 256;
 const TICK: Duration = Duration::from_millis(50);
@@ -20,7 +18,7 @@ pub async fn run(store: Store, mut lease: Lease) {
         let round = async {
             if looked_at_fields.elapsed() > FIELDS_TICK {
                 looked_at_fields = Instant::now();
-                filling::end_if_done(&store).await?;
+                end_filling_if_done(&store).await?;
             }
             Ok::<_, StoreError>(fire_deadlines(&store).await? | run_tasks(&store).await?)
         };
@@ -89,4 +87,18 @@ async fn run_tasks(store: &Store) -> Result<bool, StoreError> {
         tasks::postpone(store.pool(), task.number).await?;
     }
     Ok(!due.is_empty())
+}
+
+/// Records that the fields are filled, once every work item has been woken since they changed.
+async fn end_filling_if_done(store: &Store) -> Result<(), StoreError> {
+    // The rules first: a later version comes with its task.
+    let rules = store.session(Asker::docket()).rules(None).await?;
+    let is_waking = sqlx::query_scalar(r#"SELECT EXISTS (SELECT FROM tasks WHERE task = '{"Wake":null}')"#);
+    if !rules.book.unfilled.is_empty() && !is_waking.fetch_one(store.pool()).await? {
+        let version = rules.book.fields_changed.0;
+        store
+            .enqueue(vec![CommandEntry::by_docket(EndFilling(version).into(), Cause::Rules(version), None).into()])
+            .await;
+    }
+    Ok(())
 }

@@ -42,7 +42,9 @@ impl Source {
             }
         }
         let is_import = |statement: &&str| words(statement).take(3).any(|word| word == "use");
-        let mentioned = source.code.split(';').filter(|statement| !is_import(statement)).flat_map(words);
+        // In an inline module of tests, `super` is the file itself.
+        let outside_tests = source.code.split("\nmod tests {").next().unwrap();
+        let mentioned = outside_tests.split(';').filter(|statement| !is_import(statement)).flat_map(words);
         source.paths.extend(
             mentioned.filter(|word| word.contains("::")).map(|path| path.split("::").map(Into::into).collect()),
         );

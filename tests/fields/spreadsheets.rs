@@ -24,14 +24,14 @@ async fn rows_become_history_once_and_an_unknown_column_can_become_a_field_later
         "when it became CheckedIn",
         "the field score, from ISurveyReceived",
         "kept as columns.cost centre",
-        "2 work items",
+        "work items: 2",
     ] {
         assert!(plan.contains(words), "{words} in {plan}");
     }
     assert_eq!(site.count("inbox").await, 0);
     site.run(&["import", &file]).await;
     let events = site.count("events").await;
-    site.run(&["import", &file]).await;
+    assert!(site.run(&["import", &file]).await.contains("known already: 2"));
     assert_eq!((site.count("events").await, site.count("outbox").await), (events, 0));
 
     let app = App::on(site).await;
@@ -77,6 +77,7 @@ async fn what_is_ambiguous_or_wrong_is_refused_with_its_line_and_nothing_is_impo
         (b"1,2026-03-01\n1,2026-03-02", "line 3: line 2 has the same id"),
         (b"1,2026-03-01,1,2026-02-01", "line 2: completed: 2026-02-01T00:00:00Z is before the creation"),
         (b"1,2026-03-01\r\r2,2026-03-01,\"5\r3,2026-03-01", "the row at line 4 is never closed"),
+        (b"1,2026-03-01,#N/A", "line 2: amount: #N/A is a spreadsheet's error"),
         (b"1,2999-03-01", "line 2: "),
         (b"1.2E+11,2026-03-01", "line 2: id: the spreadsheet has rounded"),
         (b"K\xfcche,2026-03-01", "line 2 is not UTF-8"),
@@ -89,4 +90,29 @@ async fn what_is_ambiguous_or_wrong_is_refused_with_its_line_and_nothing_is_impo
     let file = site.file("old.csv", "id,created\n1,03/04/2026 10:00");
     site.run(&["import", &file, "--dates", "day-first", "--time-zone", "Europe/Berlin"]).await;
     assert_eq!(site.count("work_items WHERE created_at = '2026-04-03T08:00:00Z'").await, 1);
+}
+
+#[tokio::test]
+async fn a_column_that_is_declared_later_is_read_in_its_files_spelling() {
+    let site = site().await;
+    let file = site.file(
+        "old.csv",
+        "id;created;amount;completed;weight;seen\n4711.0;25.03.2026 10:00;1.250,50;25.03.2026;1.250;03.04.2026 08:00",
+    );
+    assert!(site.fail(&["import", &file, "--column", "weight=amuont"]).await.contains("no column or field"));
+    site.run(&["import", &file, "--time-zone", "Europe/Berlin"]).await;
+    let app = App::on(site).await;
+    let fields = [("kilos", "number", "weight"), ("code", "text", "weight"), ("seenAt", "time", "seen")];
+    app.declare(
+        &fields
+            .map(|(name, kind, column)| {
+                format!("[fields.{name}]\ntype = '{kind}'\nfrom.INewWorkItemV1 = 'columns.{column}'\n")
+            })
+            .concat(),
+    )
+    .await;
+    assert_eq!(
+        app.fields_of("4711").await,
+        json!({ "kilos": 1250, "code": "1.250", "seenAt": "2026-04-03T06:00:00Z" })
+    );
 }

@@ -80,8 +80,7 @@ impl Column {
 
     pub(super) fn named(header: &str, own: &OwnFields, mapping: &Mapping) -> Result<Self, String> {
         let Some(field) = own.0.iter().find(|field| is_same(&field.name, header)) else {
-            let path = format!("columns.{}", header.replace(['.', '[', ']'], "_"));
-            return Ok(Self::built_in(header).unwrap_or(Self::Kept(path)));
+            return Ok(Self::built_in(header).unwrap_or_else(|| Self::kept(header)));
         };
         let at_creation = field.from.iter().find(|(message, _)| message.eq_ignore_ascii_case(CREATION));
         let (message, path) =
@@ -89,6 +88,10 @@ impl Column {
                 format!("the field {} is read neither from {CREATION} nor from a type under [messages.own]", field.name)
             })?;
         Ok(Self::Own(field.clone(), message.clone(), path.clone()))
+    }
+
+    pub(super) fn kept(header: &str) -> Self {
+        Self::Kept(format!("columns.{}", header.replace(['.', '[', ']'], "_")))
     }
 
     /// Unless it is text.

@@ -1,6 +1,7 @@
 //! Takes in work items from a CSV file, one a row. The whole file is checked before any of it is taken in.
 
 mod columns;
+mod error;
 mod row;
 mod spelling;
 mod table;
@@ -9,8 +10,13 @@ use std::{collections::HashMap, path::Path};
 
 pub use columns::Column;
 use docket_contracts::Properties;
-use docket_domain::{Asker, Text, work_items::FieldType};
-use docket_store::{Entry, StoreError, history::Meter, now};
+use docket_domain::{
+    Asker, Text, WorkItemId,
+    kernel::Subject,
+    work_items::{CELL, FieldType},
+};
+use docket_store::{Entry, history, history::Meter, now};
+pub use error::SpreadsheetError;
 use serde_json::Value;
 pub use spelling::{DateOrder, DecimalMark, Spelling};
 use table::Table;
@@ -19,32 +25,14 @@ use crate::{Imported, Intake, import::Importing, intake::SPREADSHEET};
 
 const MAX_NAMED: usize = 20;
 
-#[derive(Debug, thiserror::Error)]
-pub enum SpreadsheetError {
-    #[error(
-        "none of the first rows is a header with the columns id and created; name yours as in --column \"Order no=id\""
-    )]
-    NoHeader,
-    #[error("line {0} is not UTF-8; save the file as CSV UTF-8")]
-    Encoding(usize),
-    #[error("a quote in the row at line {0} is never closed")]
-    OpenQuote(usize),
-    #[error("the row at line {line} has more than {limit} bytes")]
-    LongRow { line: usize, limit: u64 },
-    #[error("the column {0:?}: {1}")]
-    Column(Text, String),
-    #[error("cannot read the file: {0}")]
-    Io(#[from] std::io::Error),
-    #[error("{0}")]
-    Store(#[from] StoreError),
-}
-
 /// A file, and how it is read.
 pub struct Spreadsheet {
     table: Table,
     columns: Vec<Column>,
     pub spelling: Spelling,
     pub work_items: usize,
+    /// Those of them that Docket has already.
+    pub known_items: usize,
     pub messages: usize,
     /// For each column: how many rows fill it, and the first cell with what was made of it.
     filled: Vec<(usize, Option<(String, Value)>)>,
@@ -90,9 +78,11 @@ impl Intake {
                 .to_owned()
         };
         let table = Table::open(file, |row| {
-            [Column::Id, Column::Created]
-                .into_iter()
-                .all(|needed| row.iter().any(|header| Column::built_in(&ours(header)) == Some(needed.clone())))
+            let is_own = |name: &String| own.0.iter().any(|field| columns::is_same(&field.name, name));
+            let built_in = Vec::from_iter(
+                row.iter().map(ours).filter(|name| !is_own(name)).filter_map(|name| Column::built_in(&name)),
+            );
+            [Column::Id, Column::Created].into_iter().all(|needed| built_in.contains(&needed))
         })?;
         let refuse = |header: &str, cause| SpreadsheetError::Column(Text::excerpt(header), cause);
         if let Some((theirs, _)) =
@@ -103,11 +93,20 @@ impl Intake {
         let mut columns = vec![];
         for (place, header) in (1..).zip(&table.header) {
             let name = Some(ours(header)).filter(|name| !name.is_empty()).unwrap_or(format!("column{place}"));
-            let column = Column::named(&name, &own, &self.wiring.mapping).map_err(|cause| refuse(header, cause))?;
+            let column =
+                match Column::named(&name, &own, &self.wiring.mapping).map_err(|cause| refuse(header, cause))? {
+                    Column::Kept(_) if name == "unused" => Column::kept(header),
+                    Column::Kept(_) if ours(header) != header => {
+                        return Err(refuse(header, format!("Docket has no column or field {name:?}")));
+                    }
+                    column => column,
+                };
             if columns.contains(&column) {
                 return Err(refuse(
                     header,
-                    format!("an earlier column is also read as {column}; rename one with --column"),
+                    format!(
+                        "an earlier column is also read as {column}; rename one, or set it aside as in --column \"{header}=unused\""
+                    ),
                 ));
             }
             columns.push(column);
@@ -127,14 +126,16 @@ impl Intake {
             columns,
             spelling,
             work_items: 0,
+            known_items: 0,
             messages: 0,
             filled,
             bad_rows: 0,
             problems: vec![],
         })
+        .await
     }
 
-    fn check_rows(&self, mut sheet: Spreadsheet) -> Result<Spreadsheet, SpreadsheetError> {
+    async fn check_rows(&self, mut sheet: Spreadsheet) -> Result<Spreadsheet, SpreadsheetError> {
         let (mut lines, mut filled, mut problems) = (HashMap::new(), std::mem::take(&mut sheet.filled), vec![]);
         let (mut messages, mut bad_rows) = (0, 0);
         for row in sheet.table.rows()? {
@@ -157,11 +158,14 @@ impl Intake {
             for (((count, example), column), cell) in filled.iter_mut().zip(&sheet.columns).zip(&row) {
                 if let Ok(Some(value)) = row::value(column, cell, &sheet.spelling) {
                     *count += 1;
-                    example.get_or_insert_with(|| (cell.into(), value));
+                    example
+                        .get_or_insert_with(|| (cell.into(), value.get(CELL).map_or(value.clone(), |_| cell.into())));
                 }
             }
         }
-        Ok(Spreadsheet { work_items: lines.len(), messages, filled, bad_rows, problems, ..sheet })
+        let subjects = Vec::from_iter(lines.keys().filter_map(|id| Some(Subject::of(&id.parse::<WorkItemId>().ok()?))));
+        let known_items = history::count_known(self.store.pool(), &subjects).await?;
+        Ok(Spreadsheet { work_items: lines.len(), known_items, messages, filled, bad_rows, problems, ..sheet })
     }
 
     /// With its size.

@@ -5,41 +5,57 @@ use std::collections::BTreeMap;
 use csv::StringRecord;
 use docket_domain::{
     Text, path,
-    work_items::{FieldType, OCCURRENCE, Status},
+    work_items::{CELL, FieldType, OCCURRENCE, Status},
 };
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use strum::VariantArray;
 
 use super::{Column, Spelling, columns::CREATION};
 
+const ERRORS: [&str; 6] = ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!"];
+
 /// A cell's value in a message, or `None` if it is empty.
 pub(super) fn value(column: &Column, cell: &str, spelling: &Spelling) -> Result<Option<Value>, String> {
-    // Databases export a missing value in these ways.
-    let is_null = |nulls: &[&str]| nulls.iter().any(|null| null.eq_ignore_ascii_case(cell));
-    if is_null(&["", "NULL", "\\N", "#N/A"])
-        || (column.holds().is_some_and(|kind| kind != FieldType::Text) && is_null(&["-", "N/A"]))
-    {
-        return Ok(None);
-    }
     let is_rounded = || {
         cell.to_uppercase().split_once("E+").is_some_and(|(digits, _)| digits.replace(',', ".").parse::<f64>().is_ok())
     };
-    Ok(Some(match column.holds() {
-        Some(FieldType::Time) => json!(spelling.time(cell)?),
-        Some(FieldType::Number) => json!(spelling.number(cell)?),
-        Some(FieldType::Flag) => match &*cell.to_lowercase() {
+    let whole = cell.strip_suffix(".0").filter(|whole| whole.bytes().all(|digit| digit.is_ascii_digit()));
+    match column {
+        // Its type is not known yet, and the file's spelling will not be known later.
+        Column::Kept(_) if !cell.is_empty() => {
+            let reading =
+                |kind: &FieldType| Some((kind.to_string(), typed(*kind, cell, spelling).ok()?.unwrap_or(json!(""))));
+            Ok(Some(json!({ CELL: Value::from_iter(FieldType::VARIANTS.iter().filter_map(reading)) })))
+        }
+        _ if ERRORS.contains(&cell) => Err(format!("{cell} is a spreadsheet's error; mend the cell or empty it")),
+        Column::Id if is_rounded() => Err(format!(
+            "the spreadsheet has rounded {:?}; format the column as text, and save it again",
+            Text::excerpt(cell)
+        )),
+        Column::Id | Column::Detail("customerId" | "facilityId" | "serviceProviderId") => {
+            typed(FieldType::Text, whole.unwrap_or(cell), spelling)
+        }
+        _ => typed(column.holds().unwrap_or(FieldType::Text), cell, spelling),
+    }
+}
+
+fn typed(kind: FieldType, cell: &str, spelling: &Spelling) -> Result<Option<Value>, String> {
+    // Databases export a missing value in these ways.
+    let is_null = |nulls: &[&str]| nulls.iter().any(|null| null.eq_ignore_ascii_case(cell));
+    if is_null(&["", "NULL", "\\N"]) || (kind != FieldType::Text && is_null(&["-", "N/A"])) {
+        return Ok(None);
+    }
+    Ok(Some(match kind {
+        FieldType::Time => json!(spelling.time(cell)?),
+        FieldType::Number => json!(spelling.number(cell)?),
+        FieldType::Flag => match &*cell.to_lowercase() {
             "true" | "yes" | "y" | "1" | "x" => json!(true),
             "false" | "no" | "n" | "0" => json!(false),
             _ => return Err(format!("{:?} is neither true nor false", Text::excerpt(cell))),
         },
-        Some(FieldType::List) => cell.split([',', ';', '|']).map(str::trim).filter(|one| !one.is_empty()).collect(),
-        None if *column == Column::Id && is_rounded() => {
-            return Err(format!(
-                "the spreadsheet has rounded {:?}; format the column as text, and save it again",
-                Text::excerpt(cell)
-            ));
-        }
-        Some(FieldType::Text) | None => json!(cell),
+        FieldType::List => cell.split([',', ';', '|']).map(str::trim).filter(|one| !one.is_empty()).collect(),
+        FieldType::Text => json!(cell),
     }))
 }
 
@@ -66,6 +82,7 @@ pub(super) fn messages(
     let as_time = |value: &Value| value.as_str()?.parse::<Timestamp>().ok();
     let id = of(&Column::Id).and_then(Value::as_str).ok_or("it has no id")?;
     let created = of(&Column::Created).and_then(as_time).ok_or("it has no time of creation")?;
+    let day_of_creation = created.to_zoned(spelling.zone.clone()).start_of_day().ok().map(|start| start.timestamp());
     let assigned = of(&Column::Milestone(Status::Assigned)).and_then(as_time);
 
     // By type and status, each with its time if it has one.
@@ -88,6 +105,8 @@ pub(super) fn messages(
         };
         let (at, payload) = all.entry(message).or_insert((None, json!({})));
         match as_time(value).filter(|_| path == OCCURRENCE) {
+            // A date without a time of day.
+            Some(time) if time < created && day_of_creation == Some(time) => *at = at.or(Some(created)),
             Some(time) if time < created => return Err(format!("{name}: {time} is before the creation, {created}")),
             Some(time) => *at = at.or(Some(time)),
             None => *path::place(payload, path) = value.clone(),

@@ -63,7 +63,10 @@ impl Spelling {
         let is_other_order = !readings.is_empty();
         choose(readings, self.dates).map_err(|is_ambiguous| match self.dates {
             _ if is_ambiguous => format!("{shown:?} is ambiguous; add --dates day-first or --dates month-first"),
-            Some(order) if is_other_order => format!("{shown:?} is not {order}, as the other dates are"),
+            Some(order) if is_other_order => format!("{shown:?} is not {order}, as the other dates or --dates say"),
+            _ if text.parse::<f64>().is_ok() => {
+                format!("{shown:?} is not a time; format the column as a date, and save it again")
+            }
             _ => format!("{shown:?} is not a time like 2026-03-12 14:30, from the years 1970 to 2999"),
         })
     }
@@ -73,7 +76,9 @@ impl Spelling {
         let is_other_mark = !readings.is_empty();
         choose(readings, self.decimal).map_err(|is_ambiguous| match self.decimal {
             _ if is_ambiguous => format!("{shown:?} is ambiguous; add --decimal point or --decimal comma"),
-            Some(mark) if is_other_mark => format!("{shown:?} does not have a decimal {mark}, as the other numbers do"),
+            Some(mark) if is_other_mark => {
+                format!("{shown:?} does not have a decimal {mark}, as the other numbers or --decimal say")
+            }
             _ => format!("{shown:?} is not a number like 1250.50"),
         })
     }
