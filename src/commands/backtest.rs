@@ -56,7 +56,7 @@ impl Command {
     fn print(&self, findings: &Findings) -> std::io::Result<()> {
         let (report, format, mut out) = (&findings.report, self.format, std::io::stdout());
         if let Some(by) = &self.by {
-            let dimension = Dimension::from_name(by).ok();
+            let dimension = Dimension::from_name(by).ok().filter(|_| report.fields.keys().all(|field| **field != **by));
             // Rules that the draft leaves alone would drown the others.
             let shown = report
                 .exceptions

@@ -6,11 +6,11 @@ use std::{
 use anyhow::{anyhow, bail};
 use clap::{Args, Subcommand};
 use docket_domain::{
-    Id, RULE_READER, Text,
+    RULE_READER, Text,
     approvals::ApprovalRules,
     exceptions::ExceptionRules,
     rules::{Publish, Rules},
-    work_items::{FACT_MESSAGES, OwnFields},
+    work_items::OwnFields,
 };
 use docket_projections::{backtest, fields, rule_diff, rule_versions};
 use docket_store::{Store, chain::digest_of};
@@ -93,6 +93,15 @@ impl Draft {
             anyhow!("{}, line {line}: this is not UTF-8; save the file as that", file.display())
         })?;
         let rules = RULE_READER.parse_draft(&text).map_err(|error| anyhow!("{}, {error}", file.display()))?;
+        let mapping = Config::load()?.wiring().mapping;
+        for field in &rules.section::<OwnFields>().0 {
+            for (name, _) in field.from.iter().filter(|(name, _)| !mapping.feeds_fields(name)) {
+                eprintln!(
+                    "warning: the field {} is read from {name}, which is neither a built-in fact nor under [messages.own]",
+                    field.name
+                );
+            }
+        }
         let (mut base, mut source) = (None, String::new());
         for line in text.trim_start_matches('\u{FEFF}').split_inclusive('\n') {
             match line.trim().strip_prefix(BASE.0).and_then(|rest| rest.strip_suffix(BASE.1)?.parse().ok()) {
@@ -154,18 +163,6 @@ impl Command {
                     "valid: {active} active exception rules, {} approval rules",
                     rules.section::<ApprovalRules>().all.len()
                 )?;
-                let mapping = Config::load()?.wiring().mapping;
-                for field in &rules.section::<OwnFields>().0 {
-                    let is_known = |name: &Id| {
-                        FACT_MESSAGES.iter().any(|known| known.eq_ignore_ascii_case(name)) || mapping.is_own(name)
-                    };
-                    for (name, _) in field.from.iter().filter(|(name, _)| !is_known(name)) {
-                        eprintln!(
-                            "warning: the field {} is read from {name}, which is neither a built-in fact nor under [messages.own]",
-                            field.name
-                        );
-                    }
-                }
             }
             Self::Fields { format } => {
                 let rows = fields::status(&session(&database::open().await?)).await?.into_iter().map(|one| {

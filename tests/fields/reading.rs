@@ -88,10 +88,27 @@ fn a_mistake_about_a_field_is_named_with_its_line() {
         (r#"type = "number""#, r#"type = "integer""#, "Number"),
         ("answers[0].score", "answers[].score", "is not a path"),
         ("answers[0].score", "@time", "the type is number"),
-        (r#"INewWorkItemV1 = "site"#, r#"INewWorkItem = "site"#, "did you mean INewWorkItemV1"),
+        (r#"INewWorkItemV1 = "site"#, r#"'Acme:INew' = "site"#, "without its namespace"),
     ] {
         let line = 1 + book[..book.find(right).unwrap()].matches('\n').count();
         let said = docket_domain::RULE_READER.parse(&book.replacen(right, wrong, 1)).expect_err(wrong).to_string();
         assert!(said.contains(&format!("line {line}")) && said.contains(cause), "{wrong}: {said}");
+    }
+}
+
+#[tokio::test]
+async fn a_backtest_shows_no_value_to_someone_who_may_only_analyse() {
+    let app = thirty_surveyed_items().await;
+    let draft = json!(format!(
+        "{DEFAULT_RULES}{FIELDS}{UNHAPPY}[fields.odd]\ntype = 'flag'\nfrom.INewWorkItemV1 = 'site.region'"
+    ));
+    let ann = app.person("ann", "analyse").await;
+    ann.ask(&format!(r#"mutation {{ startBacktest(name: "n", source: {draft}) {{ id }} }}"#)).await;
+    becomes(json!([{ "status": "FINISHED" }]), || ann.nodes("backtests", "status")).await;
+    for part in ["fields { example { cause } }", r#"exceptions { groups(field: "region") { group } }"#] {
+        let query = format!("{{ backtests {{ nodes {{ findings {{ {part} }} }} }} }}");
+        let shown =
+            [app.admin.send(&query).await, ann.send(&query).await].map(|answer| answer.to_string().contains("West"));
+        assert_eq!(shown, [true, false], "{part}");
     }
 }

@@ -47,7 +47,9 @@ impl FieldQueries {
             field: field.into(),
             progress,
             unreadable,
-            example: example.map(|(item, cause)| UnreadableValue { work_item_id: item.into(), cause }),
+            example: example
+                .filter(|_| context.asker().require_any(&[Read, Audit]).is_ok())
+                .map(|(item, cause)| UnreadableValue { work_item_id: item.into(), cause }),
         };
         Ok(fields::status(context.session()).await?.into_iter().map(shown).collect())
     }
@@ -79,7 +81,7 @@ struct OwnFieldStatus {
     progress: Option<f64>,
     /// For how many work items the latest value is not of its type, so that they lack the field.
     unreadable: i64,
-    /// One of those.
+    /// One of those. Null without the scope read or audit.
     example: Option<UnreadableValue>,
 }
 

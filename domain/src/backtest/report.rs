@@ -133,6 +133,18 @@ impl Counts {
     }
 }
 
+/// A field may have a value of its own for each work item, and the whole report is kept in memory.
+const MAX_FIELD_GROUPS: usize = 1000;
+const TOO_MANY: &str = "(over 1,000 values)";
+
+fn limit(groups: &mut BTreeMap<String, Counts>) {
+    if groups.len() > MAX_FIELD_GROUPS || (groups.len() > 1 && groups.contains_key(TOO_MANY)) {
+        let mut all = Counts::default();
+        groups.values().for_each(|counts| all.add(*counts));
+        *groups = [(TOO_MANY.into(), all)].into();
+    }
+}
+
 /// A time counts under its day in UTC, or each would be a group of its own.
 pub(super) fn groups_of(value: &Value) -> Option<Vec<String>> {
     let groups = match value.readable()? {
@@ -208,6 +220,7 @@ impl Report {
             ours.failures += theirs.failures;
             add_groups(&mut ours.by, theirs.by);
             add_groups(&mut ours.by_field, theirs.by_field);
+            ours.by_field.values_mut().for_each(limit);
         }
         for (name, theirs) in other.fields {
             let ours = self.fields.entry(name).or_default();

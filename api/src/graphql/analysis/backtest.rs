@@ -1,5 +1,9 @@
 use async_graphql::{Context, Enum, ID, InputObject, Object, SimpleObject};
-use docket_domain::{ExceptionType, backtest};
+use docket_domain::{
+    ExceptionType,
+    Scope::{Audit, Read},
+    backtest,
+};
 use docket_projections::{
     rule_diff,
     runs::{self, Kept, Run},
@@ -8,6 +12,7 @@ use jiff::Timestamp;
 
 use super::run_status::RunStatus;
 use crate::graphql::{
+    access::Access,
     errors::{Answered, Failure},
     fields::UnreadableValue,
     paging::{Paged, Paging, list_cost, page, page_cost},
@@ -114,7 +119,7 @@ impl Findings<'_> {
     }
 
     /// The draft's own fields, as history would fill them.
-    async fn fields(&self) -> Vec<FieldFindings> {
+    async fn fields(&self, context: &Context<'_>) -> Vec<FieldFindings> {
         let shown = |(name, report): (&docket_domain::Id, &backtest::FieldReport)| FieldFindings {
             name: name.to_string(),
             with_value: report.with_value,
@@ -122,6 +127,7 @@ impl Findings<'_> {
             example: report
                 .example
                 .as_ref()
+                .filter(|_| context.asker().has(Audit))
                 .map(|(item, cause)| UnreadableValue { work_item_id: item.into(), cause: cause.to_string() }),
         };
         self.1.findings.report.fields.iter().map(shown).collect()
@@ -145,6 +151,7 @@ impl Findings<'_> {
         before: Option<String>,
     ) -> Answered<Paged<Difference>> {
         let DifferenceFilter { kind, effect, by, field, group } = filter.unwrap_or_default();
+        field.as_ref().map_or(Ok(()), |_| context.asker().require_any(&[Read, Audit]))?;
         let field_group = field.map(|field| [field, group.clone().unwrap_or_default()]);
         let group = by.map(|by| (by.into(), group.unwrap_or_default().into()));
         page(
@@ -201,7 +208,14 @@ impl TypeFindings<'_> {
     }
 
     /// The counts for each week, priority, facility or provider, or for each value of one of the draft's own fields.
-    async fn groups(&self, by: Option<Dimension>, field: Option<String>) -> Answered<Vec<GroupFindings>> {
+    /// A field needs the scope read or audit.
+    async fn groups(
+        &self,
+        context: &Context<'_>,
+        by: Option<Dimension>,
+        field: Option<String>,
+    ) -> Answered<Vec<GroupFindings>> {
+        field.as_ref().map_or(Ok(()), |_| context.asker().require_any(&[Read, Audit]))?;
         let groups = match (by, field) {
             (Some(by), None) => self.1.by.get(&by.into()),
             (None, Some(field)) => self.1.by_field.iter().find(|(name, _)| ***name == *field).map(|(_, groups)| groups),
@@ -223,7 +237,7 @@ struct FieldFindings {
     with_value: u64,
     /// For how many the latest one is not of its type.
     unreadable: u64,
-    /// One of those.
+    /// One of those. Null without the scope audit.
     example: Option<UnreadableValue>,
 }
 
