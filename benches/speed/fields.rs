@@ -72,7 +72,7 @@ pub async fn measure(lab: &Lab, shrink: usize) -> anyhow::Result<()> {
     fill(&docket, "filling ten", TEN, "promisedAt").await?;
     show("  ratio", "x", &[backtest(&docket, "backtest with ten in force", "").await? / usual]);
     let inspected = docket.run(&["messages", "inspect"]).await?;
-    ensure!(inspected.text()?.contains("promisedAt"), "no path is used");
+    ensure!(inspected.text()?.contains("crew"), "no path is used");
     show("messages inspect, of 20,000", "s", &[inspected.seconds]);
     fill(&docket, "filling one more", ONE_MORE, "region").await?;
 
