@@ -8,7 +8,7 @@ use crate::Text;
 const LONGEST: SignedDuration = SignedDuration::from_hours(366 * 24);
 
 /// A length of time as a rule states it: `90m`, `1h 30m`, `2 hours`, `3d`, or `9bh` of business hours.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Allowance {
     pub length: SignedDuration,

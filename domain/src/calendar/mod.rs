@@ -13,15 +13,36 @@ use jiff::{
 };
 pub use zone::Zone;
 
-/// The hours that `bh` counts. They are read in the work item's time zone, else in `zone`.
+use crate::values::listed;
+
+/// The hours that `bh` counts.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Calendar {
     pub zone: Zone,
-    pub days: Vec<Weekday>,
+    /// Otherwise a work item's own zone goes before it.
+    pub is_zone_fixed: bool,
+    /// For each day from Monday on, earliest first.
+    pub shifts: [Vec<Shift>; 7],
+    /// No shift begins on these.
+    pub holidays: BTreeSet<Date>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Shift {
     pub opens: Time,
     /// At or before `opens`, it falls on the next day.
     pub closes: Time,
-    pub holidays: BTreeSet<Date>,
+}
+
+pub(crate) const USUAL_SHIFT: Shift = Shift { opens: Time::constant(8, 0, 0, 0), closes: Time::constant(17, 0, 0, 0) };
+
+impl Shift {
+    fn on(self, day: Date, zone: &TimeZone) -> Option<(Timestamp, Timestamp)> {
+        let last_day = if self.closes > self.opens { day } else { day.tomorrow().ok()? };
+        let opens = zone.to_timestamp(day.to_datetime(self.opens)).ok()?;
+        let closes = zone.to_timestamp(last_day.to_datetime(self.closes)).ok()?;
+        Some((opens, closes.max(opens)))
+    }
 }
 
 /// What became of an amount of time that was counted off over a period.
@@ -49,21 +70,44 @@ impl Countdown {
 }
 
 impl Calendar {
+    pub fn zone_for<'z>(&'z self, item: Option<&'z Zone>) -> &'z TimeZone {
+        item.filter(|_| !self.is_zone_fixed).unwrap_or(&self.zone).rules()
+    }
+
+    /// In words, if there are any.
+    pub(crate) fn differences(&self, old: &Self) -> Option<String> {
+        let zone = ((&self.zone, self.is_zone_fixed) != (&old.zone, old.is_zone_fixed)).then(|| "time zone".into());
+        let days = Weekday::Monday.cycle_forward().zip(std::iter::zip(&self.shifts, &old.shifts));
+        let hours = days.filter(|(_, (new, old))| new != old).map(|(day, _)| format!("hours on {day:?}"));
+        let holidays = [("new", self, old), ("dropped", old, self)].into_iter().filter_map(|(how, one, other)| {
+            let days = Vec::from_iter(one.holidays.difference(&other.holidays));
+            let more = Some(days.len().saturating_sub(1)).filter(|more| *more > 0);
+            Some(format!(
+                "{how} holiday {}{}",
+                days.first()?,
+                more.map(|more| format!(" and {more} more")).unwrap_or_default()
+            ))
+        });
+        Some(listed(zone.into_iter().chain(hours).chain(holidays))).filter(|words| !words.is_empty())
+    }
+
     /// Counts `left` off against the business hours between `from` and `until`.
     pub fn count_down(
         &self,
         zone: Option<&Zone>,
         mut left: SignedDuration,
-        from: Timestamp,
+        mut from: Timestamp,
         until: Timestamp,
     ) -> Countdown {
-        let zone = zone.unwrap_or(&self.zone).rules();
+        let zone = self.zone_for(zone);
         let today = zone.to_datetime(from).date();
         // Yesterday's night shift may still be running.
         let days = std::iter::successors(today.yesterday().ok(), |day| day.tomorrow().ok());
-        let working = days.filter(|day| self.days.contains(&day.weekday()) && !self.holidays.contains(day));
-        for (opens, closes) in working.map_while(|day| self.hours_on(day, zone)) {
-            if opens >= until {
+        let shifts = days.filter(|day| !self.holidays.contains(day)).flat_map(|day| {
+            self.shifts[day.weekday().to_monday_zero_offset() as usize].iter().map(move |shift| shift.on(day, zone))
+        });
+        for (opens, closes) in shifts.map_while(|hours| hours) {
+            if opens >= until || from > until {
                 break;
             }
             if closes > from {
@@ -71,6 +115,8 @@ impl Calendar {
                     Countdown::Left(rest) => left = rest,
                     ran_out => return ran_out,
                 }
+                // Shifts may overlap.
+                from = closes;
             }
         }
         Countdown::Left(left)
@@ -84,24 +130,12 @@ impl Calendar {
         };
         countdown.end().unwrap_or(Timestamp::MAX)
     }
-
-    fn hours_on(&self, day: Date, zone: &TimeZone) -> Option<(Timestamp, Timestamp)> {
-        let last_day = if self.closes > self.opens { day } else { day.tomorrow().ok()? };
-        let opens = zone.to_timestamp(day.to_datetime(self.opens)).ok()?;
-        let closes = zone.to_timestamp(last_day.to_datetime(self.closes)).ok()?;
-        Some((opens, closes.max(opens)))
-    }
 }
 
 impl Default for Calendar {
     fn default() -> Self {
-        Self {
-            zone: Zone::utc(),
-            days: Weekday::Monday.cycle_forward().take(5).collect(),
-            opens: Time::constant(8, 0, 0, 0),
-            closes: Time::constant(17, 0, 0, 0),
-            holidays: BTreeSet::new(),
-        }
+        let shifts = std::array::from_fn(|day| Vec::from_iter((day < 5).then_some(USUAL_SHIFT)));
+        Self { zone: Zone::utc(), is_zone_fixed: false, shifts, holidays: BTreeSet::new() }
     }
 }
 
@@ -134,7 +168,10 @@ mod tests {
     #[test]
     fn a_night_shift_runs_into_the_next_day() {
         let (opens, closes) = (Time::constant(22, 0, 0, 0), Time::constant(6, 0, 0, 0));
-        let nights = Calendar { opens, closes, ..Calendar::default() };
+        let nights = Calendar {
+            shifts: std::array::from_fn(|day| Vec::from_iter((day < 5).then_some(Shift { opens, closes }))),
+            ..Calendar::default()
+        };
         assert_eq!(due(&nights, "UTC", "2026-03-07T05:00Z", "2bh"), "2026-03-09T23:00:00Z");
     }
 }
