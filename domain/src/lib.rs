@@ -12,6 +12,7 @@ pub mod rules;
 
 // Shared facts.
 pub mod directory;
+pub mod service_contracts;
 mod shared;
 pub mod work_items;
 

@@ -13,7 +13,7 @@ use crate::{
     kernel::{Command, Decided, Features, Kernel, Registry, Subject, SubjectState, UnitOfWork},
     proposals::{self, ApprovalPort, Change, Proposal, ProposalEvent},
     rules::{self, RuleReader, Section},
-    scheduler, work_items,
+    scheduler, service_contracts, work_items,
     work_items::{DatedFact, Fact, WorkItem},
 };
 
@@ -30,6 +30,7 @@ pub fn add_features(to: &mut impl Registry) {
     to.add(Kernel);
     to.add(rules::RuleBooks { defaults: DEFAULT_RULES });
     to.add(work_items::WorkItems);
+    to.add(service_contracts::ServiceContracts);
     to.add(directory::Directory);
     to.add(exceptions::Exceptions);
     to.add(approvals::Approvals(PROPOSALS));

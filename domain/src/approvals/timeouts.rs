@@ -7,8 +7,7 @@ use crate::{
     calendar::Allowance,
     kernel::{Deadline, DeadlineKind, Decided, Lane, Subject, UnitOfWork},
     rules::Rules,
-    to_stored_time,
-    work_items::WorkItem,
+    service_contracts::time_after,
 };
 
 pub const LANE: Lane = Lane("Approvals");
@@ -30,9 +29,7 @@ const OUTAGE_LATENESS: SignedDuration = SignedDuration::from_secs(30);
 const DEFAULT_GRACE: SignedDuration = SignedDuration::from_hours(1);
 
 fn after(unit: &UnitOfWork, subject: &Subject, allowance: Allowance) -> Decided<Timestamp> {
-    let item = unit.state(subject)?.only::<WorkItem>();
-    let zone = item.and_then(|item| item.state().details.time_zone.as_ref());
-    Ok(to_stored_time(Rules::of(unit).calendar.after(zone, unit.now(), allowance)))
+    Ok(time_after(&Rules::of(unit), unit.state(subject)?, unit.now(), allowance))
 }
 
 /// The timer of a step that starts now.

@@ -2,14 +2,12 @@
 
 use jiff::Timestamp;
 
-use super::{
-    ExceptionRefusal, ExceptionRules, TicketException,
-    assessment::{Assessment, Episode},
-};
+use super::{ExceptionRefusal, ExceptionRules, Terms, TicketException, assessment::Assessment, episode::Episode};
 use crate::{
     ExceptionType, Refusal, WorkItemId,
     kernel::SubjectState,
     rules::Rules,
+    service_contracts::Contracts,
     work_items::{WorkItem, item_fields},
 };
 
@@ -18,6 +16,7 @@ pub enum Verdict {
     WasRaised,
     NoSuchRule,
     RuleInactive,
+    OffByContract,
     NotCreated,
     RuleFailed,
     ConditionNeverHeld,
@@ -33,6 +32,7 @@ pub struct WhyNot {
     pub verdict: Verdict,
     pub sentence: String,
     pub periods: Vec<Period>,
+    pub contract: Option<Terms>,
     /// The fields that the rule reads, with their latest values.
     pub fields: Vec<(String, Option<String>)>,
 }
@@ -66,6 +66,18 @@ pub fn why_not(
         .filter(|(_, one)| episodes.last().is_none_or(|last| one.is_open() || one.raised.began_at >= last.start.at));
     let failure = Assessment::of(&state).failures.get(&name);
     let failure = failure.map(|(at, cause)| (*at, format!("It could not be evaluated at {at:.0}: {cause}.")));
+    let contracts = rules.section::<Contracts>();
+    let covering = contracts.of_subject(&rules.calendar, &state);
+    let is_off = rule.is_some_and(|rule| rule.is_off_under(covering));
+    let present = covering.map(|contract| {
+        let target = rule.filter(|_| !is_off).map(|rule| rule.allowance(covering, item.state().priority()));
+        Terms { name: contract.name.clone(), target }
+    });
+    let contract = match (raised, episodes.last().filter(|_| !is_off)) {
+        (Some((_, exception)), _) => exception.raised.contract.clone(),
+        (_, Some(last)) => last.contract.clone(),
+        _ => present,
+    };
     let (verdict, sentence) = match (raised, rule, episodes.last()) {
         (Some((id, exception)), ..) => {
             let solved =
@@ -82,11 +94,17 @@ pub fn why_not(
         _ if item.state().created_at.is_none() => {
             (Verdict::NotCreated, "The work item's creation has not arrived.".into())
         }
+        _ if is_off => (Verdict::OffByContract, "The work item's contract switches the rule off.".into()),
         (_, Some(rule), None) => {
             (Verdict::ConditionNeverHeld, format!("Its condition never held: {}", rule.condition_text()))
         }
-        (.., Some(last)) => explain(last, changed_at, now),
+        (_, Some(rule), Some(last)) => {
+            let pause =
+                rule.pause.as_ref().filter(|pause| matches!(pause.holds_for(&item_fields(id, item.state())), Ok(true)));
+            explain(last, pause.map(|pause| &*pause.source), changed_at, now)
+        }
     };
+    let sentence = sentence + &contract.as_ref().map(|terms| format!(" It is under {terms}.")).unwrap_or_default();
     let (verdict, sentence) = match failure {
         Some((at, words))
             if verdict != Verdict::WasRaised && episodes.last().is_none_or(|last| !last.lasts_past(at)) =>
@@ -101,12 +119,13 @@ pub fn why_not(
         until: episode.end.map(|end| end.at),
         due_at: episode.due_at,
     };
-    let fields = item_fields(id, item.state())
-        .shown(rule.map_or(0, |rule| rule.reads()), rule.into_iter().flat_map(|rule| rule.reads_own()));
-    Ok(WhyNot { verdict, sentence, periods: episodes.iter().map(period).collect(), fields })
+    let reads = rule.map(|rule| rule.all_reads()).unwrap_or_default();
+    let fields = item_fields(id, item.state()).shown(reads.built_in, reads.own.iter());
+    Ok(WhyNot { verdict, sentence, periods: episodes.iter().map(period).collect(), contract, fields })
 }
 
-fn explain(episode: &Episode, rule_changed_at: Timestamp, now: Timestamp) -> (Verdict, String) {
+/// `pause` is the rule's own, if it holds.
+fn explain(episode: &Episode, pause: Option<&str>, rule_changed_at: Timestamp, now: Timestamp) -> (Verdict, String) {
     let from = episode.start.at;
     match (episode.breach(), episode.end, episode.due_at) {
         (Some(_), Some(end), _) if end.recorded_at < rule_changed_at => (
@@ -120,7 +139,8 @@ fn explain(episode: &Episode, rule_changed_at: Timestamp, now: Timestamp) -> (Ve
             (Verdict::NotDueYet, format!("Its condition has held since {from:.0}, and it falls due at {due:.0}."))
         }
         (None, None, _) => {
-            (Verdict::OnHold, format!("Its condition has held since {from:.0}, but the work item is on hold."))
+            let cause = pause.map_or("the work item is on hold.".into(), |pause| format!("so does its pause: {pause}"));
+            (Verdict::OnHold, format!("Its condition has held since {from:.0}, but {cause}"))
         }
         (None, Some(end), due) => {
             let limit = due.map_or("while its clock stood still".into(), |due| {

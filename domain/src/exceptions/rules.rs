@@ -7,13 +7,14 @@ use serde::Deserialize;
 
 use crate::{
     ArticleId, ExceptionType, Id, JobId, Text,
-    calendar::Allowance,
+    calendar::{Allowance, Calendar},
     rules::{
-        Document, Expected, Expression, FieldValues, Located, Mistake, Rules, Section, Templates, Unanswered, Value,
-        Variable, Written, read_id, read_name, vet,
+        Document, Expected, Expression, FieldValues, Located, Mistake, Reads, Rules, Section, Templates, Unanswered,
+        Value, Variable, Written, nearest, read_id, vet,
     },
-    values::same_name,
-    work_items::{ITEM_FIELDS, ItemState, OwnFields, Priority},
+    service_contracts::{Contract, Contracts, Target, business_hours},
+    values::{same_name, with},
+    work_items::{ItemState, OwnFields, Priority},
 };
 
 type Item = Variable<ItemState>;
@@ -32,8 +33,10 @@ pub struct ExceptionRule {
     pub check: Option<Id>,
     condition: Expression,
     since: Expression,
-    after: Allowance,
-    after_by_priority: BTreeMap<Priority, Allowance>,
+    pub(super) pause: Option<Expression>,
+    target: Target,
+    /// By `condition` and `since`.
+    pub(super) reads: Reads,
     templates: Templates,
 }
 
@@ -72,27 +75,34 @@ impl ExceptionRules {
         self.get(kind).map(|rule| &rule.templates).or_else(|| self.on_demand.get(kind))
     }
 
+    /// Those that are written differently, or count by something that is. Contracts have their own words.
     fn changed(&self, new: &Rules, old: &Rules) -> impl Iterator<Item = &ExceptionRule> {
         let (earlier, is_same_calendar) = (old.section::<Self>(), new.calendar == old.calendar);
-        let (fields, earlier_fields) = (new.section::<OwnFields>(), old.section::<OwnFields>());
+        let fields =
+            Vec::from_iter(new.section::<OwnFields>().changed_since(&old.section()).map(|field| field.name.clone()));
         self.all.iter().filter(move |rule| {
             earlier.get(&rule.name).is_none_or(|old| !old.judges_like(rule))
-                || (!is_same_calendar && rule.counts_business_hours())
-                || rule.reads_own().any(|name| fields.get(name) != earlier_fields.get(name))
+                || (!is_same_calendar && rule.target.counts_business_hours())
+                || rule.all_reads().own.iter().any(|name| fields.contains(name))
         })
     }
 }
 
 impl Section for ExceptionRules {
     fn compile(document: &mut Document, earlier: &Rules) -> Result<Self, Mistake> {
-        let item = &Item {
-            name: "item",
-            fields: &ITEM_FIELDS,
-            own: earlier.section::<OwnFields>().examples(),
-            is_open: false,
-        };
+        let item = &earlier.section::<OwnFields>().item();
         let mut all = Vec::from_iter(document.take::<BTreeMap<Written, ExceptionSection>>("exceptions")?);
         all.sort_by_key(|(name, _)| name.span().start);
+        for named in earlier.section::<Contracts>().all.iter().flat_map(|contract| &contract.rules_named) {
+            if all.iter().all(|(name, _)| name != named) {
+                let near = nearest(named.get_ref(), all.iter().map(|(name, _)| &**name.get_ref()));
+                return Err(named.mistake(format!(
+                    "there is no rule {}{}",
+                    named.get_ref(),
+                    with("; did you mean ", &near.map(|near| format!("{near}?")))
+                )));
+            }
+        }
         let on_demand = document.take::<BTreeMap<Written, OnDemandSection>>("on_demand")?.into_iter();
         let on_demand =
             on_demand.map(|(name, texts)| Ok((read_id(&name)?, templates(item, texts.subject, texts.comment)?)));
@@ -118,7 +128,19 @@ impl Section for ExceptionRules {
     }
 
     fn changed_rules(&self, new: &Rules, old: &Rules) -> Vec<Id> {
-        self.changed(new, old).map(|rule| rule.name.id().clone()).collect()
+        let (rewritten, sides) = (
+            Vec::from_iter(self.changed(new, old).map(|rule| &rule.name)),
+            [new, old].map(|side| side.section::<Contracts>()),
+        );
+        let is_same_coverage = new
+            .section::<OwnFields>()
+            .changed_since(&old.section())
+            .all(|field| !sides[0].reads.own.contains(&field.name));
+        let changed = self.all.iter().filter(|rule| {
+            let (ours, theirs) = (rule.terms_in(&sides[0], &new.calendar), rule.terms_in(&sides[1], &old.calendar));
+            rewritten.contains(&&rule.name) || ours != theirs || !(ours.is_empty() || is_same_coverage)
+        });
+        changed.map(|rule| rule.name.id().clone()).collect()
     }
 }
 
@@ -127,22 +149,30 @@ impl ExceptionRule {
         &self.condition.source
     }
 
-    pub(super) fn allowance(&self, priority: Priority) -> Allowance {
-        self.after_by_priority.get(&priority).copied().unwrap_or(self.after)
+    pub(super) fn is_off_under(&self, contract: Option<&Contract>) -> bool {
+        contract.and_then(|contract| contract.targets.get(&self.name)).is_some_and(|target| target.is_off)
     }
 
-    /// One bit for each of the [`ITEM_FIELDS`] that the rule reads.
-    pub(super) fn reads(&self) -> u64 {
-        self.condition.reads | self.since.reads
+    pub(super) fn allowance(&self, contract: Option<&Contract>, priority: Priority) -> Allowance {
+        let promised = contract.and_then(|contract| contract.targets.get(&self.name)?.allowance(priority));
+        promised.or(self.target.allowance(priority)).unwrap_or_default()
     }
 
-    pub(super) fn reads_own(&self) -> impl Iterator<Item = &Id> {
-        let (first, second) = (&self.condition.reads_own, &self.since.reads_own);
-        first.iter().chain(second.iter().filter(|name| !first.contains(name)))
+    pub(super) fn all_reads(&self) -> Reads {
+        Reads::of([&self.condition, &self.since].into_iter().chain(&self.pause))
     }
 
-    pub(super) fn reads_own_change(&self, before: &FieldValues<ItemState>, after: &FieldValues<ItemState>) -> bool {
-        [&self.condition, &self.since].iter().any(|part| before.differs_in(after, &part.reads_own))
+    /// All that contracts say about it. Those after the last that says anything cannot matter.
+    fn terms_in<'r>(&self, contracts: &'r Contracts, general: &'r Calendar) -> Vec<impl PartialEq + use<'r>> {
+        let terms = |contract: &'r Contract| {
+            let (target, hours) = (contract.targets.get(&self.name), contract.hours(general));
+            let is_own = target.is_some_and(Target::counts_business_hours)
+                || (self.target.counts_business_hours() && hours != business_hours(None, general));
+            (&contract.coverage, target, is_own.then_some(hours))
+        };
+        let mut all = Vec::from_iter(contracts.all.iter().map(terms));
+        while all.pop_if(|(_, target, hours)| target.is_none() && hours.is_none()).is_some() {}
+        all
     }
 
     /// If the condition holds, the moment from which its time counts.
@@ -151,13 +181,9 @@ impl ExceptionRule {
         if self.condition.holds_for(fields)? { self.since.time_for(fields) } else { Ok(None) }
     }
 
-    fn counts_business_hours(&self) -> bool {
-        self.after.business || self.after_by_priority.values().any(|allowance| allowance.business)
-    }
-
     fn judges_like(&self, other: &Self) -> bool {
-        (self.active, &self.condition, &self.since, self.after, &self.after_by_priority)
-            == (other.active, &other.condition, &other.since, other.after, &other.after_by_priority)
+        (self.active, &self.condition, &self.since, &self.pause, &self.target)
+            == (other.active, &other.condition, &other.since, &other.pause, &other.target)
     }
 }
 
@@ -168,6 +194,7 @@ struct ExceptionSection {
     check: Option<Written>,
     r#while: Written,
     since: Written,
+    pause: Option<Written>,
     after: Allowance,
     #[serde(default)]
     after_by_priority: BTreeMap<Written, Allowance>,
@@ -193,23 +220,22 @@ fn templates(item: &Item, subject: Option<Written>, comment: Option<Written>) ->
 
 impl ExceptionSection {
     fn compile(self, title: &Written, item: &Item) -> Result<ExceptionRule, Mistake> {
-        let mut after_by_priority = BTreeMap::new();
-        for (priority, allowance) in &self.after_by_priority {
-            if after_by_priority.insert(read_name::<Priority>(priority)?, *allowance).is_some() {
-                return Err(priority.mistake("this priority is given twice"));
-            }
-        }
+        let target = Target::new(Some(self.after), &self.after_by_priority)?;
         if let Some(check) = self.check.as_ref().filter(|check| !check.get_ref().starts_with("Check")) {
             return Err(check.mistake("the name of a check message begins with Check"));
         }
+        let condition = |written: &Written| written.read(|source| vet(source, item, Expected::Condition));
+        let (pause, condition) = (self.pause.as_ref().map(condition).transpose()?, condition(&self.r#while)?);
+        let since = self.since.read(|source| vet(source, item, Expected::Time))?;
         Ok(ExceptionRule {
             name: read_id(title)?,
             active: self.active.unwrap_or(true),
             check: self.check.as_ref().map(read_id).transpose()?,
-            condition: self.r#while.read(|source| vet(source, item, Expected::Condition))?,
-            since: self.since.read(|source| vet(source, item, Expected::Time))?,
-            after: self.after,
-            after_by_priority,
+            reads: Reads::of([&condition, &since]),
+            condition,
+            since,
+            pause,
+            target,
             templates: templates(item, self.subject, self.comment)?,
         })
     }

@@ -62,7 +62,9 @@ impl Rules {
 
     /// What differs from `old`, in a line for each rule.
     pub fn changes_from(&self, old: &Self) -> Vec<String> {
-        self.sections.iter().flat_map(|section| section.changes(self, old)).collect()
+        let calendar =
+            self.calendar.differences(&old.calendar).map(|what| format!("changes the general calendar ({what})"));
+        calendar.into_iter().chain(self.sections.iter().flat_map(|section| section.changes(self, old))).collect()
     }
 
     /// The rules that are new here, or could judge the past differently than in `old`.

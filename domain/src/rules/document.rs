@@ -7,7 +7,7 @@ use toml::{Spanned, de::DeTable};
 
 use crate::{ValueError, Vocabulary, kernel::Reason};
 
-const MAX_DOCUMENT_BYTES: usize = 256 * 1024;
+const MAX_DOCUMENT_BYTES: usize = 1024 * 1024;
 
 pub(crate) type Written = Spanned<String>;
 

@@ -1,7 +1,7 @@
 //! Running a rule's CEL.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     sync::{Arc, LazyLock, RwLock},
 };
 
@@ -71,6 +71,29 @@ pub(crate) struct Expression {
     pub lone_field: Option<usize>,
     /// Most conditions look only at flags, names and presence, so they meet few distinct cases.
     pub remembered: RwLock<foldhash::HashMap<Case, bool>>,
+}
+
+/// The fields that some expressions read.
+#[derive(Debug, Default)]
+pub(crate) struct Reads {
+    pub built_in: u64,
+    pub own: BTreeSet<Id>,
+}
+
+impl Reads {
+    pub fn of<'e>(expressions: impl IntoIterator<Item = &'e Expression>) -> Self {
+        let mut reads = Self::default();
+        for expression in expressions {
+            reads.built_in |= expression.reads;
+            reads.own.extend(expression.reads_own.iter().cloned());
+        }
+        reads
+    }
+
+    /// `changed` are the built-in fields that differ between the two.
+    pub fn any_differs<S>(&self, changed: u64, [before, after]: [&FieldValues<S>; 2]) -> bool {
+        self.built_in & changed != 0 || self.own.iter().any(|name| before.own(name) != after.own(name))
+    }
 }
 
 impl PartialEq for Expression {

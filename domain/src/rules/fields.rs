@@ -114,7 +114,7 @@ impl<S> Field<S> {
 pub(crate) struct Variable<S: 'static> {
     pub name: &'static str,
     pub fields: &'static [Field<S>],
-    /// An example of each own field.
+    /// An example of each own field, and of any member of another variable, under a name such as `exception.type`.
     pub own: OwnValues,
     /// Whether it may have other fields too, of which nothing is known.
     pub is_open: bool,
@@ -132,24 +132,35 @@ pub(crate) struct FieldValues<S: 'static> {
     fields: &'static [Field<S>],
     pub(super) values: Vec<Option<Value>>,
     own: OwnValues,
+    /// A member of another variable, under a name such as `exception.type`.
+    pub other: Option<(&'static str, Value)>,
 }
 
 impl<S> FieldValues<S> {
     pub fn read(fields: &'static [Field<S>], id: &Id, source: &S, own: OwnValues) -> Self {
-        Self { fields, values: fields.iter().map(|field| field.read(id, source)).collect(), own }
+        Self { fields, values: fields.iter().map(|field| field.read(id, source)).collect(), own, other: None }
+    }
+
+    /// No field has a value.
+    pub fn none(fields: &'static [Field<S>]) -> Self {
+        Self { fields, values: vec![None; fields.len()], own: None, other: None }
     }
 
     /// Every field has a value.
     pub(super) fn example(Variable { fields, own, .. }: &Variable<S>) -> Self {
-        Self { fields, values: fields.iter().map(|field| Some(field.example())).collect(), own: own.clone() }
+        Self {
+            fields,
+            values: fields.iter().map(|field| Some(field.example())).collect(),
+            own: own.clone(),
+            other: None,
+        }
     }
 
     pub(super) fn own(&self, name: &Id) -> Option<&Value> {
-        self.own.as_ref()?.get(name)?.readable()
-    }
-
-    pub fn differs_in(&self, other: &Self, own: &[Id]) -> bool {
-        own.iter().any(|name| self.own(name) != other.own(name))
+        match &self.other {
+            Some((other, value)) if **other == **name => Some(value),
+            _ => self.own.as_ref()?.get(name)?.readable(),
+        }
     }
 
     /// One bit for each field that differs.

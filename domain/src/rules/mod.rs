@@ -15,14 +15,15 @@ mod vetting;
 
 pub(crate) use book::FIELD_CHANGE;
 pub use book::{Publish, RuleBook, RuleBookCommand, RuleBookEvent, RuleChange, RulesRefusal};
+pub(crate) use calendar_section::{CalendarSection, date};
 pub(crate) use compiled::Section;
 pub use compiled::{RuleReader, Rules};
 pub use document::RuleError;
 pub(crate) use document::{Document, Located, Mistake, Written, read_id, read_name};
-pub(crate) use expression::{Bindings, Expression, Unanswered};
+pub(crate) use expression::{Bindings, Expression, Reads, Unanswered};
 pub(crate) use fields::{Accessor, FieldValues, Variable};
 pub use fields::{Attributes, Field, OwnValues, Value};
 pub use publishing::EndFilling;
 pub(crate) use publishing::{RuleBooks, change_book, publish};
 pub(crate) use template::{TemplateValues, Templates};
-pub(crate) use vetting::{Expected, vet};
+pub(crate) use vetting::{Expected, nearest, vet};

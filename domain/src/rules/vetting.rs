@@ -9,7 +9,7 @@ use cel::{
 };
 
 use super::{
-    arithmetic::made_exact,
+    arithmetic::{made_exact, parts_of},
     expression::{Bindings, CEL, Expression},
     fields::{Accessor, Field, FieldValues, Value, Variable},
     requester,
@@ -33,6 +33,7 @@ pub(crate) fn vet<S>(source: &str, variable: &Variable<S>, expected: Expected) -
         None => failure.to_string(),
     })?;
     let mut tree = made_exact(&program);
+    join_other_variables(&mut tree, variable);
     let bindings = Bindings::new(variable.name, FieldValues::example(variable).all());
     let mut vetting =
         Vetting { variable, reads: 0, reads_values: 0, reads_own: vec![], texts_read: 0, excused: vec![] };
@@ -57,13 +58,25 @@ pub(crate) fn vet<S>(source: &str, variable: &Variable<S>, expected: Expected) -
     })
 }
 
+/// Reads `exception.type` as a field of the variable with that whole name, so that one map holds all values.
+fn join_other_variables<S>(part: &mut IdedExpr, variable: &Variable<S>) {
+    parts_of(&mut part.expr).into_iter().for_each(|part| join_other_variables(part, variable));
+    if let Expr::Select(select) = &mut part.expr
+        && let Expr::Ident(other) = &mut select.operand.expr
+        && let whole = format!("{other}.{}", select.field)
+        && variable.names().any(|name| name == whole)
+    {
+        (*other, select.field) = (variable.name.into(), whole);
+    }
+}
+
 /// "`item` has no field `etaa`", with the nearest name if one is near.
 pub(super) fn no_such_field<S>(variable: &Variable<S>, name: &str) -> String {
     let hint = nearest(name, variable.names()).map(|near| format!("; did you mean `{near}`?"));
     format!("{} has no field `{name}`{}", variable.name, hint.unwrap_or_default())
 }
 
-fn nearest<'k>(name: &str, known: impl Iterator<Item = &'k str>) -> Option<&'k str> {
+pub(crate) fn nearest<'k>(name: &str, known: impl Iterator<Item = &'k str>) -> Option<&'k str> {
     let distance = |known: &&str| strsim::damerau_levenshtein(&known.to_lowercase(), &name.to_lowercase());
     known.filter(|known| distance(known) <= 1 + known.len() / 8).min_by_key(distance)
 }

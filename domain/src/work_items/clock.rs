@@ -37,7 +37,21 @@ pub(crate) struct Count {
     used: SignedDuration,
 }
 
+/// How business hours count for a work item.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct BusinessHours<'r> {
+    pub calendar: &'r Calendar,
+    pub critical_round_the_clock: bool,
+}
+
 impl Clock {
+    /// Goes on as `other` does, but stands still while it is paused.
+    pub(crate) fn follow(&mut self, other: &Self, from: Timestamp, is_paused: bool) {
+        if let Some(present) = other.periods.last() {
+            self.set(from, present.priority, if is_paused { Pace::Stopped } else { present.pace });
+        }
+    }
+
     pub(super) fn set(&mut self, from: Timestamp, priority: Priority, pace: Pace) {
         if self.periods.last().is_none_or(|last| (last.priority, last.pace) != (priority, pace)) {
             self.periods.push_back_mut(Period { from, priority, pace });
@@ -55,7 +69,7 @@ impl Clock {
         count: &mut Count,
         (since, began): (Timestamp, Timestamp),
         allowance_for: impl Fn(Priority) -> Allowance,
-        calendar: &Calendar,
+        BusinessHours { calendar, critical_round_the_clock }: BusinessHours,
         zone: Option<&Zone>,
     ) -> Option<Timestamp> {
         let basis = Some((since, zone.is_some()));
@@ -75,7 +89,7 @@ impl Clock {
             let allowance = allowance_for(period.priority);
             let countdown = match allowance.length - used {
                 left if !left.is_positive() => Countdown::RanOutAt(from),
-                left if allowance.business && period.priority != Priority::Critical => {
+                left if allowance.business && !(critical_round_the_clock && period.priority == Priority::Critical) => {
                     calendar.count_down(zone, left, from, until)
                 }
                 left => Countdown::round_the_clock(left, from, until),

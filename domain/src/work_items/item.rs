@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Correction, DatedFact, Fact, ItemState, sentences};
 use crate::{
     Refusal, WorkItemId,
-    kernel::{Decider, Upcaster, cqrs_aggregate, event_types},
+    kernel::{Decider, SubjectState, Upcaster, cqrs_aggregate, event_types},
 };
 
 /// Going through more facts than this for each new one would hold up the writer.
@@ -107,6 +107,11 @@ impl WorkItem {
         facts.reverse();
         facts
     }
+}
+
+/// Of a subject's work item, if it has one.
+pub(crate) fn facility_of(state: &SubjectState) -> Option<&str> {
+    state.only::<WorkItem>()?.state().details.facility_id.as_deref()
 }
 
 cqrs_aggregate!(WorkItem as "WorkItem": DatedFact => DatedFact);

@@ -14,13 +14,13 @@ mod state;
 mod tally;
 mod visit;
 
-pub(crate) use clock::Count;
+pub(crate) use clock::{BusinessHours, Clock, Count};
 pub use fact::*;
 pub use fields::{ITEM_FIELDS, article_fields, submitted_attribute};
 pub(crate) use fields::{attributes_among, field_bit, item_fields};
 pub use filling::{FillFields, Filling};
 pub use item::WorkItem;
-pub(crate) use item::{LONG_ITEM_DELAY, MANY_FACTS, Numbered};
+pub(crate) use item::{LONG_ITEM_DELAY, MANY_FACTS, Numbered, facility_of};
 pub use own_fields::{CELL, FieldType, OCCURRENCE, OwnField, OwnFields, article_attributes};
 pub use recording::RecordFact;
 pub(crate) use recording::{RecordAgain, record_fact};

@@ -14,8 +14,8 @@ use crate::{
     json::Object,
     parse_time, path,
     rules::{
-        Attributes, Document, FIELD_CHANGE, Located, Mistake, OwnValues, Rules, Section, Value, Written, read_id,
-        read_name,
+        Attributes, Document, FIELD_CHANGE, Located, Mistake, OwnValues, Rules, Section, Value, Variable, Written,
+        read_id, read_name,
     },
     values::{lower, same_name, vocabulary},
 };
@@ -77,6 +77,11 @@ impl OwnFields {
             .map(|first| joined(&words[first..]))
             .chain([joined(&[&["own"], &words[..]].concat())]);
         names.into_iter().find(|name| check_name(name, self.taken_names()).is_ok())
+    }
+
+    /// What exception rules, contracts and routes read.
+    pub(crate) fn item(&self) -> Variable<ItemState> {
+        Variable { name: "item", fields: &ITEM_FIELDS, own: self.examples(), is_open: false }
     }
 
     pub(crate) fn examples(&self) -> OwnValues {

@@ -1,0 +1,160 @@
+//! The rule book's `[[contracts]]` and `[calendars]`: what each customer has been promised.
+
+mod contract;
+mod target;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+pub use contract::Contract;
+use contract::ContractSection;
+use jiff::Timestamp;
+pub(crate) use target::Target;
+
+use crate::{
+    CustomerId, Id, Text,
+    calendar::{Allowance, Calendar},
+    kernel::{Feature, Features, Registry, SubjectState},
+    rules::{
+        CalendarSection, Document, FieldValues, Located, Mistake, Reads, RuleReader, Rules, Section, Written, read_id,
+    },
+    to_stored_time,
+    values::listed,
+    work_items::{BusinessHours, ItemState, OwnFields, WorkItem, field_bit, item_fields},
+};
+
+/// The name under which a failing condition of a contract is recorded, as a rule's is.
+pub const CONTRACTS: &str = "[[contracts]]";
+const MAX_CHANGES_NAMED: usize = 20;
+
+pub(crate) struct ServiceContracts;
+
+impl Feature for ServiceContracts {
+    fn aggregates(_: &mut impl Registry) {}
+
+    fn register(self, features: &mut Features) {
+        RuleReader::add_section::<Contracts>(features);
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Contracts {
+    /// In the order of the book.
+    pub all: Vec<Contract>,
+    calendars: BTreeMap<Id, Arc<Calendar>>,
+    /// Places in `all`. Those that list no customers are under `None`.
+    by_customer: foldhash::HashMap<Option<CustomerId>, Vec<usize>>,
+    /// All that decides which applies.
+    pub(crate) reads: Reads,
+}
+
+impl Contracts {
+    /// The place of the first that covers the work item. One whose condition fails does not, and is told to `failed`.
+    pub(crate) fn matching(
+        &self,
+        general: &Calendar,
+        (item, fields): (&ItemState, &FieldValues<ItemState>),
+        mut failed: impl FnMut(Text),
+    ) -> Option<usize> {
+        let mut first_of = |customer: Option<CustomerId>, before: Option<usize>| {
+            let places = self
+                .by_customer
+                .get(&customer)?
+                .iter()
+                .take_while(|place| before.is_none_or(|before| **place < before));
+            places.copied().find(|place| {
+                let (contract, covers) = (&self.all[*place].name, self.all[*place].covers(general, item, fields));
+                covers.inspect_err(|cause| failed(format!("the contract {contract}: {cause}").into())).unwrap_or(false)
+            })
+        };
+        let listed = item.details.customer_id.clone().and_then(|customer| first_of(Some(customer), None));
+        first_of(None, listed).or(listed)
+    }
+
+    /// The one that covers a subject's work item now.
+    pub(crate) fn of_subject(&self, general: &Calendar, state: &SubjectState) -> Option<&Contract> {
+        let (id, item) = state.all::<WorkItem>().next().filter(|_| !self.all.is_empty())?;
+        self.all.get(self.matching(general, (item.state(), &item_fields(id, item.state())), drop)?)
+    }
+}
+
+pub(crate) fn business_hours<'r>(contract: Option<&'r Contract>, general: &'r Calendar) -> BusinessHours<'r> {
+    contract.map_or(BusinessHours { calendar: general, critical_round_the_clock: true }, |one| one.hours(general))
+}
+
+/// When `allowance` runs out, by the calendar and zone of the subject's work item. No hold interrupts it.
+pub(crate) fn time_after(rules: &Rules, state: &SubjectState, from: Timestamp, allowance: Allowance) -> Timestamp {
+    let contracts = rules.section::<Contracts>();
+    let contract = allowance.business.then(|| contracts.of_subject(&rules.calendar, state)).flatten();
+    let zone = state.only::<WorkItem>().and_then(|item| item.state().details.time_zone.as_ref());
+    to_stored_time(business_hours(contract, &rules.calendar).calendar.after(zone, from, allowance))
+}
+
+impl Section for Contracts {
+    fn compile(document: &mut Document, earlier: &Rules) -> Result<Self, Mistake> {
+        let (mut new, item, mut names) = (Self::default(), earlier.section::<OwnFields>().item(), BTreeSet::new());
+        for (name, section) in document.take::<BTreeMap<Written, CalendarSection>>("calendars")? {
+            new.calendars.insert(read_id(&name)?, section.compile_named(&earlier.calendar)?.into());
+        }
+        for (place, section) in document.take::<Vec<ContractSection>>("contracts")?.iter().enumerate() {
+            let contract = section.compile(&item, &new.calendars)?;
+            if !names.insert(contract.name.clone()) {
+                return Err(section.name.mistake("an earlier contract has this name"));
+            }
+            let customers = &contract.coverage.customers;
+            for customer in customers.iter().cloned().map(Some).chain(customers.is_empty().then_some(None)) {
+                new.by_customer.entry(customer).or_default().push(place);
+            }
+            new.all.push(contract);
+        }
+        if !new.all.is_empty() {
+            new.reads = Reads::of(new.all.iter().filter_map(|contract| contract.coverage.when.as_ref()));
+            new.reads.built_in |= const { field_bit("customerId") | field_bit("createdAt") | field_bit("timeZone") };
+        }
+        Ok(new)
+    }
+
+    /// Contracts alone make no book.
+    fn is_empty(&self) -> bool {
+        true
+    }
+
+    fn changes(&self, _: &Rules, old: &Rules) -> Vec<String> {
+        let earlier = old.section::<Self>();
+        let [ours, theirs] =
+            [self, &*earlier].map(|side| BTreeMap::from_iter(side.all.iter().map(|one| (one.name.clone(), one))));
+        let in_words =
+            |new: &&Contract, old: &&Contract| Some(listed(new.differences(old))).filter(|words| !words.is_empty());
+        let order = [(self, &theirs), (&*earlier, &ours)].map(|(side, other)| {
+            Vec::from_iter(side.all.iter().map(|one| &one.name).filter(|name| other.contains_key(name)))
+        });
+        let mut all = changes_among("calendar", [&self.calendars, &earlier.calendars], |new, old| new.differences(old));
+        all.extend(changes_among("contract", [&ours, &theirs], in_words));
+        all.extend((order[0] != order[1]).then(|| "changes the order of the contracts".into()));
+        all
+    }
+
+    fn changed_rules(&self, new: &Rules, old: &Rules) -> Vec<Id> {
+        Vec::from_iter((!self.changes(new, old).is_empty()).then(|| Id::fixed(CONTRACTS)))
+    }
+}
+
+fn changes_among<T>(
+    noun: &str,
+    [new, old]: [&BTreeMap<Id, T>; 2],
+    differences: impl Fn(&T, &T) -> Option<String>,
+) -> Vec<String> {
+    let changed = new.iter().filter_map(|(name, one)| match old.get(name) {
+        None => Some(format!("adds the {noun} {name}")),
+        Some(old) => differences(one, old).map(|words| format!("changes the {noun} {name} ({words})")),
+    });
+    let removed = old.keys().filter(|name| !new.contains_key(name)).map(|name| format!("removes the {noun} {name}"));
+    let mut all = Vec::from_iter(changed.chain(removed));
+    if all.len() > MAX_CHANGES_NAMED + 1 {
+        let more = all.split_off(MAX_CHANGES_NAMED).len();
+        all.push(format!("adds, changes or removes {more} more {noun}s"));
+    }
+    all
+}
