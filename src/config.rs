@@ -5,15 +5,13 @@ use std::{env, net::SocketAddr, path::PathBuf};
 use docket_api::{HttpSettings, auth::OidcSettings};
 use docket_broker::{Broker, BrokerError, Buses};
 use docket_contracts::{
-    Bus, Secret,
+    Bus, QueueSettings, Secret, Wiring,
     masstransit::{Mapping, MappingError},
     nestjs::JobQueues,
     useroffice::UserOffice,
 };
-use docket_contracts::{QueueSettings, Wiring};
 use docket_delivery::{SmtpSettings, ZendeskSettings};
-use docket_domain::{rules::RuleError, wiring::Sending};
-
+use docket_domain::{calendar::Allowance, rules::RuleError, wiring::Sending};
 use docket_projections::ProjectionError;
 use docket_store::StoreError;
 use serde::Deserialize;
@@ -75,11 +73,17 @@ pub struct DeliverySettings {
     pub enabled: bool,
     /// Where the notification service listens for SMS and push.
     pub notification_bus: Bus,
+    /// The least time between two notices to a dispatcher on one channel.
+    pub digest: Allowance,
 }
 
 impl Default for DeliverySettings {
     fn default() -> Self {
-        Self { enabled: true, notification_bus: Bus::Compliance }
+        Self {
+            enabled: true,
+            notification_bus: Bus::Compliance,
+            digest: Allowance { length: jiff::SignedDuration::from_mins(3), business: false },
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use docket_contracts::Bus;
 use docket_delivery::{BusSender, EmailSender, NotConfigured, OutboxSender, Runner, SettingsError, ZendeskSender};
 use docket_domain::{
     ANNOUNCEMENTS,
-    approvals::{EMAIL, SMS_AND_PUSH},
+    directory::{EMAIL, SMS_AND_PUSH},
     exceptions::ZENDESK,
     jobs::JOB_MESSAGES,
     kernel::Destination,
@@ -89,7 +89,14 @@ impl Service {
 
         for (destination, sender) in senders(&config, &store, &buses, &machine_name)? {
             let lease = leases.want(format!("delivery to {}", destination.0));
-            finishing.spawn(docket_delivery::deliver(store.clone(), destination, sender, lease, shutdown.clone()));
+            finishing.spawn(docket_delivery::deliver(
+                store.clone(),
+                destination,
+                sender,
+                config.delivery.digest.length,
+                lease,
+                shutdown.clone(),
+            ));
         }
         for queue in intake.wiring.jobs.iter() {
             let lease = leases.want(format!("jobs of {}", queue.name));

@@ -6,19 +6,14 @@ use std::{
 };
 
 use docket_broker::{Broker, BrokerError, Buses, to_amqp};
-use docket_contracts::Wiring;
 use docket_contracts::{
-    Bus, Declaration, Publication,
+    Bus, Declaration, Publication, Wiring,
     masstransit::{Encoder, Lineage, Stamp},
     nestjs,
 };
 use docket_domain::{
-    ANNOUNCEMENTS,
-    approvals::{Notification, SMS_AND_PUSH},
-    jobs::JobMessage,
-    kernel::Destination,
+    ANNOUNCEMENTS, approvals::Notification, directory::SMS_AND_PUSH, jobs::JobMessage, kernel::Destination,
 };
-
 use docket_store::{Store, StoreError, causes, now, outbox::Delivery};
 use lapin::{Channel, Confirmation, options::BasicPublishOptions, types::ShortString};
 use tokio::sync::{Mutex, watch};
@@ -80,6 +75,8 @@ impl BusSender {
             encoder.operator_announcement(&announcement, stamp).map_err(|error| park(&error))
         } else if let Some(notification) = effect.read() {
             encoder.notification(&notification, stamp).map_err(|error| park(&error))
+        } else if let Some(notice) = effect.read() {
+            encoder.notice(&notice, stamp).map_err(|error| park(&error))
         } else if let Some(scheduled) = effect.read() {
             encoder.scheduled(&scheduled, delivery.id, now()).map_err(|error| park(&error))
         } else if let Some(message) = effect.read() {

@@ -1,6 +1,7 @@
 //! Sends the outbox on its way: at least once, in order for each ordering key, and each destination by itself.
 
 mod bus;
+mod digests;
 mod email;
 mod jobs;
 mod sender;

@@ -13,7 +13,10 @@ use docket_store::{
     unrouted,
 };
 use futures::StreamExt;
+use jiff::SignedDuration;
 use tokio_util::sync::CancellationToken;
+
+use crate::digests::Digests;
 
 /// Other instances' rows, and the ends of back-offs, are found by looking.
 pub(crate) const POLL: Duration = Duration::from_millis(250);
@@ -24,6 +27,11 @@ pub(crate) const DATABASE_PAUSE: Duration = Duration::from_secs(2);
 pub trait OutboxSender: Send + Sync {
     /// How many rows it may be given at once, and in one round.
     fn capacity(&self) -> (usize, i64);
+
+    /// False if it only drops what it is given.
+    fn is_configured(&self) -> bool {
+        true
+    }
 
     /// Runs beside the deliveries, for a destination that has changes of its own.
     async fn watch(&self, _lease: Lease) {
@@ -79,6 +87,10 @@ impl OutboxSender for NotConfigured {
         (1, 256)
     }
 
+    fn is_configured(&self) -> bool {
+        false
+    }
+
     async fn attempt(&self, delivery: &Delivery) -> Attempt {
         match (delivery.effect.read(), delivery.effect.read()) {
             (Some(notification), _) => Attempt::notified(&notification, Err(self.0.into())),
@@ -95,14 +107,16 @@ pub async fn deliver(
     store: Store,
     destination: Destination,
     sender: Box<dyn OutboxSender>,
+    digest_interval: SignedDuration,
     mut lease: Lease,
     shutdown: CancellationToken,
 ) {
+    let mut digests = Digests::new(if sender.is_configured() { digest_interval } else { SignedDuration::ZERO });
     let (mut grown, watching) = (store.outbox_signal(), sender.watch(lease.clone()));
     let rounds = async {
         while shutdown.run_until_cancelled(lease.acquired()).await.is_some() {
             let may_go_on = || lease.is_held() && !shutdown.is_cancelled();
-            match round(&store, destination, &*sender, may_go_on).await {
+            match round(&store, destination, &*sender, &mut digests, may_go_on).await {
                 Ok(0) => drop(tokio::time::timeout(POLL, grown.changed()).await),
                 Ok(_) => {}
                 Err(error) => {
@@ -120,6 +134,7 @@ async fn round(
     store: &Store,
     destination: Destination,
     sender: &dyn OutboxSender,
+    digests: &mut Digests,
     may_go_on: impl Fn() -> bool,
 ) -> Result<usize, StoreError> {
     let (at_once, limit) = sender.capacity();
@@ -127,6 +142,7 @@ async fn round(
     if ready.is_empty() {
         return Ok(0);
     }
+    let ready = digests.gather(store, ready).await?;
     sender.prepare(store, &ready).await?;
     let ready = ready.into_iter().take_while(|_| may_go_on());
     let attempts = ready.map(|delivery| async move { (sender.attempt(&delivery).await, delivery) });

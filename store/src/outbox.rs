@@ -133,3 +133,32 @@ pub fn list(parked: Option<bool>) -> Listing<Delivery> {
     Listing::new(&[Scope::Admin], "outbox", "to_json(outbox)", "number")
         .filter("(next_attempt_at IS NULL) = $?", parked)
 }
+
+/// The numbers of all rows with the ordering key of `first`, and the effects of the newest `most`, oldest first.
+pub async fn waiting_with(
+    pool: &PgPool,
+    first: &Delivery,
+    most: i64,
+) -> Result<(Vec<i64>, Vec<AnyEffect>), StoreError> {
+    let query = "SELECT number, CASE WHEN row_number() OVER (ORDER BY number DESC) <= $3 THEN effect END
+                 FROM outbox WHERE (thread, destination) = ($1, $2) ORDER BY number";
+    let query = sqlx::query_as(query).bind(&first.ordering_key).bind(&first.destination).bind(most);
+    let rows: Vec<(i64, Option<Json<AnyEffect>>)> = query.fetch_all(pool).await?;
+    Ok((
+        rows.iter().map(|(number, _)| *number).collect(),
+        rows.into_iter().filter_map(|(_, effect)| Some(effect?.0)).collect(),
+    ))
+}
+
+/// Gives `first` the effect that stands for all of `numbers`, and deletes the others, in one statement.
+pub async fn join(pool: &PgPool, first: i64, numbers: &[i64], effect: &AnyEffect) -> Result<(), StoreError> {
+    let query = "WITH kept AS (UPDATE outbox SET effect = $3 WHERE number = $1 RETURNING number)
+                 DELETE FROM outbox WHERE number = ANY($2) AND number <> (TABLE kept)";
+    Ok(sqlx::query(query).bind(first).bind(numbers).bind(Json(effect)).execute(pool).await.map(drop)?)
+}
+
+/// Lets all rows with the ordering key of `first` wait, without counting an attempt.
+pub async fn hold(pool: &PgPool, first: &Delivery, until: Timestamp) -> Result<(), StoreError> {
+    let query = sqlx::query("UPDATE outbox SET next_attempt_at = $3 WHERE (thread, destination) = ($1, $2)");
+    Ok(query.bind(&first.ordering_key).bind(&first.destination).bind(until.to_sqlx()).execute(pool).await.map(drop)?)
+}

@@ -4,7 +4,7 @@ use docket_domain::{
     Channel,
     approvals::{Announcement, Notification},
     diagnostics::OperatorAnnouncement,
-    directory::RoleAnnouncement,
+    directory::{Notice, RoleAnnouncement},
     path,
     scheduler::ScheduledDelivery,
 };
@@ -17,6 +17,8 @@ use super::{
     mapping::exchange_for, scheduler,
 };
 use crate::{OWN_HEADER, Properties, Publication, Route};
+
+const LINES_IN_A_TEXT: usize = 3;
 
 pub struct Encoder {
     pub mapping: Mapping,
@@ -106,9 +108,25 @@ impl Encoder {
     /// An SMS or push notification for the notification service.
     pub fn notification(&self, notification: &Notification, stamp: &Stamp) -> Result<Publication, NotANumber> {
         let Notification { article, step, person, address, title, body, .. } = notification;
-        let mut payload =
-            json!({ "personId": person, "text": body, "articleId": article.id, "stepId": step.unwrap_or(0) });
-        if notification.channel == Channel::Push {
+        let payload = json!({ "personId": person, "text": body, "articleId": article.id, "stepId": step.unwrap_or(0) });
+        self.text_message(notification.channel, (address, title), payload, stamp)
+    }
+
+    /// The same for one that is about no article.
+    pub fn notice(&self, notice: &Notice, stamp: &Stamp) -> Result<Publication, NotANumber> {
+        let text = notice.body(LINES_IN_A_TEXT, |_| String::new());
+        let payload = json!({ "personId": notice.person, "text": text, "articleId": 0, "stepId": 0 });
+        self.text_message(notice.channel, (&notice.address, &notice.title()), payload, stamp)
+    }
+
+    fn text_message(
+        &self,
+        channel: Channel,
+        (address, title): (&str, &str),
+        mut payload: Value,
+        stamp: &Stamp,
+    ) -> Result<Publication, NotANumber> {
+        if channel == Channel::Push {
             (payload["pushToken"], payload["title"]) = (json!(address), json!(title));
             return self.publication("MobilePushNotification", payload, stamp);
         }

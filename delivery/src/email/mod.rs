@@ -4,7 +4,10 @@ mod server;
 
 use std::time::Duration;
 
-use docket_domain::approvals::Notification;
+use docket_domain::{
+    approvals::Notification,
+    directory::{Notice, NoticeLine},
+};
 use docket_store::{Store, outbox::Delivery};
 use lettre::{
     Message,
@@ -39,21 +42,42 @@ impl EmailSender {
     }
 
     /// Plain text only, so that nothing in it can be taken for markup.
-    fn compose(&self, notification: &Notification, delivery: &Delivery) -> Result<Message, String> {
-        let address = notification.address.trim().parse().map_err(|_| "the email address is not valid")?;
+    fn compose(
+        &self,
+        (address, name): (&str, Option<&str>),
+        (title, body): (&str, String),
+        delivery: &Delivery,
+    ) -> Result<Message, String> {
+        let address = address.trim().parse().map_err(|_| "the email address is not valid")?;
         let one_line =
             |name: &str| name.chars().map(|c| if c.is_control() { ' ' } else { c }).take(MAX_NAME_CHARS).collect();
-        let console = self.console.as_ref().filter(|_| notification.step.is_some());
-        let link = console
-            .map(|url| format!("\n\nAuthorize or deny it at {url}/approval?article={}\n", notification.article.id));
         Message::builder()
             .message_id(Some(format!("<{}@{}>", delivery.id, self.from.email.domain())))
             .from(self.from.clone())
-            .to(Mailbox::new(notification.name.as_deref().map(one_line), address))
-            .subject(&*notification.title)
+            .to(Mailbox::new(name.map(one_line), address))
+            .subject(title)
             .header(ContentType::TEXT_PLAIN)
-            .body(format!("{}{}", notification.body, link.unwrap_or_default()))
+            .body(body)
             .map_err(|error| error.to_string())
+    }
+
+    fn about_article(&self, notification: &Notification, delivery: &Delivery) -> Result<Message, String> {
+        let Notification { article, step, name, address, title, body, .. } = notification;
+        let console = self.console.as_ref().filter(|_| step.is_some());
+        let link = console.map(|url| format!("\n\nAuthorize or deny it at {url}/approval?article={}\n", article.id));
+        self.compose((address, name.as_deref()), (title, format!("{body}{}", link.unwrap_or_default())), delivery)
+    }
+
+    fn notice(&self, notice: &Notice, delivery: &Delivery) -> Result<Message, String> {
+        let link = |line: &NoticeLine| {
+            let id = String::from_iter(url::form_urlencoded::byte_serialize(line.id.as_bytes()));
+            self.console.as_ref().map(|url| format!("\n{url}/{}?id={id}\n", line.page)).unwrap_or_default()
+        };
+        self.compose(
+            (&notice.address, notice.name.as_deref()),
+            (&notice.title(), notice.body(usize::MAX, link)),
+            delivery,
+        )
     }
 }
 
@@ -64,22 +88,30 @@ impl OutboxSender for EmailSender {
     }
 
     async fn attempt(&self, delivery: &Delivery) -> Attempt {
-        let Some(notification) = &delivery.effect.read::<Notification>() else { return Attempt::misrouted() };
-        let message = match self.compose(notification, delivery) {
+        let notification = delivery.effect.read::<Notification>();
+        let message = match (&notification, delivery.effect.read()) {
+            (Some(notification), _) => self.about_article(notification, delivery),
+            (_, Some(notice)) => self.notice(&notice, delivery),
+            _ => return Attempt::misrouted(),
+        };
+        // A notice has no step that could record its failure, so an operator gets to see that.
+        let ended = |result: Result<(), String>| match &notification {
+            Some(notification) => Attempt::notified(notification, result),
+            None => result.map_or_else(Attempt::Park, |()| Attempt::Done(None)),
+        };
+        let message = match message {
             Ok(message) => message,
-            Err(reason) => return Attempt::notified(notification, Err(reason)),
+            Err(reason) => return ended(Err(reason)),
         };
         match self.server.send(message).await {
-            Ok(()) => Attempt::notified(notification, Ok(())),
+            Ok(()) => ended(Ok(())),
             Err(Undelivered::Passing(cause) | Undelivered::Deferred(cause))
                 if delivery.attempts + 1 < self.attempts =>
             {
                 Attempt::back_off(cause, delivery, Duration::from_secs(2), Duration::from_secs(300))
             }
             Err(Undelivered::Settings(cause) | Undelivered::Deferred(cause)) => Attempt::Park(cause),
-            Err(Undelivered::Address(cause) | Undelivered::Passing(cause)) => {
-                Attempt::notified(notification, Err(cause))
-            }
+            Err(Undelivered::Address(cause) | Undelivered::Passing(cause)) => ended(Err(cause)),
         }
     }
 }

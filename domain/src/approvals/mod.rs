@@ -30,7 +30,7 @@ pub use announcement::{Announcement, ArticleHeading};
 pub use article::*;
 pub use commands::{CancelArticle, FinishStep, NotifyAssignees, ReassignStep, SubmitArticle};
 pub use coverage::approval_status;
-pub use notifying::{EMAIL, Notification, SMS_AND_PUSH};
+pub use notifying::Notification;
 pub(crate) use notifying::{has_reached_all, send_missed_notices, unreached};
 pub(crate) use planning::{follow_people_of, submit};
 pub(crate) use port::ProposalPort;

@@ -8,13 +8,11 @@ use super::{
 };
 use crate::{
     ArticleStatus, Channel, NotificationOutcome, PersonId, Reference, Text,
-    kernel::{Decided, Destination, Effect, Routing, Subject, SubjectState, UnitOfWork},
+    directory::destination_of,
+    kernel::{Decided, Effect, Routing, Subject, SubjectState, UnitOfWork},
     rules::Value,
     work_items::WorkItem,
 };
-
-pub const EMAIL: Destination = Destination("Email");
-pub const SMS_AND_PUSH: Destination = Destination("SmsAndPush");
 
 const MAX_DESCRIPTION_CHARS: usize = 500;
 
@@ -36,8 +34,10 @@ impl Effect for Notification {
     const NAME: &str = "Notify";
 
     fn routing(&self, _: &Subject) -> Routing {
-        let destination = if self.channel == Channel::Email { EMAIL } else { SMS_AND_PUSH };
-        Routing::new(destination, format!("article:{}/{}/{}", self.article.id, self.person, self.channel))
+        Routing::new(
+            destination_of(self.channel),
+            format!("article:{}/{}/{}", self.article.id, self.person, self.channel),
+        )
     }
 }
 

@@ -1,12 +1,15 @@
 //! People and roles, and what they let someone read.
 
 mod commands;
+mod notices;
 mod person;
 mod readers;
 mod role;
 mod upgrade;
 
 pub use commands::{ChangePerson, ChangeRole, PersonChange, RoleAnnouncement};
+pub use notices::{EMAIL, Notice, NoticeLine, SMS_AND_PUSH};
+pub(crate) use notices::{destination_of, reachable_in, tell, who_was_told};
 pub use person::{Contact, Delegation, DirectoryRefusal, Person, PersonCommand, PersonEvent, PersonKey, delegation_id};
 pub use readers::Reader;
 pub(crate) use readers::asker_is_among;

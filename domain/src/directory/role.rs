@@ -41,6 +41,11 @@ impl Role {
         unit.get(&Subject::of(role), role)
     }
 
+    /// At any facility.
+    pub fn includes(&self, person: &PersonId) -> bool {
+        self.memberships.iter().any(|member| member.person == *person)
+    }
+
     /// With no facility, those who belong to it at every one.
     pub fn members_at(&self, facility: Option<&str>) -> BTreeSet<PersonId> {
         let here = self
