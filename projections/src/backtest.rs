@@ -41,7 +41,7 @@ pub async fn run(database: &Database, draft: &Text, meter: &Meter) -> Result<Fin
         Ok((new.changes_from(&old), fillings, Backtest::new(&rules.source, draft, until)?))
     };
     let (changes, fillings, backtest) = prepared().map_err(|error: RuleError| Refusal::from(error))?;
-    let (report, mut empty_roles) = (backtest.empty_report(), backtest.draft_roles().cloned().collect::<BTreeSet<_>>());
+    let (report, mut empty_roles) = (backtest.empty_report(), backtest.draft_roles());
     let roles = directory::roles(None).all(&Session::new(database, Asker::docket())).await?;
     for role in roles.iter().filter(|role| !role.memberships.is_empty()) {
         empty_roles.remove(&role.id);
@@ -50,12 +50,18 @@ pub async fn run(database: &Database, draft: &Text, meter: &Meter) -> Result<Fin
     let work = move |histories: Vec<History>| {
         let (mut backtest, mut report) = (backtest.clone(), Report::default());
         let filled = filling::simulate(&messages, fillings.each_ref().map(Option::as_ref), &histories)?;
+        let wanted =
+            histories.iter().flat_map(|history| &history.events).filter(|(_, event)| backtest.needs_time_of(event));
+        let times = history::recording_times(&messages, wanted.map(|(position, _)| *position).collect())?;
         for (History { subject, events, .. }, filled) in std::iter::zip(&histories, &filled) {
+            let timed =
+                Vec::from_iter(events.iter().filter_map(|(position, event)| Some((*times.get(position)?, event))));
             backtest.add(
                 &mut report,
                 subject,
                 events.iter().map(|(_, event)| event),
                 filled.each_ref().map(Option::as_ref),
+                &timed,
             )?;
         }
         Ok::<_, ProjectionError>(report)

@@ -77,6 +77,9 @@ pub fn differences(
         Dimension::Priority => "lower(document ->> 'priority') = lower($?)",
         Dimension::Facility => "coalesce(document ->> 'facilityId', '') = $?",
         Dimension::Provider => "coalesce(document ->> 'serviceProviderId', '') = $?",
+        Dimension::Customer => "coalesce(document ->> 'customerId', '') = $?",
+        Dimension::Contract => "coalesce(document -> 'contracts' ->> 1, '') = $?",
+        Dimension::Team => "coalesce(document -> 'teams' ->> 1, '') = $?",
     };
     Listing::new(ANALYSTS, "run_rows", "document", "number")
         .filter("run = $? AND list = 'differences'", Some(run))

@@ -22,7 +22,7 @@ use crate::database;
 pub struct Command {
     /// A whole rule book, as `rules show` prints it
     file: PathBuf,
-    /// Count by week, priority, facility, provider or one of the draft's own fields
+    /// Count by week, priority, facility, provider, customer, contract, team or one of the draft's own fields
     #[arg(long, group = "table")]
     by: Option<String>,
     /// List each exception that is added, removed or moved
@@ -34,6 +34,9 @@ pub struct Command {
     /// Count each role's steps
     #[arg(long, group = "table")]
     roles: bool,
+    /// Count exceptions, warnings and escalations by team, contract or customer
+    #[arg(long, group = "table", value_parser = ["team", "contract", "customer"], num_args = 0..=1, default_missing_value = "team")]
+    load: Option<String>,
     #[command(flatten)]
     format: Format,
 }
@@ -45,7 +48,7 @@ impl Command {
         let (draft, database) = (Draft::read(&self.file)?, database::open().await?);
         if let Some(name) = self.by.as_ref().filter(|name| Dimension::from_name(name).is_err()) {
             fields::named(&draft.rules.section(), name).map_err(|cause| {
-                anyhow!("--by takes week, priority, facility, provider or an own field, but {cause}")
+                anyhow!("--by takes week, priority, facility, provider, customer, contract, team or an own field, but {cause}")
             })?;
         }
         let findings =
@@ -106,6 +109,9 @@ impl Command {
         if self.roles {
             return print_roles(format, findings);
         }
+        if let Some(by) = &self.load {
+            return print_load(format, findings, by);
+        }
         if format.json {
             let mut buffered = std::io::BufWriter::new(out);
             serde_json::to_writer_pretty(&mut buffered, findings)?;
@@ -136,6 +142,10 @@ impl Command {
             )?;
             print_roles(format, findings)?;
         }
+        if !report.load.is_empty() {
+            writeln!(out, "\nFor each team, under the baseline and the draft:\n")?;
+            print_load(format, findings, "team")?;
+        }
         for (kind, one) in report.exceptions.iter().filter(|(_, one)| one.failures > 0) {
             writeln!(out, "The draft's {kind} could not be evaluated for {} work items.", one.failures)?;
         }
@@ -153,4 +163,22 @@ fn counted(mut cells: Vec<Value>, counts: &Counts) -> Value {
 fn print_roles(format: Format, findings: &Findings) -> std::io::Result<()> {
     let rows = findings.report.approvals.roles.iter().map(|(role, load)| json!([role, load.baseline, load.scenario]));
     print_rows(format, &["role", "baseline", "scenario"], rows)
+}
+
+fn print_load(format: Format, findings: &Findings, by: &str) -> std::io::Result<()> {
+    let groups = Dimension::from_name(by).ok().and_then(|dimension| findings.report.load.get(&dimension));
+    let rows = groups.into_iter().flatten().map(|(group, load)| {
+        let counts = [load.exceptions, load.warnings, load.escalations, load.unclaimable];
+        std::iter::once(json!(group))
+            .chain(counts.iter().flat_map(|one| [json!(one.baseline), json!(one.scenario)]))
+            .collect()
+    });
+    let names = ["exceptions", "warnings", "escalations", "unclaimable"]
+        .map(|name| [name.into(), format!("draft_{name}")])
+        .concat();
+    print_rows(format, &Vec::from_iter([by].into_iter().chain(names.iter().map(|name: &String| &**name))), rows)?;
+    eprintln!(
+        "Escalations go by the claims that really happened. Unclaimable ones are of exceptions that were never raised."
+    );
+    Ok(())
 }

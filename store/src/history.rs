@@ -74,6 +74,17 @@ fn subject_of(row: &PgRow) -> &str {
     row.try_get_unchecked(1).unwrap_or_default()
 }
 
+/// By position. It blocks, so it is for the work of a [`scan`].
+pub fn recording_times(database: &Database, positions: Vec<i64>) -> Result<BTreeMap<i64, Timestamp>, StoreError> {
+    if positions.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+    let query = sqlx::query_as("SELECT position, recorded_at FROM events WHERE position = ANY($1)").bind(positions);
+    let rows: Vec<(i64, jiff_sqlx::Timestamp)> =
+        tokio::runtime::Handle::current().block_on(query.fetch_all(database.pool()))?;
+    Ok(rows.into_iter().map(|(position, time)| (position, time.to_jiff())).collect())
+}
+
 /// How many of the subjects have any events.
 pub async fn count_known(executor: impl PgExecutor<'_>, subjects: &[Subject]) -> Result<usize, StoreError> {
     let query =

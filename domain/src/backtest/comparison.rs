@@ -1,6 +1,9 @@
 //! Compares what two rule books would have made of the same history.
 
-use std::sync::Arc;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use jiff::{Timestamp, ToSpan};
 
@@ -8,9 +11,10 @@ use super::{Simulated, Simulation, report::*};
 use crate::{
     Refusal, RoleId, WorkItemId,
     approvals::{ApprovalRules, Article, ArticleEvent, HoldCause, OnEmpty, StepPlan, WORK_ITEM_OBJECT_TYPE},
-    exceptions::{ExceptionRules, RuleFailures, TicketException},
-    kernel::{Event, Subject},
-    rules::{Attributes, RuleError},
+    exceptions::{ExceptionRules, Recorded, Routes, RuleFailures, TicketException, load_of},
+    kernel::{Decider, Event, Subject},
+    rules::{Attributes, RuleError, Rules},
+    service_contracts::Contracts,
     work_items::{ItemState, OwnFields},
 };
 
@@ -20,6 +24,9 @@ pub struct Backtest {
     scenario: Simulation,
     /// The draft's.
     fields: Arc<OwnFields>,
+    until: Timestamp,
+    /// Whether either book has contracts or routes.
+    counts_load: bool,
 }
 
 /// The way that an article takes.
@@ -33,7 +40,11 @@ enum Route {
 impl Backtest {
     pub fn new(in_force: &str, draft: &str, until: Timestamp) -> Result<Self, RuleError> {
         let (baseline, scenario) = (Simulation::new(in_force, until, false)?, Simulation::new(draft, until, false)?);
-        Ok(Self { fields: scenario.rules().section(), baseline, scenario })
+        let has_terms = |rules: Arc<Rules>| {
+            !rules.section::<Contracts>().all.is_empty() || !rules.section::<Routes>().all.is_empty()
+        };
+        let counts_load = has_terms(baseline.rules()) || has_terms(scenario.rules());
+        Ok(Self { fields: scenario.rules().section(), baseline, scenario, until, counts_load })
     }
 
     /// It lists every rule, also those that raise nothing.
@@ -47,18 +58,32 @@ impl Backtest {
         }
     }
 
-    pub fn draft_roles(&self) -> impl Iterator<Item = &RoleId> {
-        let steps = self.scenario.approvals.all.iter().flat_map(|rule| &rule.steps);
-        steps.flat_map(|step| std::iter::once(&step.role).chain(&step.fallback_role))
+    pub fn draft_roles(&self) -> BTreeSet<RoleId> {
+        let (steps, routes) = (
+            self.scenario.approvals.all.iter().flat_map(|rule| &rule.steps),
+            self.scenario.rules().section::<Routes>(),
+        );
+        steps
+            .flat_map(|step| std::iter::once(&step.role).chain(&step.fallback_role))
+            .chain(routes.roles())
+            .cloned()
+            .collect()
+    }
+
+    /// Whether [`Self::add`] must be told when this event was recorded.
+    pub fn needs_time_of(&self, event: &Event) -> bool {
+        self.counts_load && event.of::<TicketException>().is_some()
     }
 
     /// Adds one subject's recorded events to the report. `filled` has for each side the fields that those lack.
+    /// `timed` are the ones whose times it needs.
     pub fn add<'e>(
         &mut self,
         report: &mut Report,
         subject: &Subject,
         events: impl Iterator<Item = &'e Event> + Clone,
         filled: [Option<&'e Event>; 2],
+        timed: &[(Timestamp, &Event)],
     ) -> Result<(), Refusal> {
         let facts = Simulation::facts_among(events.clone().chain(filled[0]));
         let (Some(item), [_, ..]) = (&subject.id(), &facts[..]) else {
@@ -75,6 +100,9 @@ impl Backtest {
         }
         (report.work_items, report.facts) = (report.work_items + 1, report.facts + facts.len() as u64);
         self.add_exceptions(report, item, &baseline, &scenario);
+        if self.counts_load {
+            self.add_load(report, [&baseline, &scenario], timed);
+        }
         for rule in scenario.state().only::<RuleFailures>().into_iter().flat_map(|failures| failures.by_rule.keys()) {
             report.exceptions.entry(rule.clone()).or_default().failures += 1;
         }
@@ -83,12 +111,49 @@ impl Backtest {
         Ok(())
     }
 
+    fn add_load(&self, report: &mut Report, sides: [&Simulated; 2], timed: &[(Timestamp, &Event)]) {
+        let mut recorded = BTreeMap::new();
+        for (time, (id, event)) in
+            timed.iter().filter_map(|(time, event)| Some((*time, event.of::<TicketException>()?)))
+        {
+            let real = recorded
+                .entry(id)
+                .or_insert_with(|| Recorded { exception: TicketException::default(), events: vec![] });
+            real.exception.evolve(event);
+            real.events.push((time, event));
+        }
+        let recorded = Vec::from_iter(recorded.into_values());
+        for (is_draft, simulation, simulated) in [(false, &self.baseline, sides[0]), (true, &self.scenario, sides[1])] {
+            let of_side = |count| {
+                if is_draft { Load { baseline: 0, scenario: count } } else { Load { baseline: count, scenario: 0 } }
+            };
+            let (exceptions, customer) = (
+                simulated.exceptions().map(|(_, one)| one),
+                simulated.item().and_then(|item| item.details.customer_id.as_deref()),
+            );
+            for one in load_of((&simulation.rules(), simulated.state()), exceptions, &recorded, self.until) {
+                let [exceptions, warnings, escalations, unclaimable] =
+                    [(!one.is_warning).into(), one.is_warning.into(), one.escalations, one.unclaimable].map(of_side);
+                for (dimension, group) in [
+                    (Dimension::Customer, customer),
+                    (Dimension::Contract, one.contract.as_deref()),
+                    (Dimension::Team, one.team.as_deref()),
+                ] {
+                    let load =
+                        report.load.entry(dimension).or_default().entry(group.unwrap_or_default().into()).or_default();
+                    load.add(TeamLoad { exceptions, warnings, escalations, unclaimable });
+                }
+            }
+        }
+    }
+
     fn add_exceptions(&self, report: &mut Report, item: &WorkItemId, baseline: &Simulated, scenario: &Simulated) {
         let details = baseline.item().map(|item| &item.details);
         let rules = self.baseline.rules();
         let zone = rules.calendar.zone.rules();
         let mut count = |old: Option<&TicketException>, new: Option<&TicketException>| {
             let (Some(first), Some(details)) = (old.or(new), details) else { return };
+            let sides = [old, new].map(|side| &side.unwrap_or(first).raised);
             let day = zone.to_datetime(first.raised.due_at).date();
             let case = Case {
                 work_item_id: item.clone(),
@@ -99,6 +164,9 @@ impl Backtest {
                 priority: details.priority.unwrap_or_default(),
                 facility_id: details.facility_id.clone(),
                 service_provider_id: details.service_provider_id.clone(),
+                customer_id: details.customer_id.clone(),
+                contracts: sides.map(|raised| raised.contract.as_ref().map(|terms| terms.name.clone())),
+                teams: sides.map(|raised| raised.team.clone()),
                 fields: self
                     .fields
                     .0

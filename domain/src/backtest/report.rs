@@ -4,7 +4,7 @@ use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ExceptionType, FacilityId, Id, ProviderId, RoleId, Text, WorkItemId,
+    CustomerId, ExceptionType, FacilityId, Id, ProviderId, RoleId, Text, WorkItemId,
     rules::Value,
     values::vocabulary,
     work_items::{OwnFields, Priority},
@@ -22,6 +22,33 @@ pub struct Report {
     /// The draft's own fields.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub fields: BTreeMap<Id, FieldReport>,
+    /// By customer, contract and team. Empty unless one of the books has contracts or routes.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub load: BTreeMap<Dimension, BTreeMap<String, TeamLoad>>,
+}
+
+/// What dispatchers would have had to do. Escalations go by the claims that really happened.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TeamLoad {
+    pub exceptions: Load,
+    pub warnings: Load,
+    pub escalations: Load,
+    /// Those of exceptions that were never really raised, so that nobody could claim them.
+    pub unclaimable: Load,
+}
+
+impl TeamLoad {
+    pub fn add(&mut self, other: Self) {
+        let ours = [&mut self.exceptions, &mut self.warnings, &mut self.escalations, &mut self.unclaimable];
+        std::iter::zip(ours, [other.exceptions, other.warnings, other.escalations, other.unclaimable])
+            .for_each(|(ours, theirs)| ours.add(theirs));
+    }
+}
+
+impl Load {
+    fn add(&mut self, other: Self) {
+        (self.baseline, self.scenario) = (self.baseline + other.baseline, self.scenario + other.scenario);
+    }
 }
 
 /// Counts of work items.
@@ -50,7 +77,7 @@ pub struct TypeReport {
 
 vocabulary!(
     #[serde(rename_all = "lowercase")]
-    Dimension { Week, Priority, Facility, Provider }
+    Dimension { Week, Priority, Facility, Provider, Customer, Contract, Team }
 );
 vocabulary!(
     #[serde(rename_all = "lowercase")]
@@ -92,6 +119,13 @@ pub struct Case {
     pub priority: Priority,
     pub facility_id: Option<FacilityId>,
     pub service_provider_id: Option<ProviderId>,
+    #[serde(default)]
+    pub customer_id: Option<CustomerId>,
+    /// Under the baseline and the scenario. A side that does not raise it has the other's.
+    #[serde(default)]
+    pub contracts: [Option<Id>; 2],
+    #[serde(default)]
+    pub teams: [Option<RoleId>; 2],
     /// Its groups under each of the draft's own fields that has a value.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub fields: BTreeMap<Id, Vec<String>>,
@@ -100,6 +134,7 @@ pub struct Case {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Approvals {
     pub rerouted: Vec<Rerouting>,
+    /// The steps planned for each. A denial would have ended some articles sooner.
     pub roles: BTreeMap<RoleId, Load>,
 }
 
@@ -110,7 +145,7 @@ pub struct Rerouting {
     pub scenario: String,
 }
 
-/// The steps planned for a role. A denial would have ended some articles sooner.
+/// A count under each book.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Load {
     pub baseline: u64,
@@ -199,8 +234,17 @@ impl Report {
             (Dimension::Priority, case.priority.to_string()),
             (Dimension::Facility, name(case.facility_id.as_deref())),
             (Dimension::Provider, name(case.service_provider_id.as_deref())),
+            (Dimension::Customer, name(case.customer_id.as_deref())),
         ] {
             of_type.by.entry(dimension).or_default().entry(group).or_default().add(one);
+        }
+        let old = Counts { baseline: one.baseline, baseline_open: one.baseline_open, ..Counts::default() };
+        for (side, counts) in [old, Counts { baseline: 0, baseline_open: 0, ..one }].into_iter().enumerate() {
+            for (dimension, group) in
+                [(Dimension::Contract, case.contracts[side].as_deref()), (Dimension::Team, case.teams[side].as_deref())]
+            {
+                of_type.by.entry(dimension).or_default().entry(name(group)).or_default().add(counts);
+            }
         }
         for field in &fields.0 {
             let groups = of_type.by_field.entry(field.name.clone()).or_default();
@@ -231,8 +275,11 @@ impl Report {
         self.differences.extend(other.differences);
         self.approvals.rerouted.extend(other.approvals.rerouted);
         for (role, load) in other.approvals.roles {
-            let ours = self.approvals.roles.entry(role).or_default();
-            (ours.baseline, ours.scenario) = (ours.baseline + load.baseline, ours.scenario + load.scenario);
+            self.approvals.roles.entry(role).or_default().add(load);
+        }
+        for (dimension, groups) in other.load {
+            let ours = self.load.entry(dimension).or_default();
+            groups.into_iter().for_each(|(group, load)| ours.entry(group).or_default().add(load));
         }
     }
 }

@@ -177,6 +177,21 @@ impl Findings<'_> {
         page(context, runs::rerouted(self.0), Paging { first, after, last, before }, shown).await
     }
 
+    /// What dispatchers would have had to do, by `TEAM`, `CONTRACT` or `CUSTOMER`. Empty if neither book has contracts or routes.
+    #[graphql(complexity = "list_cost(child_complexity)")]
+    async fn load(&self, #[graphql(default_with = "Dimension::Team")] by: Dimension) -> Answered<Vec<TeamLoad>> {
+        if ![Dimension::Team, Dimension::Contract, Dimension::Customer].contains(&by) {
+            return Err(Failure::invalid("the load is counted by TEAM, CONTRACT or CUSTOMER"));
+        }
+        let shown = |(group, load): (&String, &backtest::TeamLoad)| {
+            let [exceptions, warnings, escalations, unclaimable] =
+                [load.exceptions, load.warnings, load.escalations, load.unclaimable]
+                    .map(|backtest::Load { baseline, scenario }| BothCounts { baseline, scenario });
+            TeamLoad { group: group.clone(), exceptions, warnings, escalations, unclaimable }
+        };
+        Ok(self.1.findings.report.load.get(&by.into()).into_iter().flatten().map(shown).collect())
+    }
+
     /// The steps planned for each role. No decision is invented, so a denial that would have ended an article sooner is not.
     async fn roles(&self) -> Vec<RoleLoad> {
         let loads = self.1.findings.report.approvals.roles.iter();
@@ -207,7 +222,7 @@ impl TypeFindings<'_> {
         self.1.failures
     }
 
-    /// The counts for each week, priority, facility or provider, or for each value of one of the draft's own fields.
+    /// The counts for each group, such as each week or provider, or for each value of one of the draft's own fields.
     /// A field needs the scope read or audit.
     async fn groups(
         &self,
@@ -337,6 +352,28 @@ struct Rerouting {
 }
 
 #[derive(SimpleObject)]
+struct TeamLoad {
+    /// A team, a contract or a customer; empty for what has none.
+    group: String,
+    /// Those raised.
+    exceptions: BothCounts,
+    /// Those that would have gone out.
+    warnings: BothCounts,
+    /// By the claims, snoozes and solutions that really happened, which other rules might have changed.
+    escalations: BothCounts,
+    /// The escalations of exceptions that were never really raised, so that nobody could claim them.
+    unclaimable: BothCounts,
+}
+
+#[derive(SimpleObject)]
+struct BothCounts {
+    /// Under the rules in force.
+    baseline: u64,
+    /// Under the draft.
+    scenario: u64,
+}
+
+#[derive(SimpleObject)]
 struct RoleLoad {
     /// The role.
     role: ID,
@@ -353,6 +390,11 @@ enum Dimension {
     Priority,
     Facility,
     Provider,
+    Customer,
+    /// Each book's exceptions count under the contract that it gives them. A difference is under the draft's.
+    Contract,
+    /// The same.
+    Team,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Enum)]
