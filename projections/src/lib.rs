@@ -33,6 +33,7 @@ read_models! {
     pub mod directory;
     pub mod proposals;
     pub mod jobs;
+    pub mod saved_views;
     pub mod restated;
 }
 
