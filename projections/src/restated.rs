@@ -20,7 +20,7 @@ const TABLE: &str = "restated_exceptions";
 
 pub(crate) const READ_MODEL: ReadModel = ReadModel {
     name: "restated",
-    version: 6,
+    version: 7,
     tables: &[TABLE],
     definition: include_str!("sql/restated.sql"),
     indexes: "",

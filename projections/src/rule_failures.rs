@@ -1,8 +1,9 @@
 //! The work items for which an exception rule could not be evaluated.
 
 use docket_domain::{
-    ExceptionType, Scope, Text, WorkItemId,
-    exceptions::{ExceptionRules, RuleFailures},
+    ExceptionType, Id, Scope, Text, WorkItemId,
+    exceptions::{ExceptionRules, ROUTES, RuleFailures},
+    service_contracts::CONTRACTS,
 };
 use docket_store::{
     Progress, Rows, Session, StoreError,
@@ -54,8 +55,9 @@ pub async fn status(session: &Session) -> Result<Status, StoreError> {
         let rules = session.rules(None).await?;
         let (book, section) = (&rules.book, rules.section::<ExceptionRules>());
         let active = section.all.iter().filter(|rule| rule.active);
+        let all = active.map(|rule| rule.name.id().clone()).chain([CONTRACTS, ROUTES].map(Id::fixed));
         let (names, changes): (Vec<_>, Vec<_>) =
-            active.map(|rule| (rule.name.to_string(), book.last_change(rule.name.id()).at.to_sqlx())).unzip();
+            all.map(|name| (name.to_string(), book.last_change(&name).at.to_sqlx())).unzip();
         let query = sqlx::query_scalar(include_str!("sql/failing_rules.sql")).bind(names).bind(changes);
         status.failing_rules = query.fetch_all(pool).await?.into_iter().map(|Json(rule)| rule).collect();
     }

@@ -3,13 +3,14 @@
 use jiff::Timestamp;
 
 use super::{
-    ExceptionCommand, ExceptionId, ExceptionRefusal, ExceptionRules, Note, Resolution, Solution, TicketException,
-    WorkItem,
+    ExceptionCommand, ExceptionId, ExceptionRefusal, ExceptionRules, Note, Resolution, Routes, Solution,
+    TicketException, WorkItem,
     judging::judge,
     raising::{Draft, raise_unless_open, reopen_refusal},
 };
 use crate::{
-    ExceptionType, Refusal, Scope, Text, WorkItemId,
+    ExceptionType, PersonId, Refusal, Scope, Text, WorkItemId,
+    directory::Role,
     kernel::{Command, Decided, Subject, UnitOfWork},
     rules::Section,
 };
@@ -57,6 +58,8 @@ pub enum ExceptionChange {
         take_over: bool,
     },
     Release,
+    /// Also if someone else has claimed it.
+    AssignTo(PersonId),
     /// `None` ends the snooze.
     SnoozeUntil(Option<Timestamp>),
     Note(Text),
@@ -81,7 +84,11 @@ impl Command for ChangeException {
         let (Self(id, change), by, at) = (self.clone(), unit.asker().person.clone(), unit.occurred_at());
         let command = match change {
             ExceptionChange::Claim { take_over } => ExceptionCommand::Claim { by, take_over },
-            ExceptionChange::Release => ExceptionCommand::Release { by },
+            ExceptionChange::Release => ExceptionCommand::Release { by, at },
+            ExceptionChange::AssignTo(to) if to != by && !is_known(unit, &id, &to)? => {
+                return Err(ExceptionRefusal::PersonUnknown(to).into());
+            }
+            ExceptionChange::AssignTo(to) => ExceptionCommand::Assign { to, by },
             ExceptionChange::SnoozeUntil(Some(until)) if until <= at => {
                 return Err(Refusal::invalid("a snooze must end in the future").into());
             }
@@ -100,4 +107,16 @@ impl Command for ChangeException {
         };
         unit.execute::<TicketException>(&id.subject, &id, command).map(drop)
     }
+}
+
+/// An assignment stops an escalation, so a mistyped id must not get one. Without a team there is none to stop.
+fn is_known(unit: &UnitOfWork, id: &ExceptionId, person: &PersonId) -> Decided<bool> {
+    if unit.get::<TicketException>(&id.subject, id)?.raised.team.is_none()
+        || unit.state(&Subject::of(person))?.event_count() > 0
+    {
+        return Ok(true);
+    }
+    let routes = Routes::of(unit);
+    unit.need(routes.roles().into_iter().map(Subject::of))?;
+    routes.roles().into_iter().try_fold(false, |is_known, role| Ok(is_known || Role::of(unit, role)?.includes(person)))
 }

@@ -1,12 +1,14 @@
 //! The TicketException aggregate.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{ExceptionId, ExceptionRefusal, TicketId};
+use super::{ExceptionId, ExceptionRefusal, Level, TicketId};
 use crate::{
-    ArticleId, ExceptionType, PersonId, Refusal, Text,
-    kernel::{Decider, cqrs_aggregate, events, only_if},
+    ArticleId, ExceptionType, Id, PersonId, Refusal, RoleId, Text,
+    calendar::Allowance,
+    directory::who_was_told,
+    kernel::{Decider, Upcaster, cqrs_aggregate, events, only_if},
     values::{vocabulary, with},
 };
 
@@ -19,6 +21,26 @@ pub struct TicketException {
     pub snoozed_until: Option<Timestamp>,
     pub notes: Vec<Note>,
     pub ticket: Ticket,
+    /// Since it was raised or last reopened.
+    pub escalations: Vec<Level>,
+    /// When its last claim ended, if it had a team then.
+    pub released_at: Option<Timestamp>,
+    /// By how much its escalations are put off, and whether the next one has been put off already.
+    pub postponement: (SignedDuration, bool),
+}
+
+/// The contract that covers an exception's work item.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Terms {
+    pub name: Id,
+    /// Unset unless a rule raised it.
+    pub target: Option<Allowance>,
+}
+
+impl std::fmt::Display for Terms {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "the contract {}{}", self.name, with(" with the target ", &self.target))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,6 +60,11 @@ pub struct Raising {
     /// The last exception of the same type, of which this is a recurrence.
     pub previous: Option<ExceptionId>,
     pub wants_ticket: bool,
+    /// Only version 2 of the shape has these two.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contract: Option<Terms>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub team: Option<RoleId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -75,7 +102,12 @@ pub enum ExceptionCommand {
     Solve(Solution),
     Reopen { at: Timestamp, by: Option<PersonId>, reason: Option<Text> },
     Claim { by: PersonId, take_over: bool },
-    Release { by: PersonId },
+    Release { by: PersonId, at: Timestamp },
+    Assign { to: PersonId, by: PersonId },
+    Retarget(Option<Terms>),
+    Route(Option<RoleId>),
+    Escalate { level: Level, told: Vec<PersonId> },
+    PostponeEscalation { from: Timestamp, until: Timestamp },
     Snooze { by: PersonId, until: Option<Timestamp> },
     Note(Note),
     RequestTicket,
@@ -89,7 +121,12 @@ events!(ExceptionEvent of TicketException, "Exception" {
     Solved(Solution),
     Reopened { at: Timestamp, by: Option<PersonId>, reason: Option<Text> },
     Claimed { by: PersonId },
-    Released { by: PersonId },
+    Released { by: PersonId, #[serde(default, skip_serializing_if = "Option::is_none")] at: Option<Timestamp> },
+    Assigned { to: PersonId, by: PersonId },
+    Retargeted { contract: Option<Terms> },
+    Routed { team: Option<RoleId> },
+    Escalated { level: Level, told: Vec<PersonId> },
+    EscalationPostponed { from: Timestamp, until: Timestamp },
     Snoozed { by: PersonId, until: Option<Timestamp> },
     Noted(Note),
     TicketRequested {},
@@ -149,6 +186,17 @@ cqrs_aggregate!(TicketException as "TicketException": ExceptionCommand => Except
 impl Decider for TicketException {
     type Key = ExceptionId;
 
+    const UPCASTERS: &[Upcaster] = &[None];
+
+    /// An exception without a contract or a team keeps the released shapes.
+    fn version(event: &ExceptionEvent) -> usize {
+        match event {
+            ExceptionEvent::Raised(raised) if raised.contract.is_some() || raised.team.is_some() => 2,
+            ExceptionEvent::Released { at: Some(_), .. } => 2,
+            _ => 1,
+        }
+    }
+
     fn decide(&self, command: ExceptionCommand) -> Result<Vec<ExceptionEvent>, Refusal> {
         use ExceptionCommand as Command;
         use ExceptionEvent as Event;
@@ -165,14 +213,23 @@ impl Decider for TicketException {
                 only_if(self.is_open(), Event::Solved(Solution { at, ..solution }))
             }
             (Command::Reopen { at, by, reason }, _) => only_if(!self.is_open(), Event::Reopened { at, by, reason }),
-            (Command::Claim { .. } | Command::Snooze { .. }, _) if !self.is_open() => {
+            (Command::Claim { .. } | Command::Assign { .. } | Command::Snooze { .. }, _) if !self.is_open() => {
                 Err(ExceptionRefusal::ExceptionSolved.into())
             }
-            (Command::Claim { by, take_over: false } | Command::Release { by }, Some(holder)) if by != *holder => {
+            (Command::Claim { by, take_over: false } | Command::Release { by, .. }, Some(holder)) if by != *holder => {
                 Err(ExceptionRefusal::ClaimedByAnother(holder.clone()).into())
             }
             (Command::Claim { by, .. }, holder) => only_if(holder.as_ref() != Some(&by), Event::Claimed { by }),
-            (Command::Release { by }, holder) => only_if(holder.is_some(), Event::Released { by }),
+            (Command::Release { by, at }, holder) => {
+                only_if(holder.is_some(), Event::Released { by, at: self.raised.team.as_ref().map(|_| at) })
+            }
+            (Command::Assign { to, by }, holder) => only_if(holder.as_ref() != Some(&to), Event::Assigned { to, by }),
+            (Command::Retarget(contract), _) => {
+                only_if(contract != self.raised.contract, Event::Retargeted { contract })
+            }
+            (Command::Route(team), _) => only_if(self.is_open() && team != self.raised.team, Event::Routed { team }),
+            (Command::Escalate { level, told }, _) => Ok(vec![Event::Escalated { level, told }]),
+            (Command::PostponeEscalation { from, until }, _) => Ok(vec![Event::EscalationPostponed { from, until }]),
             (Command::Snooze { by, until }, _) => only_if(until != self.snoozed_until, Event::Snoozed { by, until }),
             (Command::Note(note), _) => Ok(vec![Event::Noted(note)]),
             (Command::RequestTicket, _) => match self.ticket {
@@ -203,12 +260,26 @@ impl Decider for TicketException {
             }
             ExceptionEvent::Reopened { at, .. } => {
                 (self.solution, self.reopened_at) = (None, Some(at));
+                (self.escalations, self.postponement) = Default::default();
                 if self.ticket == Ticket::Unwanted {
                     self.ticket = Ticket::Deferred;
                 }
             }
-            ExceptionEvent::Claimed { by } => self.claimed_by = Some(by),
-            ExceptionEvent::Released { .. } => self.claimed_by = None,
+            ExceptionEvent::Claimed { by: holder } | ExceptionEvent::Assigned { to: holder, .. } => {
+                self.claimed_by = Some(holder)
+            }
+            ExceptionEvent::Released { at, .. } => {
+                (self.claimed_by, self.released_at, self.postponement) = (None, at, Default::default())
+            }
+            ExceptionEvent::Retargeted { contract } => self.raised.contract = contract,
+            ExceptionEvent::Routed { team } => self.raised.team = team,
+            ExceptionEvent::Escalated { level, .. } => {
+                self.escalations.push(level);
+                self.postponement.1 = false;
+            }
+            ExceptionEvent::EscalationPostponed { from, until } => {
+                self.postponement = (self.postponement.0.saturating_add(until.duration_since(from)), true)
+            }
             ExceptionEvent::Snoozed { until, .. } => self.snoozed_until = until,
             ExceptionEvent::Noted(note) => self.notes.push(note),
             ExceptionEvent::TicketRequested {} | ExceptionEvent::TicketRetried {} => self.ticket = Ticket::Requested,
@@ -227,7 +298,10 @@ impl Decider for TicketException {
 
     fn sentence(id: &ExceptionId, event: &ExceptionEvent) -> String {
         let words = match event {
-            ExceptionEvent::Raised(raised) => format!("was raised as {}: {}", raised.kind, raised.subject),
+            ExceptionEvent::Raised(raised) => {
+                let (contract, team) = (with(" under ", &raised.contract), with(", for the team ", &raised.team));
+                format!("was raised as {}{contract}{team}: {}", raised.kind, raised.subject)
+            }
             ExceptionEvent::Redated { due_at, .. } => format!("turned out to have been due at {due_at:.0}"),
             ExceptionEvent::Solved(solution) => match solution.resolution {
                 Resolution::ConditionEnded => "was solved, because its condition ended".into(),
@@ -244,7 +318,20 @@ impl Decider for TicketException {
                 format!("was reopened{}{}", with(" by ", by), with(": ", reason))
             }
             ExceptionEvent::Claimed { by } => format!("was claimed by {by}"),
-            ExceptionEvent::Released { by } => format!("was released by {by}"),
+            ExceptionEvent::Released { by, .. } => format!("was released by {by}"),
+            ExceptionEvent::Assigned { to, by } => format!("was assigned to {to} by {by}"),
+            ExceptionEvent::Retargeted { contract } => {
+                format!("now falls under {}", contract.as_ref().map_or("no contract".into(), Terms::to_string))
+            }
+            ExceptionEvent::Routed { team } => {
+                team.as_ref().map_or("has no team any more".into(), |team| format!("went to the team {team}"))
+            }
+            ExceptionEvent::Escalated { level, told } => {
+                format!("was escalated to {}, because {}. {}", level.to, level.cause(), who_was_told(told))
+            }
+            ExceptionEvent::EscalationPostponed { from, until } => {
+                format!("was to be escalated at {from:.0}, but as that has long passed, its team has until {until:.0}")
+            }
             ExceptionEvent::Snoozed { by, until: Some(until) } => format!("was snoozed by {by} until {until:.0}"),
             ExceptionEvent::Snoozed { by, until: None } => format!("had its snooze ended by {by}"),
             ExceptionEvent::Noted(note) => format!("got a note{}: {}", with(" from ", &note.by), note.text),

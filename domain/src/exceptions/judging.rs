@@ -4,18 +4,20 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{
     ExceptionCommand, ExceptionRules, Resolution, RuleFailure, RuleFailures, Solution, Ticket, TicketException,
-    assessment::{Assessment, Episode},
+    assessment::Assessment,
+    episode::Episode,
+    escalation,
+    lane::LANE,
     raising::{Draft, is_cancelled, raise, raise_unless_open},
     unrecorded::UnrecordedBreaches,
+    warnings,
 };
 use crate::{
     ExceptionType, WorkItemId,
-    kernel::{Deadline, DeadlineKind, Decided, Lane, Source, Subject, SubjectState, UnitOfWork, Wake},
+    kernel::{Deadline, DeadlineKind, Decided, Source, Subject, SubjectState, UnitOfWork, Wake},
     rules::{RuleBook, Rules, Section},
     work_items::{DatedFact, LONG_ITEM_DELAY, Party, WorkItem},
 };
-
-pub const LANE: Lane = Lane("Exceptions");
 
 pub const BREACH: DeadlineKind = DeadlineKind {
     name: "Exception",
@@ -55,6 +57,8 @@ pub(super) fn judge(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
     raise_breaches(unit, subject, &rules.book)?;
     raise_failed_notices(unit, subject)?;
     record_rule_failures(unit, subject, &rules.book)?;
+    warnings::give(unit, subject, &rules.book)?;
+    open.iter().try_for_each(|id| escalation::attend(unit, id, &rules))?;
     for id in &open {
         if let Some(time) = ticket_deferred_until(&*unit.get(subject, id)?)
             && unit.has_passed(subject, &TICKET, time)?
@@ -81,7 +85,12 @@ pub(super) fn deadlines(unit: &mut UnitOfWork, subject: &Subject) -> Decided<Vec
         episodes.filter_map(|episode| Some((&BREACH, &episode.rule, unrecorded.breach(episode, state, &rules.book)?)));
     let tickets = open_exceptions(state)
         .filter_map(|(_, exception)| Some((&TICKET, &exception.raised.kind, ticket_deferred_until(exception)?)));
-    let all = breaches.take(MAX_BREACHES_AT_ONCE).chain(tickets);
+    let warnings =
+        warnings::owed(state, &rules.book).map(|(episode, time, _)| (&warnings::WARNING, &episode.rule, time));
+    let escalations = open_exceptions(state).filter_map(|(_, exception)| {
+        Some((&escalation::ESCALATION, &exception.raised.kind, escalation::next(&rules, state, exception)?.due_at))
+    });
+    let all = breaches.take(MAX_BREACHES_AT_ONCE).chain(tickets).chain(warnings).chain(escalations);
     Ok(all.map(|(kind, name, due_at)| Deadline { kind, name: name.clone().into(), due_at }).collect())
 }
 
@@ -127,11 +136,11 @@ fn corrections(unit: &UnitOfWork, subject: &Subject, exception: &TicketException
     let episode = lasting.or_else(|| {
         episodes.find(|episode| episode.start.at <= raised.began_at && episode.lasts_past(raised.began_at))
     });
-    Ok(match episode.map(|episode| (episode.breach(), episode.end)) {
-        Some((Some(began_at), end)) if began_at <= now => {
-            let redate = ExceptionCommand::Redate(began_at);
+    Ok(match episode.map(|episode| (episode.breach(), episode.end, &episode.contract)) {
+        Some((Some(began_at), end, contract)) if began_at <= now => {
+            let terms = [ExceptionCommand::Retarget(contract.clone()), ExceptionCommand::Redate(began_at)];
             let solution = first_solution(state, &raised.kind, began_at, end.map(|end| end.at));
-            std::iter::once(redate).chain(solution.map(ExceptionCommand::Solve)).collect()
+            terms.into_iter().chain(solution.map(ExceptionCommand::Solve)).collect()
         }
         _ => vec![solve(now, if rule_gone || rule_changed { Resolution::Withdrawn } else { Resolution::Retracted })],
     })
@@ -174,6 +183,7 @@ fn raise_breaches(unit: &mut UnitOfWork, subject: &Subject, book: &RuleBook) -> 
                 started_by: Some(episode.start.sequence),
                 is_over: episode.end.is_some(),
                 wants_ticket,
+                contract_and_team: Some((episode.contract.clone(), episode.team.clone())),
                 ..Draft::new(episode.rule.clone(), began_at)
             };
             let id = raise(unit, subject, draft)?;

@@ -3,13 +3,14 @@
 use jiff::Timestamp;
 
 use super::{
-    ExceptionCommand, ExceptionId, ExceptionRefusal, ExceptionRules, Note, Raising, Solution, TicketException,
-    rules::Occasion,
+    ExceptionCommand, ExceptionId, ExceptionRefusal, ExceptionRules, Note, Raising, Routes, Solution, Terms,
+    TicketException, rules::Occasion,
 };
 use crate::{
-    ArticleId, ExceptionType, Text, WorkItemId,
+    ArticleId, ExceptionType, RoleId, Text, WorkItemId,
     kernel::{Decided, Source, Subject, SubjectState, UnitOfWork},
     rules::{Rules, TemplateValues},
+    service_contracts::Contracts,
     work_items::{ItemState, WorkItem, item_fields},
 };
 
@@ -21,6 +22,8 @@ pub(super) struct Draft {
     pub began_at: Timestamp,
     pub wants_ticket: bool,
     pub is_over: bool,
+    /// As they were during a rule's episode. Without one, they follow from the work item as it is.
+    pub contract_and_team: Option<(Option<Terms>, Option<RoleId>)>,
     pub article_id: Option<ArticleId>,
     pub reason: Option<Text>,
     /// Words given with the request, which win over the templates.
@@ -36,6 +39,7 @@ impl Draft {
             began_at: at,
             wants_ticket: true,
             is_over: false,
+            contract_and_team: None,
             article_id: None,
             reason: None,
             subject: None,
@@ -124,7 +128,16 @@ pub(super) fn raise(unit: &mut UnitOfWork, subject: &Subject, draft: Draft) -> D
 
     let last_number = state.all::<TicketException>().next_back().map_or(0, |(id, _)| id.number);
     let id = ExceptionId { subject: subject.clone(), number: last_number + 1 };
+    let (contract, team) = draft.contract_and_team.unwrap_or_else(|| {
+        let contract = rules
+            .section::<Contracts>()
+            .of_subject(&rules.calendar, state)
+            .map(|one| Terms { name: one.name.clone(), target: None });
+        (contract, rules.section::<Routes>().of_subject(state, &draft.kind).map(|route| route.team.clone()))
+    });
     let raising = Raising {
+        contract,
+        team,
         previous: last_exception(state, &draft.kind).cloned(),
         kind: draft.kind,
         started_by: draft.started_by,

@@ -16,6 +16,10 @@ refusals!(ExceptionRefusal {
     AnotherExceptionOpen(ExceptionId),
     #[error("the exception is claimed by {0}")]
     ClaimedByAnother(PersonId),
+    #[error("{0} is in no team and has no contact details; check the id")]
+    PersonUnknown(PersonId),
+    #[error("there is no such view of yours")]
+    ViewNotFound,
     #[error("no exception has ticket {0}")]
     TicketNotFound(TicketId),
 });

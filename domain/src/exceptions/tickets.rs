@@ -79,6 +79,9 @@ pub(super) fn on_exception(unit: &mut UnitOfWork, _: &Subject, id: &ExceptionId,
         ExceptionEvent::Reopened { by: Some(by), reason, .. } => {
             (TicketAction::Reopen, signed(&format!("Reopened by {by}"), reason.as_ref()))
         }
+        ExceptionEvent::Escalated { level, .. } => {
+            (TicketAction::Comment, format!("Escalated to {}, because {}", level.to, level.cause()).into())
+        }
         ExceptionEvent::Noted(note) => {
             (TicketAction::Comment, note.by.as_ref().map_or(note.text.clone(), |by| signed(by, Some(&note.text))))
         }

@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 
-use super::{Resolution, TicketException, assessment::Episode};
+use super::{Resolution, TicketException, episode::Episode};
 use crate::{ExceptionType, kernel::SubjectState, rules::RuleBook};
 
 /// Must be asked about episodes in the order of their starts, which lets it go through the exceptions only once.

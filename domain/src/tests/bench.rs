@@ -214,6 +214,11 @@ impl Bench {
         self.cache.state(&subject).cloned().unwrap_or_else(|| self.fold(&subject))
     }
 
+    /// Without what earlier decisions have remembered.
+    pub fn state_from_events(&self) -> SubjectState {
+        self.fold(&item())
+    }
+
     /// Every aggregate of a kind in the work item's state.
     pub fn all<A: Decider>(&self) -> Vec<(<A as Decider>::Key, A)> {
         self.state().all::<A>().map(|(key, state)| (key.clone(), (**state).clone())).collect()

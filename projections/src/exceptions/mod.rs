@@ -2,9 +2,10 @@
 
 mod rows;
 mod search;
+pub mod teams;
 
 use docket_domain::{
-    FacilityId, PersonId, ProviderId,
+    CustomerId, FacilityId, PersonId, ProviderId, RoleId,
     Scope::Read,
     Text, WorkItemId,
     exceptions::{BREACH, ExceptionId},
@@ -29,7 +30,7 @@ use crate::{
 
 pub(crate) const READ_MODEL: ReadModel = ReadModel {
     name: "exceptions",
-    version: 6,
+    version: 7,
     tables: &["exceptions", "exception_trigrams", "exception_status_changes"],
     definition: include_str!("../sql/exceptions.sql"),
     indexes: "CREATE INDEX {exception_trigrams}_all ON {exception_trigrams} USING gin (trigrams) WITH (gin_pending_list_limit = 256);",
@@ -45,6 +46,13 @@ pub struct ExceptionFilter {
     pub priority: Option<Priority>,
     pub facility_id: Option<FacilityId>,
     pub service_provider_id: Option<ProviderId>,
+    pub customer_id: Option<CustomerId>,
+    pub contract: Option<Text>,
+    pub team: Option<RoleId>,
+    /// Only those of these teams, or of none.
+    pub teams: teams::Memberships,
+    pub escalated: Option<bool>,
+    pub raised_before: Option<Timestamp>,
     pub claimed_by: Option<PersonId>,
     pub claimed: Option<bool>,
     pub snoozed: Option<bool>,
@@ -72,6 +80,9 @@ pub enum ExceptionGrouping {
     Facility,
     ServiceProvider,
     ClaimedBy,
+    Customer,
+    Contract,
+    Team,
 }
 
 impl ExceptionGrouping {
@@ -83,6 +94,9 @@ impl ExceptionGrouping {
             Self::Facility => "facility_id",
             Self::ServiceProvider => "service_provider_id",
             Self::ClaimedBy => "claimed_by",
+            Self::Customer => "customer_id",
+            Self::Contract => "contract",
+            Self::Team => "team",
         }
     }
 }
@@ -133,6 +147,12 @@ pub fn list(filter: ExceptionFilter, order: ExceptionOrder) -> Listing<Exception
         .filter("priority = $?", filter.priority.map(|priority| priority as i64))
         .filter("facility_id = $?", filter.facility_id)
         .filter("service_provider_id = $?", filter.service_provider_id)
+        .filter("customer_id = $?", filter.customer_id.map(Text::from))
+        .filter("contract = $?", filter.contract)
+        .filter("team = $?", filter.team)
+        .filter("team IS NULL OR roles && $?", filter.teams.keys())
+        .filter("escalated = $?", filter.escalated)
+        .filter("position < (SELECT first_recorded($?))", filter.raised_before)
         .filter("claimed_by = $?", filter.claimed_by)
         .filter("(claimed_by IS NOT NULL) = $?", filter.claimed)
         .filter("snoozed_until > $?", filter.snoozed.filter(|snoozed| *snoozed).map(|_| now()))
@@ -163,6 +183,10 @@ pub fn raised_by(
         Some(true) => listing.filter(concat!("NOT ", include_str!("../sql/was_solved.sql")), Some(as_of)),
         Some(false) => listing.filter(include_str!("../sql/was_solved.sql"), Some(as_of)),
     })
+}
+
+pub fn ids(filter: ExceptionFilter) -> Listing<ExceptionId> {
+    list(filter, ExceptionOrder::Oldest).showing("to_json(id)")
 }
 
 pub fn with_id(id: &ExceptionId) -> Listing<ExceptionView> {

@@ -1,8 +1,8 @@
 use std::collections::BTreeMap;
 
 use docket_domain::{
-    ArticleId, ExceptionType, FacilityId, PersonId, ProviderId, Text, WorkItemId,
-    exceptions::{ExceptionEvent, ExceptionId, Note, Solution, Ticket, TicketException, TicketId},
+    ArticleId, CustomerId, ExceptionType, FacilityId, PersonId, ProviderId, RoleId, Text, WorkItemId,
+    exceptions::{ExceptionEvent, ExceptionId, Note, Solution, Terms, Ticket, TicketException, TicketId},
     kernel::{Dormancy, SubjectState},
     work_items::{Priority, WorkItem},
 };
@@ -26,6 +26,9 @@ pub struct ExceptionView {
     pub previous: Option<ExceptionId>,
     /// Unset while it is open.
     pub solution: Option<Solution>,
+    pub contract: Option<Terms>,
+    pub team: Option<RoleId>,
+    pub escalated_to: Vec<RoleId>,
     pub claimed_by: Option<PersonId>,
     pub snoozed_until: Option<Timestamp>,
     pub notes: Vec<Note>,
@@ -75,6 +78,9 @@ impl ExceptionView {
             raised_at: raised.recorded_at,
             previous: raised.previous.clone(),
             solution: state.solution.clone(),
+            contract: raised.contract.clone(),
+            team: raised.team.clone(),
+            escalated_to: state.escalations.iter().map(|level| level.to.clone()).collect(),
             claimed_by: state.claimed_by.clone(),
             snoozed_until: state.snoozed_until,
             notes: state.notes.clone(),
@@ -99,10 +105,19 @@ pub(crate) struct Row<'a> {
     facility_id: Option<&'a FacilityId>,
     service_provider_id: Option<&'a ProviderId>,
     provider_when_due: Option<&'a ProviderId>,
+    customer_id: Option<&'a CustomerId>,
+    contract: Option<&'a str>,
+    team: Option<&'a RoleId>,
+    roles: Vec<String>,
+    escalated: bool,
     claimed_by: Option<&'a PersonId>,
     snoozed_until: Option<Timestamp>,
     words: String,
     pub document: ExceptionView,
+}
+
+pub(super) fn role_at(role: &RoleId, facility: Option<&FacilityId>) -> String {
+    facility.map_or(role.to_string(), |facility| format!("{role}\t{facility}"))
 }
 
 impl<'a> Row<'a> {
@@ -120,6 +135,7 @@ impl<'a> Row<'a> {
             described,
             facility_id.map(|id| &**id),
             state.claimed_by.as_deref(),
+            raised.team.as_deref(),
             state.solution.as_ref().and_then(|solution| solution.reason.as_deref()),
         ];
         let words = words
@@ -127,6 +143,7 @@ impl<'a> Row<'a> {
             .flatten()
             .chain([priority.into(), &*raised.kind, &raised.subject, &raised.comment])
             .chain(state.notes.iter().map(|note| &*note.text));
+        let roles = raised.team.iter().chain(state.escalations.iter().map(|level| &level.to));
         Self {
             id,
             position,
@@ -140,6 +157,11 @@ impl<'a> Row<'a> {
             facility_id,
             service_provider_id: details.and_then(|details| details.service_provider_id.as_ref()),
             provider_when_due: item.and_then(|item| item.provider_at(raised.began_at)),
+            customer_id: details.and_then(|details| details.customer_id.as_ref()),
+            contract: raised.contract.as_ref().map(|terms| &*terms.name),
+            team: raised.team.as_ref(),
+            roles: roles.flat_map(|role| [role_at(role, None), role_at(role, facility_id)]).collect(),
+            escalated: !state.escalations.is_empty(),
             claimed_by: state.claimed_by.as_ref(),
             snoozed_until: state.snoozed_until,
             words: folded(&words.collect::<Vec<_>>().join("\n")),

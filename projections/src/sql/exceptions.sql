@@ -12,6 +12,12 @@ CREATE TABLE {exceptions} (
     facility_id         text,
     service_provider_id text,
     provider_when_due   text,
+    customer_id         text,
+    contract            text,
+    team                text,
+    -- The team and those that it was escalated to, each by itself and with the facility after a tab.
+    roles               text[] NOT NULL,
+    escalated           boolean NOT NULL,
     claimed_by          text,
     snoozed_until       timestamptz,
     -- All that a search looks through, in lower case.

@@ -111,6 +111,23 @@ impl<T: DeserializeOwned + Send + Unpin + 'static> Listing<T> {
         self
     }
 
+    /// The same rows, as another JSON expression gives them.
+    pub fn showing<U>(self, document: &'static str) -> Listing<U> {
+        let Self { scopes, is_reader, source, key, sort, descending, counted_like, conditions, .. } = self;
+        Listing {
+            scopes,
+            is_reader,
+            source,
+            key,
+            sort,
+            descending,
+            counted_like,
+            conditions,
+            document,
+            rows: PhantomData,
+        }
+    }
+
     /// `sort` is a bigint.
     pub fn sorted_by(self, sort: &'static str, descending: bool) -> Self {
         Self { sort: Some(Sort::Number(sort)), descending, ..self }

@@ -1,8 +1,10 @@
-use crate::exceptions::{
-    ExceptionCommand as Command, ExceptionEvent as Event, ExceptionRefusal as Refused, Note, Raising, Resolution,
-    Solution, TicketException,
+use crate::{
+    exceptions::{
+        ExceptionCommand as Command, ExceptionEvent as Event, ExceptionRefusal as Refused, Note, Raising, Resolution,
+        Solution, TicketException,
+    },
+    tests::given::{at, given, id},
 };
-use crate::tests::given::{at, given, id};
 
 fn raising() -> Raising {
     Raising { kind: id("no_eta"), due_at: at(10), began_at: at(10), wants_ticket: true, ..Raising::default() }
@@ -86,7 +88,7 @@ fn a_claim_can_be_taken_over() {
 #[test]
 fn only_its_holder_releases_a_claim() {
     given::<TicketException>([raised(), claimed("ann")])
-        .when(Command::Release { by: id("bob") })
+        .when(Command::Release { by: id("bob"), at: Default::default() })
         .then_expect_error(Refused::ClaimedByAnother(id("ann")).into());
 }
 
