@@ -27,6 +27,7 @@ pub const REQUEST_LOG: &str = "request";
 
 /// How long a request waits for the writer, as during an outage.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
+const REQUESTS_AT_ONCE: usize = 250;
 
 /// The handle through which everything is written.
 #[derive(Clone)]
@@ -83,6 +84,25 @@ impl Store {
         let (correlation_id, refusal) = (Cause::Request(id).to_string(), reply.as_ref().err().map(ToString::to_string));
         tracing::info!(target: REQUEST_LOG, correlation_id, actor = &*asker.person, refusal, "request");
         Ok((reply?, changed))
+    }
+
+    /// Commits them as one request, each with its own result: whether it changed anything.
+    pub async fn request_each(
+        &self,
+        commands: Vec<AnyCommand>,
+        asker: &Asker,
+    ) -> Result<Vec<Result<bool, Rejection>>, Rejection> {
+        let (id, mut results) = (Uuid::new_v4(), vec![]);
+        tracing::info!(target: REQUEST_LOG, correlation_id = Cause::Request(id).to_string(), actor = &*asker.person, commands = commands.len(), "request");
+        // One part at a time, so that others' requests get between them.
+        for part in commands.chunks(REQUESTS_AT_ONCE) {
+            let entries = part.iter().map(|command| CommandEntry::request(command.clone(), asker, id).into());
+            let committed = tokio::time::timeout(REQUEST_TIMEOUT, self.requests.send(entries.collect())).await;
+            results.extend(
+                committed.ok().flatten().ok_or(Rejection::Unavailable)?.into_iter().map(|reply| Ok(reply?.changed)),
+            );
+        }
+        Ok(results)
     }
 
     pub async fn enqueue_first(&self, entry: Entry) -> Result<Reply, Rejection> {
