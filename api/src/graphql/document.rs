@@ -11,7 +11,8 @@ use super::{
     errors::coded,
 };
 
-pub(crate) const MAX_REQUEST_BYTES: usize = 1024 * 1024;
+/// Enough for the largest rule book, as a form encodes it.
+pub(crate) const MAX_REQUEST_BYTES: usize = 3 * 1024 * 1024;
 
 const MAX_SELECTIONS: usize = 10_000;
 /// Each is a query of its own.

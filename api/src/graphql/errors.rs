@@ -12,8 +12,8 @@ pub(super) const TOO_LARGE: &str = "the answer would be too large; ask for small
 /// An error with a stable `extensions.code`. It has no `Display`, so that `?` cannot lose the code.
 #[derive(Clone)]
 pub(super) struct Failure {
-    code: &'static str,
-    message: String,
+    pub code: &'static str,
+    pub message: String,
 }
 
 pub(super) type Answered<T> = Result<T, Failure>;

@@ -128,6 +128,14 @@ impl RuleBook {
         Ok(of("item", &ITEM_FIELDS).chain(of("article", article_fields())).collect())
     }
 
+    /// How it differs from another version, in words: a line for each rule, contract, calendar, route and field.
+    /// By default, from the one before.
+    #[graphql(complexity = 50_000)]
+    async fn changes(&self, context: &Context<'_>, from: Option<u32>) -> Answered<Vec<String>> {
+        let old = Self::find(context, Some(from.unwrap_or(1.max(self.version - 1)))).await?;
+        Ok(RULE_READER.parse(&self.source)?.changes_from(&RULE_READER.parse(&old.source)?))
+    }
+
     /// A unified diff from another version; by default, from the one before.
     #[graphql(complexity = 1000)]
     async fn diff(&self, context: &Context<'_>, from: Option<u32>) -> Answered<String> {

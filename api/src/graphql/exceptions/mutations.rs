@@ -14,10 +14,10 @@ use crate::graphql::{
 };
 
 #[derive(Default)]
-pub(in crate::graphql) struct ExceptionMutations;
+pub(super) struct SingleMutations;
 
 #[Object]
-impl ExceptionMutations {
+impl SingleMutations {
     /// Raises an exception now. If the work item has an open one of the type, that is returned.
     #[graphql(guard = "Needs([Dispatch])")]
     async fn raise_exception(&self, context: &Context<'_>, input: RaiseExceptionInput) -> Answered<Exception> {
@@ -48,7 +48,14 @@ impl ExceptionMutations {
         act(context, &id, ExceptionChange::Release).await
     }
 
-    /// Hides it from lists filtered with `snoozed: false` until the given time. Null ends the snooze.
+    /// Makes it someone's, as if they had claimed it, and tells them. If it has a team, they must be in a role that the
+    /// routes name, or have contact details.
+    #[graphql(guard = "Needs([Dispatch])")]
+    async fn assign_exception(&self, context: &Context<'_>, id: ID, to: ID) -> Answered<Exception> {
+        act(context, &id, ExceptionChange::AssignTo(scalars::id(&to)?)).await
+    }
+
+    /// Hides it from lists filtered with `snoozed: false` until the given time, and puts off its escalation. Null ends the snooze.
     #[graphql(guard = "Needs([Dispatch])")]
     async fn snooze_exception(&self, context: &Context<'_>, id: ID, until: Option<Timestamp>) -> Answered<Exception> {
         let until = until.map(time).transpose()?;

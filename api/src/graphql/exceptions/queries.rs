@@ -1,30 +1,27 @@
-use async_graphql::{ComplexObject, Context, Enum, ID, InputObject, Json, Object, SimpleObject, connection::Edge};
+use async_graphql::{ComplexObject, Context, Enum, ID, Object, SimpleObject, connection::Edge};
 use docket_domain::{Scope::Read, WorkItemId};
-use docket_projections::{
-    exceptions,
-    exceptions::Risk,
-    fields::{Values, named},
-    rebuild,
-};
+use docket_projections::{exceptions, exceptions::Risk, fields::named, rebuild};
 use docket_store::now;
 use futures::future::try_join_all;
 use jiff::{SignedDuration, Timestamp};
 
-use super::types::{Exception, ExceptionStatus};
+use super::{
+    filter::{ExceptionFilter, ExceptionGrouping, ExceptionOrder},
+    types::Exception,
+};
 use crate::graphql::{
     access::{Access, Needs},
     errors::{Answered, Failure},
-    fields,
     paging::{Paged, Paging, page, page_cost},
-    scalars::{optional_id, optional_text, search, time},
-    work_items::{Priority, WorkItem},
+    scalars::{optional_text, time},
+    work_items::WorkItem,
 };
 
 #[derive(Default)]
-pub(in crate::graphql) struct ExceptionQueries;
+pub(super) struct ListQueries;
 
 #[Object]
-impl ExceptionQueries {
+impl ListQueries {
     /// One exception.
     #[graphql(guard = "Needs([Read])")]
     async fn exception(&self, context: &Context<'_>, id: ID, as_of: Option<Timestamp>) -> Answered<Option<Exception>> {
@@ -51,8 +48,10 @@ impl ExceptionQueries {
         before: Option<String>,
     ) -> Answered<Paged<Exception>> {
         view.check(context).await?;
-        let (filter, order) =
-            (filter.unwrap_or_default().checked(context, view).await?, order_by.map(Into::into).unwrap_or_default());
+        let (filter, order) = (
+            filter.unwrap_or_default().checked(context, view == ExceptionView::Restated).await?,
+            order_by.map(Into::into).unwrap_or_default(),
+        );
         let paging = Paging { first, after, last, before };
         let Some(as_of) = as_of.map(time).transpose()? else {
             return page(context, exceptions::list(filter, order), paging, Exception::from).await;
@@ -79,7 +78,10 @@ impl ExceptionQueries {
         #[graphql(default)] view: ExceptionView,
     ) -> Answered<Vec<ExceptionCount>> {
         view.check(context).await?;
-        let listing = exceptions::list(filter.unwrap_or_default().checked(context, view).await?, Default::default());
+        let listing = exceptions::list(
+            filter.unwrap_or_default().checked(context, view == ExceptionView::Restated).await?,
+            Default::default(),
+        );
         let grouping = match (by, field.as_deref()) {
             (Some(by), None) => (exceptions::ExceptionGrouping::from(by).column(), ""),
             (None, Some(name)) => {
@@ -89,6 +91,17 @@ impl ExceptionQueries {
         };
         let counts = listing.count_by(context.session(), grouping).await?;
         Ok(counts.into_iter().map(|(group, count)| ExceptionCount { group, count }).collect())
+    }
+
+    /// The caller's roles among those that the routes name.
+    #[graphql(guard = "Needs([Read])", complexity = 1000)]
+    async fn my_teams(&self, context: &Context<'_>) -> Answered<Vec<ID>> {
+        Ok(exceptions::teams::Memberships::of_asker(context.session())
+            .await?
+            .roles()
+            .into_iter()
+            .map(ID::from)
+            .collect())
     }
 
     /// The exceptions that will be raised soon unless something happens, soonest first.
@@ -113,82 +126,6 @@ impl ExceptionQueries {
         )
         .await
     }
-}
-
-#[derive(Default, InputObject)]
-struct ExceptionFilter {
-    /// Of this work item.
-    work_item_id: Option<ID>,
-    /// Of this type.
-    #[graphql(name = "type")]
-    kind: Option<String>,
-    /// In this status.
-    status: Option<ExceptionStatus>,
-    /// The work item's present priority.
-    priority: Option<Priority>,
-    /// The work item's facility.
-    facility_id: Option<ID>,
-    /// The work item's present provider.
-    service_provider_id: Option<ID>,
-    /// Claimed by this person.
-    claimed_by: Option<ID>,
-    /// Claimed by anyone, or by no one.
-    claimed: Option<bool>,
-    /// Snoozed right now, or not.
-    snoozed: Option<bool>,
-    /// Due at or after this time.
-    due_from: Option<Timestamp>,
-    /// Due before this time.
-    due_before: Option<Timestamp>,
-    /// Words that must all occur, in any letter case, in its type, subject, comment, notes, reason for solving, ticket id
-    /// or dispatcher's id or name, or in the work item's id, description, facility or priority.
-    search: Option<String>,
-    /// Own fields with the values that its work item must have, as in {region: "West"}. A list must include the given ones.
-    fields: Option<Json<Values>>,
-}
-
-impl ExceptionFilter {
-    async fn checked(self, context: &Context<'_>, view: ExceptionView) -> Answered<exceptions::ExceptionFilter> {
-        Ok(exceptions::ExceptionFilter {
-            fields: fields::filter(context, self.fields).await?,
-            restated: view == ExceptionView::Restated,
-            work_item_id: optional_id(self.work_item_id)?,
-            kind: optional_text(self.kind),
-            open: self.status.map(|status| status == ExceptionStatus::Open),
-            priority: self.priority.map(Into::into),
-            facility_id: optional_id(self.facility_id)?,
-            service_provider_id: optional_id(self.service_provider_id)?,
-            claimed_by: optional_id(self.claimed_by)?,
-            claimed: self.claimed,
-            snoozed: self.snoozed,
-            due_from: self.due_from.map(time).transpose()?,
-            due_before: self.due_before.map(time).transpose()?,
-            search: exceptions::Search::new(context.session(), &search(self.search)?).await?,
-        })
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Enum)]
-#[graphql(remote = "exceptions::ExceptionOrder")]
-enum ExceptionOrder {
-    /// In the order in which they were recorded. The default.
-    Oldest,
-    Newest,
-    DueFirst,
-    DueLast,
-    /// Critical first, and then oldest first.
-    Priority,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Enum)]
-#[graphql(remote = "exceptions::ExceptionGrouping")]
-enum ExceptionGrouping {
-    Type,
-    Status,
-    Priority,
-    Facility,
-    ServiceProvider,
-    ClaimedBy,
 }
 
 #[derive(SimpleObject)]

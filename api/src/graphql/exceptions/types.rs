@@ -58,6 +58,14 @@ pub(in crate::graphql) struct Exception {
     resolution: Option<Resolution>,
     /// The reason given by the person who solved it.
     solved_reason: Option<String>,
+    /// The name of the contract under which it fell due.
+    contract: Option<String>,
+    /// The time that the rule allowed under that contract, such as "4bh".
+    target: Option<String>,
+    /// The role that its route gives it to.
+    team: Option<ID>,
+    /// The role that it was last escalated to, since it was raised or reopened.
+    escalated_to: Option<ID>,
     /// The dispatcher who is working on it.
     claimed_by: Option<ID>,
     /// The end of its latest snooze, which may have passed.
@@ -153,6 +161,10 @@ impl From<ExceptionView> for Exception {
             solved_by: solution.map(|solution| solution.solved_by().into()),
             resolution: solution.map(|solution| solution.resolution.into()),
             solved_reason: solution.and_then(|solution| solution.reason.as_deref()).map(Into::into),
+            contract: view.contract.as_ref().map(|terms| terms.name.to_string()),
+            target: view.contract.and_then(|terms| Some(terms.target?.to_string())),
+            team: shown_id(&view.team),
+            escalated_to: view.escalated_to.last().map(ID::from),
             claimed_by: shown_id(&view.claimed_by),
             snoozed_until: view.snoozed_until,
             notes: view.notes.iter().map(note).collect(),

@@ -80,6 +80,10 @@ pub(super) struct WhyNot {
     sentence: String,
     /// The version of the rules that was asked.
     rule_version: u32,
+    /// The name of the contract that applies.
+    contract: Option<String>,
+    /// The time that the rule allows under it.
+    target: Option<String>,
     /// The stretches of time in which the rule's condition held.
     periods: Vec<ConditionPeriod>,
     /// The fields that the rule reads.
@@ -93,6 +97,8 @@ impl WhyNot {
             reason: found.verdict.into(),
             sentence: found.sentence,
             rule_version,
+            contract: found.contract.as_ref().map(|terms| terms.name.to_string()),
+            target: found.contract.and_then(|terms| Some(terms.target?.to_string())),
             periods: found.periods.into_iter().map(period).collect(),
             fields: found.fields.into_iter().map(|(name, value)| RuleField { name, value }).collect(),
         }
@@ -123,12 +129,15 @@ enum WhyNotReason {
     WasRaised,
     NoSuchRule,
     RuleInactive,
+    /// The work item's contract switches it off.
+    OffByContract,
     NotCreated,
     /// Evaluating it ended in an error, such as a division by zero.
     RuleFailed,
     ConditionNeverHeld,
     AnsweredInTime,
     NotDueYet,
+    /// Or the rule's own pause holds.
     OnHold,
     AwaitingBacklog,
     BeforeTheRule,
