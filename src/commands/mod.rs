@@ -5,6 +5,7 @@ mod backtest;
 mod dead_letters;
 mod deliveries;
 mod history;
+mod holidays;
 mod import;
 mod jobs;
 mod messages;

@@ -44,6 +44,8 @@ pub enum Command {
     },
     /// Find a file's mistakes, without a database
     Check { file: PathBuf },
+    /// Print the days of an iCalendar file as a calendar's holidays
+    Holidays(super::holidays::Command),
     /// List the company's own fields, how far each is filled, and the values that cannot be read
     Fields {
         #[command(flatten)]
@@ -153,6 +155,9 @@ impl Command {
                 };
                 let (from, to) = if to.is_some() { (Some(from_or_to), to) } else { (None, Some(from_or_to)) };
                 let (old, new) = (named(from).await?, named(to).await?);
+                for change in RULE_READER.parse(&new.1)?.changes_from(&RULE_READER.parse(&old.1)?) {
+                    writeln!(out, "# It {}.", printable(&change))?;
+                }
                 write!(out, "{}", rule_diff::diff((&old.0, &old.1), (&new.0, &new.1)))?;
             }
             Self::Check { file } => {
@@ -164,6 +169,7 @@ impl Command {
                     rules.section::<ApprovalRules>().all.len()
                 )?;
             }
+            Self::Holidays(command) => command.run()?,
             Self::Fields { format } => {
                 let rows = fields::status(&session(&database::open().await?)).await?.into_iter().map(|one| {
                     let (field, (item, cause)) = (one.field, one.example.unzip());
