@@ -48,6 +48,8 @@ await serve({
   expire: () => page.context().clearCookies(),
   signedInAs: (name) => page.getByRole("navigation").getByText(name, { exact: true }).waitFor(),
   loaded: () => page.waitForLoadState(),
+  tick: (label) => page.getByLabel(label).check(),
+  clickField: (label) => page.getByLabel(label, { exact: true }).click(),
   fill: (label, text) => page.getByLabel(label, { exact: true }).fill(text),
   pick: (label, time) => page.locator("label", { hasText: label }).locator("[type=datetime-local]").fill(time),
   choose: (name, label) => page.getByRole("combobox", { name }).selectOption({ label }),

@@ -12,6 +12,7 @@ mod lists;
 mod live;
 mod notices;
 mod repeats;
+mod teams;
 mod wording;
 
 use docket_domain::DEFAULT_RULES;

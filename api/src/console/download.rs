@@ -20,7 +20,8 @@ use futures::{StreamExt, stream};
 use serde_json::Value;
 
 use super::{
-    operation::{self, Fields, Operation},
+    form::Fields,
+    operation::{self, Operation},
     problem::Problem,
 };
 use crate::{graphql::Api, spreadsheet};

@@ -3,11 +3,13 @@
 
 mod download;
 mod filters;
+mod form;
 mod names;
 mod notices;
 mod operation;
 mod paging;
 mod problem;
+mod queue;
 mod rendering;
 mod session;
 mod templates;
@@ -22,7 +24,8 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
     routing::{get, post},
 };
-use operation::{Fields, Operation};
+use form::Fields;
+use operation::Operation;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use problem::Problem;
 use rendering::{Console, Session};

@@ -1,17 +1,17 @@
 //! Runs a GraphQL operation with a form's fields as its variables.
 
-use std::collections::BTreeMap;
-
 use async_graphql::{Request, Variables, parser::parse_query};
 use docket_domain::{Asker, Scope};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{paging, problem::Problem};
+use super::{
+    form::{Fields, filled, own_field_filter},
+    paging,
+    problem::Problem,
+    queue,
+};
 use crate::{graphql::Api, idempotency};
-
-/// A query string's or a form's fields.
-pub(super) type Fields = BTreeMap<String, String>;
 
 pub(super) struct Operation {
     pub text: String,
@@ -45,9 +45,10 @@ impl Operation {
     /// `$user` is the caller, and a variable that is named for a scope says whether the caller has it. An empty field is
     /// one that was not given. A search is for everything, so an optional flag then loses its default.
     /// A field with a partner `was_NAME` is given only if it was edited, even to nothing. `$has_NAME` says whether a field
-    /// is given, and `$fields` is the filter that `field` and `value` make.
+    /// is given, and `$fields` is the filter that `field` and `value` make. For the queue, `$listed` is its filter,
+    /// `$ticked` are the ids of the fields `ticked.ID`, and `$matching` is given only with the field `all`.
     pub fn variables(&self, asker: &Asker, fields: &Fields) -> Variables {
-        let filled = |name: &str| fields.get(name).filter(|text| !text.trim().is_empty());
+        let filled = |name: &str| filled(fields, name);
         let is_search = filled("search").is_some();
         let variable = |(name, kind): &(String, String)| {
             let unedited = fields.get(&format!("was_{name}")).map_or("", |text| text);
@@ -56,7 +57,13 @@ impl Operation {
                 (Ok(scope), _) => json!(asker.scopes.contains(&scope)),
                 _ if name == "user" => json!(asker.person),
                 _ if name.starts_with("has_") => json!(filled(&name["has_".len()..]).is_some()),
-                _ if name == "fields" => json!({ filled("field")?: filled("value")? }),
+                _ if name == "fields" => own_field_filter(fields)?,
+                _ if name == "listed" => queue::filter(fields),
+                _ if name == "matching" => serde_json::from_str(given.filter(|_| filled("all").is_some())?).ok()?,
+                (_, "ExceptionFilter") => serde_json::from_str(given?).ok()?,
+                _ if name == "ticked" => {
+                    json!(Vec::from_iter(fields.keys().filter_map(|name| name.strip_prefix("ticked."))))
+                }
                 (_, "Boolean") if given.is_none() && is_search => Value::Null,
                 (_, "Int" | "Int!" | "Boolean" | "Boolean!") => given?.parse().unwrap_or(json!(given)),
                 _ if kind.starts_with('[') => {

@@ -9,13 +9,7 @@ use axum::{
 use docket_domain::Asker;
 use serde_json::{Value, json};
 
-use super::{
-    names,
-    operation::{Fields, Operation},
-    paging,
-    problem::Problem,
-    templates::Templates,
-};
+use super::{form::Fields, names, operation::Operation, paging, problem::Problem, templates::Templates};
 use crate::graphql::Api;
 
 pub(super) struct Console {

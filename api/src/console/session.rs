@@ -17,7 +17,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::{
-    operation::Fields,
+    form::Fields,
     problem::Problem,
     rendering::{Console, Session},
     templates::link,

@@ -8,7 +8,7 @@ use minijinja::{
     value::{Kwargs, Serde, merge_maps},
 };
 
-use super::{filters, operation::Operation};
+use super::{filters, form::Fields, operation::Operation, queue};
 
 macro_rules! templates {
     ($($name:literal)*) => { [$((concat!($name, ".html"), include_str!(concat!("pages/", $name, ".html")))),*] };
@@ -40,6 +40,7 @@ impl Templates {
         environment.add_template("notice.txt", include_str!("pages/notice.txt"))?;
         environment.add_function("now", || now().as_second());
         environment.add_function("link", link_with_changes);
+        environment.add_function("queue_filter", queue_filter);
         filters::register(&mut environment);
         Ok(Self { environment, queries })
     }
@@ -82,4 +83,13 @@ fn link_with_changes(page: &str, kept: Option<Value>, changes: Kwargs) -> Result
         fields.insert(name.into(), changes.get::<Option<Value>>(name)?.map(text).unwrap_or_default());
     }
     Ok(link(page, fields))
+}
+
+/// As JSON. With `until_now`, it spares the exceptions that are raised after the page was made.
+fn queue_filter(given: Serde<Fields>, until_now: bool) -> String {
+    let mut filter = queue::filter(&given.0);
+    if until_now {
+        filter["raisedBefore"] = serde_json::json!(now());
+    }
+    filter.to_string()
 }
