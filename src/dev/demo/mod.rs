@@ -34,46 +34,8 @@ const TICK: SignedDuration = SignedDuration::from_hours(2);
 /// The company's own message types.
 pub(super) const MESSAGES: &str = "[messages]\nignore = [\"IHeartbeat\"]\n\n[messages.own.ISurveyReceived]\n";
 
-const OWN_RULES: &str = r#"
-[fields.region]
-type = "text"
-from = { INewWorkItemV1 = "site.region" }
-
-[fields.surveyScore]
-type = "number"
-from = { ISurveyReceived = "score" }
-
-[fields.surveyedAt]
-type = "time"
-from = { ISurveyReceived = "@time" }
-
-[exceptions.unhappy_customer]
-while = "item.surveyScore < 2 && !has(item.reopenedAt)"
-since = "item.surveyedAt"
-after = "4bh"
-subject = "{{ item.id }} got a survey score of {{ item.surveyScore }}"
-comment = "Call the facility, and ask what went wrong."
-[[approvals]]
-name = "major spend"
-object_type = 1
-when = "article.amount > 4000"
-steps = [
-  { role = "facility-manager", timeout = "3d" },
-  { role = "director", timeout = "2d", on_timeout = "escalate", fallback_role = "finance" },
-]
-
-[[approvals]]
-name = "large spend"
-object_type = 1
-when = "article.amount > 1500"
-steps = [{ role = "facility-manager", timeout = "3d" }]
-
-[[approvals]]
-name = "safety review"
-object_type = 2
-when = "article.is_hazardous"
-steps = [{ role = "safety-officer", timeout = "7d" }]
-"#;
+/// What the company has added to the default rules.
+const OWN_RULES: &str = include_str!("rules.toml");
 
 const JOBS: [(&str, &str); 4] = [
     ("intt_gsb_queue", "gsb-create-dp"),

@@ -15,7 +15,12 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::script::{SHIFT, Script, VISITOR};
 
-const ROLES: [(&str, &str); 7] = [
+const ROLES: [(&str, &str); 12] = [
+    ("dispatch-west", DISPATCHERS[0]),
+    ("dispatch-east", DISPATCHERS[1]),
+    ("dispatch-west", VISITOR),
+    ("dispatch-east", VISITOR),
+    ("dispatch-leads", "dispatch-lead"),
     ("facility-manager", VISITOR),
     ("facility-manager", "manager-north"),
     ("facility-manager", "manager-south"),
@@ -25,7 +30,8 @@ const ROLES: [(&str, &str); 7] = [
     ("user-officer", "user-office"),
 ];
 const DISPATCHERS: [&str; 2] = ["dispatch-early", "dispatch-late"];
-const NAMES: [(&str, &str); 9] = [
+const NAMES: [(&str, &str); 10] = [
+    ("dispatch-lead", "Head of dispatch"),
     (VISITOR, "Demo visitor"),
     ("manager-north", "Northern manager"),
     ("manager-south", "Southern manager"),
@@ -86,7 +92,10 @@ pub(super) async fn look_at_their_lists(store: &Store, script: &mut Script, now:
     let open = ExceptionFilter { open: Some(true), ..ExceptionFilter::default() };
     for exception in exceptions::list(open, Default::default()).all(&store.session(Asker::docket())).await? {
         let (id, at, age) = (exception.id, now + script.about(45), now.duration_since(exception.due_at));
-        let by = exception.claimed_by.clone().unwrap_or_else(|| PersonId::fixed(script.pick(&DISPATCHERS)));
+        let by = exception
+            .claimed_by
+            .clone()
+            .unwrap_or(PersonId::fixed(DISPATCHERS[usize::from(exception.team.as_deref() != Some("dispatch-west"))]));
         let mut act = |change| {
             script.request(at, &Asker::new(by.clone(), [Scope::Dispatch]), ChangeException(id.clone(), change))
         };

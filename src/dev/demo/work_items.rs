@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::script::{DAYS, Script};
 
 const QUEUE: &str = "tels.mqservices.ticketexceptions";
+const OUTAGE: u32 = 40;
 const FACILITIES: [&str; 6] = ["lakeview", "maple-court", "riverside", "oak-terrace", "hillcrest", "harbor-house"];
 /// Trade, its providers with how slow each is, and what goes wrong.
 type Trade = (&'static str, [(&'static str, i64); 2], [&'static str; 3]);
@@ -47,6 +48,7 @@ pub(super) fn write(script: &mut Script) {
         }
     }
     today(script);
+    outage(script);
 }
 
 fn tell(script: &mut Script, item: u32, at: Timestamp, kind: &str, mut message: Value) {
@@ -62,12 +64,36 @@ fn site(facility: &str) -> Value {
     json!({ "region": (["West", "Central", "East"][place % 3]), "beds": 40 + 24 * place })
 }
 
+fn customer(facility: &str) -> &'static str {
+    match facility {
+        "lakeview" | "maple-court" => "lakeside-care",
+        "hillcrest" => "hillcrest-homes",
+        "harbor-house" => "harbor",
+        _ => "riverbend-living",
+    }
+}
+
+/// A provider's system is down, so it gives no ETA for any of its jobs.
+fn outage(script: &mut Script) {
+    for number in 0..OUTAGE {
+        let (facility, at) = (
+            FACILITIES[number as usize % 4],
+            script.end - SignedDuration::from_secs(145 * 60 - 30 * i64::from(number)),
+        );
+        let details = json!({
+            "site": site(facility), "customerId": customer(facility), "facilityId": facility, "serviceProviderId": "polar-refrigeration",
+            "category": "Refrigeration", "description": "Quarterly check of a cooler", "amount": "180.00", "timeZone": "America/Chicago",
+        });
+        tell(script, 3000 + number, at, "INewWorkItemV1", details);
+    }
+}
+
 fn life_of(script: &mut Script, item: u32, mut at: Timestamp) {
     let (category, providers, faults) = script.pick(&TRADES);
     let ((provider, slowness), cents) = (script.pick(&providers), script.about(9).as_secs().pow(2) / 5 + 9000);
     let facility = script.pick(&FACILITIES);
     let details = json!({
-        "site": site(facility),
+        "site": site(facility), "customerId": customer(facility),
         "priority": script.pick(&["Critical", "High", "High", "Normal", "Normal", "Normal", "Normal", "Normal", "Low", "Low"]),
         "category": category, "description": script.pick(&faults), "amount": format!("{}.{:02}", cents / 100, cents % 2 * 50),
         "facilityId": facility, "serviceProviderId": provider, "timeZone": "America/Chicago", "requestedBy": "front-desk",
