@@ -23,3 +23,4 @@ mod spine;
 mod support;
 mod survival;
 mod takeover;
+mod teams;
