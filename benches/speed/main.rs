@@ -3,6 +3,7 @@
 mod baseline;
 mod console;
 mod deployment;
+mod drafts;
 mod fields;
 mod heavy;
 mod history;
@@ -12,6 +13,7 @@ mod lists;
 mod live;
 mod moving;
 mod overload;
+mod teams;
 mod workload;
 
 use anyhow::ensure;
@@ -57,6 +59,8 @@ enum Part {
     Heavy,
     /// Ingest, backtests and filters with own fields, and filling new ones
     Fields,
+    /// Ingest and backtests with contracts and routes, and work on many exceptions at once
+    Teams,
     /// An import, a retry of dead letters and a catch-up, each small and large
     Moving,
     /// The largest messages and answers
@@ -123,6 +127,7 @@ async fn main() -> anyhow::Result<()> {
             Part::History => history::compare(&lab).await?,
             Part::Heavy => heavy::measure(&lab).await?,
             Part::Fields => fields::measure(&lab, options.shrink.into()).await?,
+            Part::Teams => teams::measure(&lab).await?,
             Part::Moving => moving::measure(&lab).await?,
             Part::Overload => overload::measure(&lab).await?,
             Part::Large => large::measure(&lab, options.shrink.into()).await?,
