@@ -7,7 +7,7 @@ use windows_timezones::WindowsTimezone;
 use crate::{Text, ValueError};
 
 /// A time zone, given by its IANA or Windows name and stored by its IANA name.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Eq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Zone(TimeZone);
 
@@ -22,6 +22,13 @@ impl Zone {
 
     pub fn rules(&self) -> &TimeZone {
         &self.0
+    }
+}
+
+/// By name, because jiff's own UTC differs from the one in its database.
+impl PartialEq for Zone {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
     }
 }
 
