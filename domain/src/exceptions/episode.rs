@@ -53,9 +53,11 @@ impl Episode {
         match outlook {
             // The same breach goes on, as when the older of two late bids comes in.
             Some(new) if overdue(self.due_at) && overdue(new.due_at) => self.since = new.since,
-            // A target that was missed stays missed under another contract.
+            // A target that was missed stays missed under another contract, and under the first one again.
             Some(new)
-                if new.since == self.since && overdue(self.due_at) && name(&new.contract) != name(&self.contract) => {}
+                if new.since == self.since
+                    && overdue(self.due_at)
+                    && (name(&new.contract) != name(&self.contract) || new.due_at == Some(moment.at)) => {}
             Some(new) if new.since == self.since => self.expect(moment.at, new),
             _ => {
                 self.end = Some(moment);

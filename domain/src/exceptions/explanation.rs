@@ -2,7 +2,10 @@
 
 use jiff::Timestamp;
 
-use super::{ExceptionRefusal, ExceptionRules, Terms, TicketException, assessment::Assessment, episode::Episode};
+use super::{
+    ExceptionRefusal, ExceptionRules, Terms, TicketException, assessment::Assessment, episode::Episode,
+    rules::last_change,
+};
 use crate::{
     ExceptionType, Refusal, WorkItemId,
     kernel::SubjectState,
@@ -58,7 +61,7 @@ pub fn why_not(
         state.only::<WorkItem>().cloned().ok_or(ExceptionRefusal::WorkItemNotFound(id.clone()))?,
     );
     Assessment::update(&mut state, rules);
-    let (rule, changed_at) = (section.get(&name), book.last_change(name.id()).at);
+    let (rule, changed_at) = (section.get(&name), last_change(book, &name, &state).at);
     let episodes: Vec<_> = Assessment::of(&state).episodes.iter().filter(|episode| episode.rule == name).collect();
     let raised = state.all::<TicketException>().rfind(|(_, exception)| exception.raised.kind == name);
     // An earlier exception does not explain a period that began after it.

@@ -9,6 +9,7 @@ use super::{
     escalation,
     lane::LANE,
     raising::{Draft, is_cancelled, raise, raise_unless_open},
+    rules::last_change,
     unrecorded::UnrecordedBreaches,
     warnings,
 };
@@ -109,7 +110,7 @@ fn corrections(unit: &UnitOfWork, subject: &Subject, exception: &TicketException
     let solve = |at, resolution| ExceptionCommand::Solve(Solution::automatic(at, resolution));
     let mut episodes = Assessment::of(state).episodes.iter().filter(|episode| episode.rule == raised.kind);
     let rule_gone = raised.is_by_rule() && ExceptionRules::of(unit).get(&raised.kind).is_none_or(|rule| !rule.active);
-    let rule_changed_at = Rules::of(unit).book.last_change(raised.kind.id()).at;
+    let rule_changed_at = last_change(&Rules::of(unit).book, &raised.kind, state).at;
     let rule_changed = rule_changed_at > raised.recorded_at;
 
     if !raised.is_by_rule() || exception.reopened_at.is_some() {
@@ -174,7 +175,7 @@ fn raise_breaches(unit: &mut UnitOfWork, subject: &Subject, book: &RuleBook) -> 
             _ => None,
         };
         if let Some(began_at) = due {
-            let change = book.last_change(episode.rule.id());
+            let change = last_change(book, &episode.rule, unit.state(subject)?);
             let reaches_back = began_at < change.at && episode.start.recorded_at < change.at;
             let end = episode.end.map(|end| end.at);
             let solution = first_solution(unit.state(subject)?, &episode.rule, began_at, end);

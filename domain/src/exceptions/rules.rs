@@ -1,23 +1,27 @@
 //! The rule book's `[exceptions]` and `[on_demand]`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::Deserialize;
 
 use crate::{
-    ArticleId, ExceptionType, Id, JobId, Text,
+    ArticleId, CustomerId, ExceptionType, Id, JobId, Text,
     calendar::{Allowance, Calendar},
+    kernel::SubjectState,
     rules::{
-        Document, Expected, Expression, FieldValues, Located, Mistake, Reads, Rules, Section, Templates, Unanswered,
-        Value, Variable, Written, nearest, read_id, vet,
+        Document, Expected, Expression, FieldValues, Located, Mistake, Reads, RuleBook, RuleChange, Rules, Section,
+        Templates, Unanswered, Value, Variable, Written, nearest, read_id, vet,
     },
     service_contracts::{Contract, Contracts, Target, business_hours},
     values::{same_name, with},
-    work_items::{ItemState, OwnFields, Priority},
+    work_items::{ItemState, OwnFields, Priority, WorkItem},
 };
 
 type Item = Variable<ItemState>;
+
+/// A change for more counts as one for all.
+const MAX_CUSTOMERS_NAMED: usize = 100;
 
 #[derive(Debug, Default)]
 pub struct ExceptionRules {
@@ -136,12 +140,33 @@ impl Section for ExceptionRules {
             .section::<OwnFields>()
             .changed_since(&old.section())
             .all(|field| !sides[0].reads.own.contains(&field.name));
-        let changed = self.all.iter().filter(|rule| {
-            let (ours, theirs) = (rule.terms_in(&sides[0], &new.calendar), rule.terms_in(&sides[1], &old.calendar));
-            rewritten.contains(&&rule.name) || ours != theirs || !(ours.is_empty() || is_same_coverage)
+        let customers = BTreeSet::from_iter(sides.iter().flat_map(|side| side.customers()));
+        let changed = self.all.iter().flat_map(|rule| {
+            let differs_for = |customer: Option<&CustomerId>| {
+                let ours = rule.terms_in(sides[0].open_to(customer), &new.calendar);
+                ours != rule.terms_in(sides[1].open_to(customer), &old.calendar)
+                    || !(ours.is_empty() || is_same_coverage)
+            };
+            let (whole, mut concerned) = (rule.name.id(), customers.iter().filter(|one| differs_for(Some(one))));
+            let names = (!rewritten.contains(&&rule.name) && !differs_for(None))
+                .then(|| concerned.by_ref().take(MAX_CUSTOMERS_NAMED).map(|one| for_customer(whole, one)).collect());
+            names.flatten().filter(|_| concerned.next().is_none()).unwrap_or_else(|| vec![whole.clone()])
         });
-        changed.map(|rule| rule.name.id().clone()).collect()
+        changed.collect()
     }
+}
+
+/// The name under which the book records that a rule has changed for only this customer.
+fn for_customer(rule: &Id, customer: &CustomerId) -> Option<Id> {
+    format!("{rule}@{customer}").parse().ok()
+}
+
+/// When the rule last changed for the subject's customer.
+pub(super) fn last_change(book: &RuleBook, rule: &ExceptionType, state: &SubjectState) -> RuleChange {
+    let customer = state.only::<WorkItem>().and_then(|item| item.state().details.customer_id.as_ref());
+    let own = customer.and_then(|customer| for_customer(rule.id(), customer)).map(|name| book.last_change(&name));
+    let general = book.last_change(rule.id());
+    own.filter(|own| own.version > general.version).unwrap_or(general)
 }
 
 impl ExceptionRule {
@@ -163,14 +188,18 @@ impl ExceptionRule {
     }
 
     /// All that contracts say about it. Those after the last that says anything cannot matter.
-    fn terms_in<'r>(&self, contracts: &'r Contracts, general: &'r Calendar) -> Vec<impl PartialEq + use<'r>> {
+    fn terms_in<'r, C: Iterator<Item = &'r Contract>>(
+        &self,
+        contracts: C,
+        general: &'r Calendar,
+    ) -> Vec<impl PartialEq + use<'r, C>> {
         let terms = |contract: &'r Contract| {
             let (target, hours) = (contract.targets.get(&self.name), contract.hours(general));
             let is_own = target.is_some_and(Target::counts_business_hours)
                 || (self.target.counts_business_hours() && hours != business_hours(None, general));
-            (&contract.coverage, target, is_own.then_some(hours))
+            (contract.coverage.conditions(), target, is_own.then_some(hours))
         };
-        let mut all = Vec::from_iter(contracts.all.iter().map(terms));
+        let mut all = Vec::from_iter(contracts.map(terms));
         while all.pop_if(|(_, target, hours)| target.is_none() && hours.is_none()).is_some() {}
         all
     }

@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 
-use super::{Resolution, TicketException, episode::Episode};
+use super::{Resolution, TicketException, episode::Episode, rules::last_change};
 use crate::{ExceptionType, kernel::SubjectState, rules::RuleBook};
 
 /// Must be asked about episodes in the order of their starts, which lets it go through the exceptions only once.
@@ -19,7 +19,7 @@ impl UnrecordedBreaches {
     pub fn breach(&mut self, episode: &Episode, state: &SubjectState, book: &RuleBook) -> Option<Timestamp> {
         let began_at = episode.breach()?;
         // What was over before the rule came is for backtests, not for the record.
-        if episode.end.is_some_and(|end| end.recorded_at < book.last_change(episode.rule.id()).at) {
+        if episode.end.is_some_and(|end| end.recorded_at < last_change(book, &episode.rule, state).at) {
             return None;
         }
         let is_recorded = state.only::<TicketException>().is_some() && self.is_recorded(episode, state);

@@ -38,6 +38,20 @@ pub(crate) struct Coverage {
     until: Option<Date>,
 }
 
+impl Coverage {
+    /// For a customer that both are open to.
+    pub(super) fn includes(&self, other: &Self) -> bool {
+        self.when.is_none()
+            && self.from <= other.from
+            && self.until.is_none_or(|ours| other.until.is_some_and(|theirs| theirs <= ours))
+    }
+
+    /// All but its customers.
+    pub fn conditions(&self) -> impl PartialEq {
+        (&self.when, self.from, self.until)
+    }
+}
+
 impl Contract {
     pub(crate) fn hours<'r>(&'r self, general: &'r Calendar) -> BusinessHours<'r> {
         let calendar = self.calendar.as_ref().map_or(general, |(_, own)| own);

@@ -22,7 +22,7 @@ use crate::{
     },
     to_stored_time,
     values::listed,
-    work_items::{BusinessHours, ItemState, OwnFields, WorkItem, field_bit, item_fields},
+    work_items::{BusinessHours, ItemState, OwnFields, Priority, WorkItem, field_bit, item_fields},
 };
 
 /// The name under which a failing condition of a contract is recorded, as a rule's is.
@@ -73,6 +73,19 @@ impl Contracts {
         first_of(None, listed).or(listed)
     }
 
+    /// Those that some contract lists.
+    pub(crate) fn customers(&self) -> impl Iterator<Item = &CustomerId> {
+        self.by_customer.keys().flatten()
+    }
+
+    /// Those that could cover the customer's work, in the book's order. `None` stands for one that no contract lists.
+    pub(crate) fn open_to(&self, customer: Option<&CustomerId>) -> impl Iterator<Item = &Contract> + use<'_> {
+        let lists = [Some(None), customer.cloned().map(Some)].map(|key| self.by_customer.get(&key?));
+        let mut places = Vec::from_iter(lists.into_iter().flatten().flatten());
+        places.sort();
+        places.into_iter().map(|place| &self.all[*place])
+    }
+
     /// The one that covers a subject's work item now.
     pub(crate) fn of_subject(&self, general: &Calendar, state: &SubjectState) -> Option<&Contract> {
         let (id, item) = state.all::<WorkItem>().next().filter(|_| !self.all.is_empty())?;
@@ -92,6 +105,13 @@ pub(crate) fn time_after(rules: &Rules, state: &SubjectState, from: Timestamp, a
     to_stored_time(business_hours(contract, &rules.calendar).calendar.after(zone, from, allowance))
 }
 
+/// Whether the subject's work item is Critical, under terms that count all of its hours.
+pub(crate) fn counts_round_the_clock(rules: &Rules, state: &SubjectState) -> bool {
+    let (contracts, general) = (rules.section::<Contracts>(), &rules.calendar);
+    state.only::<WorkItem>().is_some_and(|item| item.state().priority() == Priority::Critical)
+        && business_hours(contracts.of_subject(general, state), general).critical_round_the_clock
+}
+
 impl Section for Contracts {
     fn compile(document: &mut Document, earlier: &Rules) -> Result<Self, Mistake> {
         let (mut new, item, mut names) = (Self::default(), earlier.section::<OwnFields>().item(), BTreeSet::new());
@@ -104,8 +124,16 @@ impl Section for Contracts {
                 return Err(section.name.mistake("an earlier contract has this name"));
             }
             let customers = &contract.coverage.customers;
-            for customer in customers.iter().cloned().map(Some).chain(customers.is_empty().then_some(None)) {
-                new.by_customer.entry(customer).or_default().push(place);
+            let customers = Vec::from_iter(customers.iter().map(Some).chain(customers.is_empty().then_some(None)));
+            let wider =
+                |customer: &Option<_>| new.open_to(*customer).find(|one| one.coverage.includes(&contract.coverage));
+            if let Some([first, ..]) = customers.iter().map(wider).collect::<Option<Vec<_>>>().as_deref() {
+                return Err(section
+                    .name
+                    .mistake(format!("no work item gets here; put it above the contract {}", first.name)));
+            }
+            for customer in customers {
+                new.by_customer.entry(customer.cloned()).or_default().push(place);
             }
             new.all.push(contract);
         }

@@ -157,7 +157,7 @@ fn an_approvals_business_hours_are_the_contracts() {
 fn a_diff_says_which_contract_and_calendar_changed_and_only_their_rules_count_as_changed() {
     let (old, new) = (rules(HARBOR), rules(&HARBOR.replace("4bh", "2bh")));
     assert_eq!(new.changes_from(&old), ["changes the contract harbor gold (missing_eta from 4bh to 2bh)"]);
-    assert_eq!(new.changed_since(&old), ["[[contracts]]", "missing_eta"].map(id::<crate::Id>));
+    assert_eq!(new.changed_since(&old), ["[[contracts]]", "missing_eta@7", "missing_eta@harbor"].map(id::<crate::Id>));
     let new = rules(&HARBOR.replace(r#""09:00-11:00"] }"#, "'09:00-12:00'] }\nholidays = [2027-01-01]"));
     assert_eq!(new.changes_from(&old), ["changes the calendar harbor (hours on Saturday, new holiday 2027-01-01)"]);
 }
@@ -181,4 +181,34 @@ fn a_mistake_in_a_contract_a_calendar_or_a_route_is_named_with_its_line() {
         let mistake = RULE_READER.parse(&book.replacen(right, wrong, 1)).expect_err(wrong);
         assert!(mistake.line == line && mistake.cause.contains(cause), "{wrong}: {mistake}");
     }
+}
+
+#[test]
+fn a_missed_target_keeps_its_time_when_its_contract_comes_back() {
+    let mut bench = Bench::with_rules("[[contracts]]\nname = 'c'\nwhen = 'item.isComplex'\ntargets.missing_eta = '9h'");
+    bench.on("Mon 08:00", [created(with_provider())]).on("Mon 11:00", [Fact::ComplexityChanged { is_complex: true }]);
+    bench.on("Mon 12:00", [Fact::ComplexityChanged { is_complex: false }]).on("Mon 13:00", [priority(Priority::Low)]);
+    assert_eq!(Vec::from_iter(bench.exceptions("missing_eta").iter().map(|one| one.raised.due_at)), [at("Mon 10:00")]);
+}
+
+#[test]
+fn one_customers_new_contract_takes_no_ticket_from_another_whose_breach_is_in_a_backlog() {
+    for (customer, tickets) in [("other", 1), ("harbor", 0)] {
+        let mut bench = Bench::new();
+        bench.on("Mon 08:00", [created(of_customer(customer))]);
+        (bench.now, bench.read_until) = (at("Mon 10:30"), Some(at("Mon 09:00")));
+        let contract = "[[contracts]]\nname = 'c'\ncustomers = ['harbor']\ntargets.missing_eta = '1h'";
+        bench.publish(&format!("{DEFAULT_RULES}{contract}"), false);
+        bench.read_until = None;
+        assert_eq!(bench.until(at("Mon 10:31")).effects::<TicketOrder>().len(), tickets, "{customer}");
+    }
+}
+
+#[test]
+fn a_contract_that_an_earlier_one_hides_is_refused() {
+    let renewal = |keys| {
+        RULE_READER.parse(&format!("{DEFAULT_RULES}{HARBOR}[[contracts]]\nname = 'new'\nfrom = 2027-01-01\n{keys}"))
+    };
+    assert!(renewal("customers = ['harbor']").unwrap_err().cause.ends_with("put it above the contract harbor gold"));
+    assert!(renewal("customers = ['harbor', 'hill']").is_ok() && renewal("").is_ok());
 }
