@@ -103,13 +103,16 @@ impl OutboxSender for EmailSender {
             Ok(message) => message,
             Err(reason) => return ended(Err(reason)),
         };
+        let back_off = |cause| Attempt::back_off(cause, delivery, Duration::from_secs(2), Duration::from_secs(300));
         match self.server.send(message).await {
             Ok(()) => ended(Ok(())),
             Err(Undelivered::Passing(cause) | Undelivered::Deferred(cause))
                 if delivery.attempts + 1 < self.attempts =>
             {
-                Attempt::back_off(cause, delivery, Duration::from_secs(2), Duration::from_secs(300))
+                back_off(cause)
             }
+            // Parking it would hold up the person's later notices after the server is back.
+            Err(Undelivered::Passing(cause)) if notification.is_none() => back_off(cause),
             Err(Undelivered::Settings(cause) | Undelivered::Deferred(cause)) => Attempt::Park(cause),
             Err(Undelivered::Address(cause) | Undelivered::Passing(cause)) => ended(Err(cause)),
         }

@@ -51,7 +51,10 @@ impl Effect for Notice {
     const NAME: &str = "Notice";
 
     fn routing(&self, _: &Subject) -> Routing {
-        Routing::new(destination_of(self.channel), format!("person:{}/{}", self.person, self.channel))
+        // A notice that is parked for its email address must not hold up those to the corrected one.
+        let way =
+            if self.channel == Channel::Email { Text::excerpt(&self.address) } else { self.channel.to_string().into() };
+        Routing::new(destination_of(self.channel), format!("person:{}/{way}", self.person))
     }
 }
 
