@@ -3,14 +3,16 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    ExceptionCommand, ExceptionEvent, ExceptionId, Level, ROUTES, Routes, TicketException, Unless, lane::LANE,
+    ExceptionCommand, ExceptionEvent, ExceptionId, Level, Postponement, ROUTES, Routes, TicketException, Unless,
+    lane::LANE,
 };
 use crate::{
     Id,
+    calendar::Allowance,
     directory::{self, NoticeLine},
     kernel::{DeadlineKind, Decided, Subject, SubjectState, UnitOfWork},
-    rules::Rules,
-    service_contracts::time_after,
+    rules::{Rules, Section},
+    service_contracts::{counts_round_the_clock, time_after},
     to_stored_time,
     work_items::facility_of,
 };
@@ -45,12 +47,15 @@ pub(super) fn next(rules: &Rules, state: &SubjectState, exception: &TicketExcept
     let (routes, start) = (rules.section::<Routes>(), exception.reopened_at.unwrap_or(exception.raised.recorded_at));
     let levels = routes.of_subject(state, &exception.raised.kind)?.escalate.iter();
     let pending = levels.filter(|level| !exception.escalations.contains(level)).filter_map(|level| {
-        let from = match level.unless {
+        let Postponement { since_start, since_release, .. } = exception.postponement;
+        let (from, delay) = match level.unless {
             Unless::Claimed if exception.claimed_by.is_some() => return None,
-            Unless::Claimed => exception.released_at.map_or(start, |released| released.max(start)),
-            Unless::Solved => start,
+            Unless::Claimed => (exception.released_at.map_or(start, |released| released.max(start)), since_release),
+            Unless::Solved => (start, since_start),
         };
-        let counted = time_after(rules, state, from, level.after).checked_add(exception.postponement.0).ok()?;
+        let after =
+            Allowance { business: level.after.business && !counts_round_the_clock(rules, state), ..level.after };
+        let counted = time_after(rules, state, from, after).checked_add(delay).ok()?;
         Some(Next {
             level: level.clone(),
             counted,
@@ -61,10 +66,15 @@ pub(super) fn next(rules: &Rules, state: &SubjectState, exception: &TicketExcept
     pending.filter(|next| next.due_at >= routes_changed_at).min_by_key(|next| (next.due_at, next.counted))
 }
 
+fn route(unit: &mut UnitOfWork, id: &ExceptionId) -> Decided {
+    let kind = &unit.get::<TicketException>(&id.subject, id)?.raised.kind;
+    let team = Routes::of(unit).of_subject(unit.state(&id.subject)?, kind).map(|route| route.team.clone());
+    unit.execute::<TicketException>(&id.subject, id, ExceptionCommand::Route(team)).map(drop)
+}
+
 pub(super) fn attend(unit: &mut UnitOfWork, id: &ExceptionId, rules: &Rules) -> Decided {
-    let (subject, kind) = (&id.subject, unit.get::<TicketException>(&id.subject, id)?.raised.kind.clone());
-    let team = rules.section::<Routes>().of_subject(unit.state(subject)?, &kind).map(|route| route.team.clone());
-    unit.execute::<TicketException>(subject, id, ExceptionCommand::Route(team))?;
+    let subject = &id.subject;
+    route(unit, id)?;
     loop {
         let (state, exception, now) = (unit.state(subject)?, unit.get::<TicketException>(subject, id)?, unit.now());
         let Some(Next { level, due_at, counted }) = next(rules, state, &exception) else { return Ok(()) };
@@ -72,7 +82,7 @@ pub(super) fn attend(unit: &mut UnitOfWork, id: &ExceptionId, rules: &Rules) -> 
             return Ok(());
         }
         // Only once, or a lasting backlog would put it off for ever.
-        let is_late = now.duration_since(due_at) > LATENESS && !exception.postponement.1;
+        let is_late = now.duration_since(due_at) > LATENESS && !exception.postponement.is_next_postponed;
         let command = match due_at < unit.serving_since() || is_late {
             true => {
                 let until = now.max(unit.serving_since()).checked_add(level.after.length.min(GRACE));
@@ -90,7 +100,7 @@ pub(super) fn attend(unit: &mut UnitOfWork, id: &ExceptionId, rules: &Rules) -> 
     }
 }
 
-pub(super) fn tell_people(
+pub(super) fn on_exception(
     unit: &mut UnitOfWork,
     subject: &Subject,
     id: &ExceptionId,
@@ -101,6 +111,8 @@ pub(super) fn tell_people(
         ExceptionEvent::Assigned { to, by } if to != by => {
             (std::slice::from_ref(to), format!("Assigned to you by {by}"))
         }
+        // The routes may have changed while it was solved.
+        ExceptionEvent::Reopened { .. } => return route(unit, id),
         _ => return Ok(()),
     };
     let text = format!("{words}: {}", unit.get::<TicketException>(subject, id)?.raised.subject);

@@ -25,8 +25,16 @@ pub struct TicketException {
     pub escalations: Vec<Level>,
     /// When its last claim ended, if it had a team then.
     pub released_at: Option<Timestamp>,
-    /// By how much its escalations are put off, and whether the next one has been put off already.
-    pub postponement: (SignedDuration, bool),
+    pub postponement: Postponement,
+}
+
+/// By how much an exception's escalations are put off.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Postponement {
+    pub since_start: SignedDuration,
+    /// For the levels whose time starts again when a claim is released.
+    pub since_release: SignedDuration,
+    pub is_next_postponed: bool,
 }
 
 /// The contract that covers an exception's work item.
@@ -269,16 +277,18 @@ impl Decider for TicketException {
                 self.claimed_by = Some(holder)
             }
             ExceptionEvent::Released { at, .. } => {
-                (self.claimed_by, self.released_at, self.postponement) = (None, at, Default::default())
+                (self.claimed_by, self.released_at, self.postponement.since_release) = (None, at, SignedDuration::ZERO)
             }
             ExceptionEvent::Retargeted { contract } => self.raised.contract = contract,
             ExceptionEvent::Routed { team } => self.raised.team = team,
             ExceptionEvent::Escalated { level, .. } => {
                 self.escalations.push(level);
-                self.postponement.1 = false;
+                self.postponement.is_next_postponed = false;
             }
             ExceptionEvent::EscalationPostponed { from, until } => {
-                self.postponement = (self.postponement.0.saturating_add(until.duration_since(from)), true)
+                let [since_start, since_release] = [self.postponement.since_start, self.postponement.since_release]
+                    .map(|delay| delay.saturating_add(until.duration_since(from)));
+                self.postponement = Postponement { since_start, since_release, is_next_postponed: true };
             }
             ExceptionEvent::Snoozed { until, .. } => self.snoozed_until = until,
             ExceptionEvent::Noted(note) => self.notes.push(note),

@@ -60,7 +60,7 @@ impl Feature for Exceptions {
         RuleReader::add_section::<Routes>(features);
         features.on::<WorkItem>(judging::on_fact);
         features.on::<TicketException>(tickets::on_exception);
-        features.on::<TicketException>(escalation::tell_people);
+        features.on::<TicketException>(escalation::on_exception);
         features.on::<Warnings>(warnings::on_warning);
         features.on_activation(judging::judge);
         features.on_wake(judging::judge);

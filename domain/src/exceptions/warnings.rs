@@ -23,7 +23,7 @@ pub(super) const WARNING: DeadlineKind = DeadlineKind {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Warnings {
-    /// When each rule's last was given or missed.
+    /// When each rule's last was owed.
     last: BTreeMap<ExceptionType, Timestamp>,
 }
 
@@ -33,6 +33,8 @@ pub struct Warning {
     #[serde(rename = "type")]
     pub kind: ExceptionType,
     pub team: RoleId,
+    /// In a backlog, `at` is later.
+    pub owed_at: Timestamp,
     pub at: Timestamp,
     pub due_at: Timestamp,
     pub told: Vec<PersonId>,
@@ -56,7 +58,7 @@ impl Decider for Warnings {
     }
 
     fn evolve(&mut self, (WarningEvent::Given(warning) | WarningEvent::Missed(warning)): &WarningEvent) {
-        self.last.insert(warning.kind.clone(), warning.at);
+        self.last.insert(warning.kind.clone(), warning.owed_at);
     }
 
     fn sentence(_: &WorkItemId, event: &WarningEvent) -> String {
@@ -93,7 +95,7 @@ pub(super) fn give(unit: &mut UnitOfWork, subject: &Subject, book: &RuleBook) ->
             && unit.has_passed(subject, &WARNING, warn_at)?
         {
             let told = directory::reachable_in(unit, &team, facility_of(state))?;
-            warnings.push(Warning { kind: episode.rule.clone(), team, at, due_at, told });
+            warnings.push(Warning { kind: episode.rule.clone(), team, owed_at: warn_at, at, due_at, told });
         }
     }
     let Some(item) = subject.id::<WorkItemId>() else { return Ok(()) };

@@ -153,3 +153,43 @@ fn a_mistyped_assignee_is_refused() {
         "PERSON_UNKNOWN"
     );
 }
+
+#[test]
+fn a_second_period_in_the_same_backlog_gets_its_own_warning() {
+    let mut bench = waiting();
+    (bench.now, bench.read_until) = (at("Mon 11:00"), Some(at("Mon 09:40")));
+    bench.wake(super::bench::item());
+    let another = StatusChange { service_provider_id: Some(id("8")), ..Status::Assigned.into() };
+    bench.late(at("Mon 09:50"), Fact::StatusChanged(another));
+    bench.read_until = None;
+    assert_eq!(
+        notices(bench.until(at("Mon 11:30"))),
+        ["wes: Warning: missing_eta on 1 falls due at 2026-03-02 11:50 UTC"]
+    );
+}
+
+#[test]
+fn a_reopened_exception_takes_the_routes_that_came_meanwhile() {
+    let mut bench = staffed("");
+    bench.on("Mon 08:00", [created(with_provider())]);
+    act(&mut bench, "Mon 10:10", ExceptionChange::Solve { reason: "Done".into() });
+    bench.publish(&format!("{DEFAULT_RULES}{ROUTES}"), false);
+    act(&mut bench, "Mon 11:00", ExceptionChange::Reopen { reason: None });
+    assert_eq!(escalations(&mut bench), ["leads 11:30", "directors 13:00"]);
+}
+
+#[test]
+fn a_release_after_an_outage_starts_only_its_own_levels_again() {
+    let mut bench = waiting();
+    act(&mut bench, "Mon 10:10", ExceptionChange::Claim { take_over: false });
+    (bench.now, bench.serving_since) = (at("Mon 16:00"), at("Mon 16:00"));
+    act(&mut bench, "Mon 16:10", ExceptionChange::Release);
+    assert_eq!(escalations(&mut bench), ["directors 16:15", "leads 16:40"]);
+}
+
+#[test]
+fn a_critical_items_business_hours_escalate_at_night() {
+    let mut bench = staffed(&ROUTES.replace("30m", "1bh"));
+    bench.on("Mon 20:00", [created(Details { priority: Some(Priority::Critical), ..with_provider() })]);
+    assert_eq!(escalations(&mut bench), ["leads 21:30", "directors 22:30"]);
+}
