@@ -35,6 +35,7 @@ async fn the_queue_opens_on_my_teams_and_ticked_rows_outlast_an_update() {
         ["miss", "No ETA for 3"],
         ["click", "Claim them"],
         ["see", "no exception is chosen"],
+        ["tick", "unless some are ticked"],
         ["tick", "Tick No ETA for 2"],
         ["point", "At risk"]
     ]))
@@ -60,11 +61,12 @@ async fn the_queue_opens_on_my_teams_and_ticked_rows_outlast_an_update() {
 
 #[tokio::test]
 async fn a_view_is_saved_for_a_team_and_opens_the_same_list_for_a_colleague() {
-    let app = with_teams("", TEAMS).await;
+    let app =
+        with_teams("", &format!("{TEAMS}\n[fields.client]\ntype = 'text'\nfrom.INewWorkItemV1 = 'customerId'")).await;
     app.add_member("west", "wil").await;
     app.live_through(&[item_of(1, "harbor", 70), item_of(3, "hill", 130)]).await;
     let mut wes =
-        Browser::signed_in(&app, "wes", "read,dispatch", "/exceptions?myTeams=false&customerId=hill", "").await;
+        Browser::signed_in(&app, "wes", "read,dispatch", "/exceptions?myTeams=false&field=client&value=hill", "").await;
     wes.does(json!([
         ["expand", "Save this view…"],
         ["fill", "Its name", "Hill"],

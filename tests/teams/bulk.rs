@@ -58,6 +58,10 @@ async fn all_that_match_spares_later_ones_and_needs_the_scope_to_see_them() {
     app.live_through(&[item_of(4, "harbor", 70)]).await;
     assert_eq!(app.person("wes", "dispatch").await.refusal(&solve).await, "FORBIDDEN");
     assert_eq!(wes.refusal(r#"mutation { solveExceptions(reason: "All") { done } }"#).await, "INVALID_INPUT");
+    for filter in [r#"{contract: " "}"#, "{}"] {
+        let all = format!(r#"mutation {{ solveExceptions(filter: {filter}, reason: "All") {{ done }} }}"#);
+        assert_eq!(wes.refusal(&all).await, "INVALID_INPUT");
+    }
     let too_many = format!("mutation {{ claimExceptions(ids: {}) {{ done }} }}", json!(vec![1; 10_001]));
     assert!(wes.send(&too_many).await["errors"].is_array());
     wes.ask(&solve).await;

@@ -46,10 +46,11 @@ impl Operation {
     /// one that was not given. A search is for everything, so an optional flag then loses its default.
     /// A field with a partner `was_NAME` is given only if it was edited, even to nothing. `$has_NAME` says whether a field
     /// is given, and `$fields` is the filter that `field` and `value` make. For the queue, `$listed` is its filter,
-    /// `$ticked` are the ids of the fields `ticked.ID`, and `$matching` is given only with the field `all`.
+    /// `$ticked` are the ids of the fields `ticked.ID`, and `$matching` is given only with the field `all` and none of those.
     pub fn variables(&self, asker: &Asker, fields: &Fields) -> Variables {
         let filled = |name: &str| filled(fields, name);
         let is_search = filled("search").is_some();
+        let ticked = Vec::from_iter(fields.keys().filter_map(|name| name.strip_prefix("ticked.")));
         let variable = |(name, kind): &(String, String)| {
             let unedited = fields.get(&format!("was_{name}")).map_or("", |text| text);
             let given = fields.get(name).filter(|text| *text != unedited);
@@ -59,11 +60,11 @@ impl Operation {
                 _ if name.starts_with("has_") => json!(filled(&name["has_".len()..]).is_some()),
                 _ if name == "fields" => own_field_filter(fields)?,
                 _ if name == "listed" => queue::filter(fields),
-                _ if name == "matching" => serde_json::from_str(given.filter(|_| filled("all").is_some())?).ok()?,
-                (_, "ExceptionFilter") => serde_json::from_str(given?).ok()?,
-                _ if name == "ticked" => {
-                    json!(Vec::from_iter(fields.keys().filter_map(|name| name.strip_prefix("ticked."))))
+                _ if name == "matching" => {
+                    serde_json::from_str(given.filter(|_| filled("all").is_some() && ticked.is_empty())?).ok()?
                 }
+                (_, "ExceptionFilter") => serde_json::from_str(given?).ok()?,
+                _ if name == "ticked" => json!(ticked),
                 (_, "Boolean") if given.is_none() && is_search => Value::Null,
                 (_, "Int" | "Int!" | "Boolean" | "Boolean!") => given?.parse().unwrap_or(json!(given)),
                 _ if kind.starts_with('[') => {

@@ -156,6 +156,11 @@ async fn chosen(context: &Context<'_>, ids: Option<Vec<ID>>, filter: Option<Exce
     }
     let mut all = ids.unwrap_or_default();
     if let Some(filter) = filter {
+        // A list ignores what is blank. A change must not thereby reach more exceptions than were meant.
+        let parts = filter.given_parts();
+        if parts.is_empty() || parts.values().any(|part| part.as_str().is_some_and(|text| text.trim().is_empty())) {
+            return Err(Failure::invalid("the filter must have a part, and none of its parts can be blank"));
+        }
         let matching = exceptions::ids(filter.checked(context, false).await?);
         let found: Vec<_> = matching.stream(context.session()).take(MAX_AT_ONCE + 1).try_collect().await?;
         all.extend(found.iter().map(ID::from));

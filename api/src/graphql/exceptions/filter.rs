@@ -1,11 +1,12 @@
 //! How a list of exceptions is narrowed, ordered and grouped.
 
-use async_graphql::{Context, Enum, ID, InputObject, Json};
+use async_graphql::{Context, Enum, ID, InputObject, InputType, Json};
 use docket_projections::{
     exceptions::{self, teams::Memberships},
     fields::Values,
 };
 use jiff::Timestamp;
+use serde_json::{Map, Value, json};
 
 use super::types::ExceptionStatus;
 use crate::graphql::{
@@ -61,6 +62,15 @@ pub(super) struct ExceptionFilter {
 }
 
 impl ExceptionFilter {
+    /// As a variable would give them.
+    pub fn given_parts(&self) -> Map<String, Value> {
+        let mut parts = json!(self.to_value());
+        parts["fields"] = json!(self.fields);
+        let mut parts = parts.as_object_mut().map(std::mem::take).unwrap_or_default();
+        parts.retain(|_, value| !value.is_null());
+        parts
+    }
+
     pub async fn checked(self, context: &Context<'_>, restated: bool) -> Answered<exceptions::ExceptionFilter> {
         Ok(exceptions::ExceptionFilter {
             fields: fields::filter(context, self.fields).await?,

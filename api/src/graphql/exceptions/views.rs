@@ -13,7 +13,7 @@ use crate::graphql::{
     access::{Access, Needs},
     errors::Answered,
     paging::{Paged, Paging, page, page_cost},
-    scalars::{self, optional_id, shown_id},
+    scalars::{self, optional_id, required_text, shown_id},
 };
 
 #[derive(Default)]
@@ -50,8 +50,9 @@ impl ViewMutations {
     #[graphql(guard = "Needs([Dispatch])")]
     async fn save_view(&self, context: &Context<'_>, input: SaveViewInput) -> Answered<SavedView> {
         let SaveViewInput { name, filter, order_by, group_by, team } = input;
-        let mut filter = json!(filter.unwrap_or_default().to_value());
-        filter.as_object_mut().into_iter().for_each(|parts| parts.retain(|_, value| !value.is_null()));
+        let filter = filter.unwrap_or_default();
+        filter.clone().checked(context, false).await?;
+        let (name, filter) = (required_text("name", name)?, filter.given_parts());
         let settings = json!({ "filter": filter, "orderBy": order_by.to_value(), "groupBy": group_by.to_value() });
         let save =
             SaveView { name: scalars::id(&name)?, team: optional_id(team)?, settings: settings.to_string().into() };
