@@ -27,6 +27,7 @@ pub struct Command {
 
 impl Command {
     pub fn run(self) -> anyhow::Result<()> {
+        ensure!(self.until.is_none_or(|last| self.from <= last), "--from is after --until");
         let days = self.read().map_err(|error| anyhow!("{}: {error:#}", self.file.display()))?;
         let mut out = std::io::stdout().lock();
         writeln!(out, "holidays = [")?;
@@ -37,8 +38,9 @@ impl Command {
     fn read(&self) -> anyhow::Result<BTreeMap<Date, String>> {
         ensure!(self.file.metadata()?.len() <= MAX_FILE_BYTES, "it has more than {MAX_FILE_BYTES} bytes");
         let text = std::fs::read_to_string(&self.file)?;
-        let calendar: Calendar =
-            text.trim_start_matches('\u{FEFF}').trim().parse().map_err(|_| anyhow!("it is not an iCalendar file"))?;
+        let lines = text.trim_start_matches('\u{FEFF}').trim().split(['\r', '\n']).map(str::trim_end);
+        let text = Vec::from_iter(lines.filter(|line| !line.is_empty())).join("\r\n");
+        let calendar: Calendar = text.parse().map_err(|_| anyhow!("it is not an iCalendar file, or is cut short"))?;
         let (events, mut days) =
             (Vec::from_iter(calendar.components.iter().filter_map(|part| part.as_event())), BTreeMap::new());
         // An event with a RECURRENCE-ID takes the place of one occurrence of another.
