@@ -136,7 +136,7 @@ async fn graphql_over_http_follows_its_specification_and_cors_its_configuration(
         (get(&[("query", "mutation { flushCaches }")]), STRICT, 405, false),
         (http().post(&url).json(&json!({ "qurey": "" })), STRICT, 400, false),
         (http().post(&url).body("{}"), STRICT, 415, false),
-        (post(&" ".repeat(1 << 20)), STRICT, 413, false),
+        (post(&" ".repeat(3 << 20)), STRICT, 413, false),
     ] {
         let response = request.bearer_auth(&app.admin.token).header("Accept", accept).send().await.unwrap();
         let content_type = format!("{}; charset=utf-8", if accept == STRICT { STRICT } else { "application/json" });

@@ -168,8 +168,8 @@ async fn a_publication_that_the_broker_refuses_is_parked_and_holds_back_no_other
         .exchange_declare("closed".into(), ExchangeKind::Fanout, internal, Default::default())
         .await
         .unwrap();
-    let mut listener = app.bus.listen("open").await;
-    for exchange in ["open", "closed", "open", "open"] {
+    let mut listener = app.bus.listen("is-open").await;
+    for exchange in ["is-open", "closed", "is-open", "is-open"] {
         let command = Message::sample("masstransit8-schedule-send").edited(|envelope| {
             (envelope["messageId"], envelope["message"]["correlationId"]) =
                 (json!(Uuid::new_v4()), json!(Uuid::new_v4()));
@@ -179,6 +179,8 @@ async fn a_publication_that_the_broker_refuses_is_parked_and_holds_back_no_other
     }
     app.start_again().await;
     becomes(1, || app.count("outbox WHERE next_attempt_at IS NULL AND last_error LIKE '%ACCESS_REFUSED%'")).await;
+    for _ in 0..3 {
+        listener.delivery().await;
+    }
     becomes(1, || app.count("outbox")).await;
-    assert!(listener.drain().await.len() >= 3);
 }
