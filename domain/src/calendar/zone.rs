@@ -7,13 +7,14 @@ use windows_timezones::WindowsTimezone;
 use crate::{Text, ValueError};
 
 /// A time zone, given by its IANA or Windows name and stored by its IANA name.
-#[derive(Clone, Debug, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Zone(TimeZone);
 
 impl Zone {
+    /// The same as when a book names it, which gives Etc/UTC.
     pub fn utc() -> Self {
-        Self(TimeZone::UTC)
+        "UTC".parse().unwrap_or(Self(TimeZone::UTC))
     }
 
     pub fn name(&self) -> &str {
@@ -22,13 +23,6 @@ impl Zone {
 
     pub fn rules(&self) -> &TimeZone {
         &self.0
-    }
-}
-
-/// By name, because jiff's own UTC differs from the one in its database.
-impl PartialEq for Zone {
-    fn eq(&self, other: &Self) -> bool {
-        self.name() == other.name()
     }
 }
 
