@@ -37,7 +37,7 @@ pub async fn catch_up(
     for names in names.chunks(BATCH) {
         let command = |name: &String| Ok(CatchUp(name.parse()?, sending).into());
         let commands = names.iter().map(command).collect::<Result<Vec<_>, StoreError>>()?;
-        match store.preview(&commands, asker, missed_in).await? {
+        match store.preview(&commands, asker, |_, outcome| missed_in(outcome)).await? {
             Ok(found) => missed.extend(found.into_iter().flatten()),
             Err(rejection) => return Ok(Err(rejection)),
         }

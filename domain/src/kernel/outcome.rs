@@ -18,9 +18,20 @@ pub enum Halt {
 #[derive(Debug, PartialEq)]
 pub enum Missing {
     Subjects(Vec<Subject>),
-    Lookup(Lookup),
+    Lookups(Vec<Lookup>),
     /// Something must first be read from the messages that the subject has had.
     Messages(Subject),
+}
+
+impl Missing {
+    /// What is of another kind is found again at the next try.
+    pub(super) fn add(&mut self, more: Self) {
+        match (self, more) {
+            (Self::Subjects(known), Self::Subjects(more)) => known.extend(more),
+            (Self::Lookups(known), Self::Lookups(more)) => known.extend(more),
+            _ => {}
+        }
+    }
 }
 
 impl<R: Into<Refusal>> From<R> for Halt {

@@ -92,6 +92,6 @@ impl UnitOfWork<'_> {
             self.push_deferred(Deferred::new(&task, Targets::Indexed(lookup), TaskCause::Event(self.cause()))?);
             return Ok(());
         }
-        self.look_up(lookup)?.iter().try_for_each(|subject| task.run(self, subject))
+        self.for_each(self.look_up(lookup)?, |unit, subject| task.run(unit, subject))
     }
 }

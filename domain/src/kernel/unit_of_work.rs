@@ -54,11 +54,10 @@ impl<'a> UnitOfWork<'a> {
         self.outcome.events.iter_mut().for_each(|event| event.by_docket = true);
         let reply = command(&mut self)?;
         let mut next = 0;
-        while let Some(new) = self.outcome.events.get(next).cloned() {
-            self.following = Some(next);
-            let mut policies = self.policies.on_event.iter().filter(|(kind, _)| *kind == new.event.aggregate_type());
-            policies.try_for_each(|(_, policy)| policy(&mut self, &new))?;
-            next += 1;
+        while next < self.outcome.events.len() {
+            let known = next..self.outcome.events.len();
+            next = known.end;
+            self.for_each(known, Self::follow)?;
         }
         for outgoing in self.outcome.outgoing.iter_mut().filter(|_| next > 0) {
             // What was sent before any event follows from the command, which its first event stands for.
@@ -72,6 +71,37 @@ impl<'a> UnitOfWork<'a> {
             self.outcome.deadlines.push(deadlines);
         }
         Ok((reply, self.outcome))
+    }
+
+    fn follow(&mut self, index: usize) -> Decided {
+        self.following = Some(index);
+        let new = self.outcome.events[index].clone();
+        let mut policies = self.policies.on_event.iter().filter(|(kind, _)| *kind == new.event.aggregate_type());
+        policies.try_for_each(|(_, policy)| policy(self, &new))
+    }
+
+    /// It goes on after one has halted, so that what all of them lack is loaded at once, and not with a new try for each.
+    pub(super) fn for_each<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        act: impl Fn(&mut Self, T) -> Decided,
+    ) -> Decided {
+        let mut missing: Option<Missing> = None;
+        for item in items {
+            match (act(self, item), &mut missing) {
+                (Err(Halt::Missing(more)), Some(known)) => known.add(more),
+                (Err(Halt::Missing(first)), None) => missing = Some(first),
+                (Err(refused), None) => return Err(refused),
+                _ => {}
+            }
+        }
+        missing.map_or(Ok(()), |missing| Err(Halt::Missing(missing)))
+    }
+
+    /// In a policy, for a subject with one aggregate: whether no later event of this decision has changed it.
+    pub fn follows_last_event_of(&self, subject: &Subject) -> Decided<bool> {
+        let count = self.state(subject)?.event_count();
+        Ok(self.following.is_some_and(|index| self.outcome.events[index].sequence == count))
     }
 
     pub(super) fn deadlines(&mut self, subject: &Subject) -> Decided<Vec<Deadline>> {
@@ -184,7 +214,7 @@ impl<'a> UnitOfWork<'a> {
     }
 
     pub(super) fn indexed_under(&self, lookup: Lookup) -> Decided<&'a BTreeSet<Subject>> {
-        self.cache.subjects_under(&lookup).ok_or(Halt::Missing(Missing::Lookup(lookup)))
+        self.cache.subjects_under(&lookup).ok_or_else(|| Halt::Missing(Missing::Lookups(vec![lookup])))
     }
 
     /// Applies the command's events at once, and says whether there were any. Their policies run later.

@@ -114,8 +114,10 @@ impl Bench {
             match FEATURES.decide(&self.cache, &command, context) {
                 Ok(decided) => break decided,
                 Err(Halt::Refused(refusal)) => return Err(refusal),
-                Err(Halt::Missing(Missing::Lookup(key))) => {
-                    self.cache.load_lookup(key.clone(), self.indexed.get(&key).cloned().unwrap_or_default());
+                Err(Halt::Missing(Missing::Lookups(keys))) => {
+                    for key in keys {
+                        self.cache.load_lookup(key.clone(), self.indexed.get(&key).cloned().unwrap_or_default());
+                    }
                 }
                 Err(Halt::Missing(Missing::Messages(subject))) => panic!("{subject} has no messages here"),
                 Err(Halt::Missing(Missing::Subjects(subjects))) => subjects.into_iter().for_each(|one| self.load(one)),

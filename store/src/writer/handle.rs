@@ -124,12 +124,12 @@ impl Store {
         typed::<C>(only(self.enqueue(vec![entry(command).into()]).await))
     }
 
-    /// Decides each request on one snapshot, beside the writer, and keeps only what `keep` takes from its outcome.
+    /// Decides each request on one snapshot, beside the writer, and keeps only what `keep` takes from its result.
     pub async fn preview<T>(
         &self,
         commands: &[AnyCommand],
         asker: &Asker,
-        keep: impl Fn(Outcome) -> T,
+        keep: impl Fn(Reply, Outcome) -> T,
     ) -> Result<Result<Vec<T>, Rejection>, StoreError> {
         let mut snapshot = self.pool().begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ").await?;
         let (mut cache, context) = (StateCache::new(&FEATURES.catalog), CommandContext::preview(asker, now()));
@@ -140,7 +140,7 @@ impl Store {
             kept.push(
                 loading::decide(&mut snapshot, &mut cache, command, context)
                     .await?
-                    .map(|(_, outcome)| keep(outcome))
+                    .map(|(reply, outcome)| keep(reply, outcome))
                     .map_err(Into::into),
             );
         }

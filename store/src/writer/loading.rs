@@ -40,7 +40,7 @@ pub(super) async fn decide(
         match catch_unwind(AssertUnwindSafe(|| FEATURES.decide(cache, command, context))) {
             Ok(Ok(decided)) => return Ok(Ok(decided)),
             Ok(Err(Halt::Missing(Missing::Subjects(subjects)))) => load(connection, cache, subjects, false).await?,
-            Ok(Err(Halt::Missing(Missing::Lookup(key)))) => drop(look_up(connection, cache, vec![key]).await?),
+            Ok(Err(Halt::Missing(Missing::Lookups(keys)))) => drop(look_up(connection, cache, keys).await?),
             Ok(Err(Halt::Refused(refusal))) => return Ok(Err(Undecided::Rejected(Rejection::Refused(refusal)))),
             Ok(Err(Halt::Missing(Missing::Messages(subject)))) => return Ok(Err(Undecided::Unfilled(subject))),
             Err(_) => {
@@ -87,6 +87,8 @@ async fn load(
     may_refuse: bool,
 ) -> Result<(), StoreError> {
     subjects.retain(|subject| cache.state(subject).is_none());
+    subjects.sort_unstable();
+    subjects.dedup();
     if !subjects.is_empty() {
         let max_bytes = if may_refuse { MAX_TEXT_BYTES } else { usize::MAX };
         for history in history::of_subjects_within(connection, &subjects, None, max_bytes).await? {
