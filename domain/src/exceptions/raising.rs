@@ -120,7 +120,9 @@ pub(super) fn raise(unit: &mut UnitOfWork, subject: &Subject, draft: Draft) -> D
     let (reason, job_id) = (draft.reason.clone(), subject.id());
     let others = &Occasion { due_at: draft.began_at, reason, article_id: draft.article_id, job_id }.values();
     let zone = described.details.time_zone.as_ref().unwrap_or(&rules.calendar.zone).rules();
-    let render = |part| words?.render(part, &TemplateValues { item: fields.as_ref(), others, zone });
+    let values =
+        TemplateValues { variable: "item", fields: fields.iter().flat_map(|all| all.all()).collect(), others, zone };
+    let render = |part| words?.render(part, &values);
     let about = subject.id::<WorkItemId>().map_or_else(|| subject.to_string(), |id| id.to_string());
     let title =
         draft.subject.or_else(|| render("subject")).unwrap_or_else(|| format!("{} on {about}", draft.kind).into());

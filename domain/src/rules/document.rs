@@ -109,3 +109,12 @@ pub(crate) fn read_id<T: FromStr<Err = ValueError>>(written: &Written) -> Result
 pub(crate) fn read_name<T: Vocabulary>(written: &Written) -> Result<T, Mistake> {
     written.read(|text| T::from_name(text))
 }
+
+/// For the ids of other systems, which people write without quotes if they are numbers.
+pub(crate) fn read_id_or_number<T: FromStr<Err = ValueError>>(given: &Spanned<toml::Value>) -> Result<T, Mistake> {
+    match given.get_ref() {
+        toml::Value::String(id) => given.read(|_| id.parse()),
+        toml::Value::Integer(id) => given.read(|_| id.to_string().parse()),
+        _ => Err(given.mistake("an id is text or a whole number")),
+    }
+}

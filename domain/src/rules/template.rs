@@ -14,13 +14,14 @@ use crate::Text;
 const FUEL: u64 = 10_000;
 const MAX_TEMPLATE_BYTES: usize = 4000;
 
-/// Templates by name. Each reads the fields of `item`, and some more values.
+/// Templates by name. Each reads the fields of one variable, such as `item`, and some more values.
 #[derive(Debug)]
 pub(crate) struct Templates(Environment<'static>);
 
 /// What a template is filled with.
-pub(crate) struct TemplateValues<'a, S: 'static> {
-    pub item: Option<&'a FieldValues<S>>,
+pub(crate) struct TemplateValues<'a> {
+    pub variable: &'static str,
+    pub fields: Vec<(&'a str, &'a Value)>,
     pub others: &'a [(&'static str, Value)],
     /// Times are shown in this zone.
     pub zone: &'a TimeZone,
@@ -52,10 +53,10 @@ impl Templates {
         let mut used: Vec<_> =
             self.0.get_template(part).map_err(explain)?.undeclared_variables(true).into_iter().collect();
         used.sort();
-        let variables = Vec::from_iter(["item"].into_iter().chain(others.iter().map(|(name, _)| *name)));
+        let variables = Vec::from_iter([item.name].into_iter().chain(others.iter().map(|(name, _)| *name)));
         for path in used {
             match path.split('.').collect::<Vec<_>>()[..] {
-                ["item", name, ..] if item.names().all(|known| known != name) => {
+                [variable, name, ..] if variable == item.name && item.names().all(|known| known != name) => {
                     return Err(no_such_field(item, name));
                 }
                 [name, ..] if !variables.contains(&name) && self.0.globals().all(|(global, _)| global != name) => {
@@ -64,21 +65,24 @@ impl Templates {
                 _ => {}
             }
         }
-        let item = Some(&FieldValues::example(item));
+        let example = FieldValues::example(item);
         // The example has every field, so whatever is undefined on it is a mistake.
         self.0.set_undefined_behavior(UndefinedBehavior::Strict);
-        let trial = self.try_render(part, &TemplateValues { item, others, zone: &TimeZone::UTC });
+        let trial = self.try_render(
+            part,
+            &TemplateValues { variable: item.name, fields: example.all().collect(), others, zone: &TimeZone::UTC },
+        );
         self.0.set_undefined_behavior(UndefinedBehavior::Lenient);
         trial.map(drop).map_err(explain)
     }
 
     /// `None` if the template fails on these values, or gives no text.
-    pub fn render<S>(&self, part: &str, values: &TemplateValues<S>) -> Option<Text> {
+    pub fn render(&self, part: &str, values: &TemplateValues) -> Option<Text> {
         let text = self.try_render(part, values).ok()?;
         Some(text.trim().into()).filter(|text: &Text| !text.is_empty())
     }
 
-    fn try_render<S>(&self, part: &str, values: &TemplateValues<S>) -> Result<String, minijinja::Error> {
+    fn try_render(&self, part: &str, values: &TemplateValues) -> Result<String, minijinja::Error> {
         let local = |time: Timestamp| time.to_zoned(values.zone.clone()).strftime("%Y-%m-%d %H:%M %Z").to_string();
         let shown = |value: &Value| match value {
             Value::Flag(flag) => minijinja::Value::from(*flag),
@@ -87,9 +91,9 @@ impl Templates {
             Value::Structure(list) => serde_json::from_str::<Vec<String>>(list).unwrap_or_default().into(),
             Value::Time(time) => local(*time).into(),
         };
-        let present = values.item.into_iter().flat_map(FieldValues::all);
-        let item: BTreeMap<_, _> = present.map(|(name, value)| (name.to_owned(), shown(value))).collect();
+        let fields: BTreeMap<_, _> =
+            values.fields.iter().map(|(name, value)| (name.to_string(), shown(value))).collect();
         let others = values.others.iter().map(|(name, value)| (*name, shown(value)));
-        self.0.get_template(part)?.render(BTreeMap::from_iter(others.chain([("item", item.into())])))
+        self.0.get_template(part)?.render(BTreeMap::from_iter(others.chain([(values.variable, fields.into())])))
     }
 }

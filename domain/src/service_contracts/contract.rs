@@ -13,7 +13,10 @@ use super::Target;
 use crate::{
     CustomerId, ExceptionType, Id,
     calendar::Calendar,
-    rules::{Expected, Expression, FieldValues, Located, Mistake, Unanswered, Variable, Written, date, read_id, vet},
+    rules::{
+        Expected, Expression, FieldValues, Located, Mistake, Unanswered, Variable, Written, date, read_id,
+        read_id_or_number, vet,
+    },
     work_items::{BusinessHours, ItemState},
 };
 
@@ -135,18 +138,18 @@ impl ContractSection {
         if let Some(none) = self.customers.as_ref().filter(|given| given.get_ref().is_empty()) {
             return Err(none.mistake("name a customer, or leave the key out to cover all"));
         }
-        let customer = |given: &Spanned<toml::Value>| match given.get_ref() {
-            toml::Value::String(id) => given.read(|_| id.parse()),
-            toml::Value::Integer(id) => given.read(|_| id.to_string().parse()),
-            _ => Err(given.mistake("a customer's id is text or a whole number")),
-        };
         let [from, until] = [&self.from, &self.until].map(|day| day.as_ref().map(|day| day.read(date)).transpose());
         let (from, until) = (from?, until?);
         if let Some(last) = self.until.as_ref().filter(|_| until < from) {
             return Err(last.mistake("the contract ends before it begins"));
         }
         Ok(Coverage {
-            customers: self.customers.iter().flat_map(Spanned::get_ref).map(customer).collect::<Result<_, _>>()?,
+            customers: self
+                .customers
+                .iter()
+                .flat_map(Spanned::get_ref)
+                .map(read_id_or_number)
+                .collect::<Result<_, _>>()?,
             when: self
                 .when
                 .as_ref()

@@ -10,15 +10,16 @@ use std::{
 
 pub use contract::Contract;
 use contract::ContractSection;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 pub(crate) use target::Target;
 
 use crate::{
     CustomerId, Id, Text,
-    calendar::{Allowance, Calendar},
+    calendar::{Allowance, Calendar, Countdown, Zone},
     kernel::{Feature, Features, Registry, SubjectState},
     rules::{
-        CalendarSection, Document, FieldValues, Located, Mistake, Reads, RuleReader, Rules, Section, Written, read_id,
+        CalendarSection, Document, FieldValues, Located, Mistake, Reads, RuleReader, Rules, Section, Written,
+        changes_among, read_id,
     },
     to_stored_time,
     values::listed,
@@ -27,7 +28,6 @@ use crate::{
 
 /// The name under which a failing condition of a contract is recorded, as a rule's is.
 pub const CONTRACTS: &str = "[[contracts]]";
-const MAX_CHANGES_NAMED: usize = 20;
 
 pub(crate) struct ServiceContracts;
 
@@ -97,12 +97,45 @@ pub(crate) fn business_hours<'r>(contract: Option<&'r Contract>, general: &'r Ca
     contract.map_or(BusinessHours { calendar: general, critical_round_the_clock: true }, |one| one.hours(general))
 }
 
-/// When `allowance` runs out, by the calendar and zone of the subject's work item. No hold interrupts it.
-pub(crate) fn time_after(rules: &Rules, state: &SubjectState, from: Timestamp, allowance: Allowance) -> Timestamp {
+/// Asks the calendar of the subject's work item, with its zone.
+fn by_calendar<T>(
+    rules: &Rules,
+    state: &SubjectState,
+    business: bool,
+    ask: impl FnOnce(&Calendar, Option<&Zone>) -> T,
+) -> T {
     let contracts = rules.section::<Contracts>();
-    let contract = allowance.business.then(|| contracts.of_subject(&rules.calendar, state)).flatten();
+    let contract = business.then(|| contracts.of_subject(&rules.calendar, state)).flatten();
     let zone = state.only::<WorkItem>().and_then(|item| item.state().details.time_zone.as_ref());
-    to_stored_time(business_hours(contract, &rules.calendar).calendar.after(zone, from, allowance))
+    ask(business_hours(contract, &rules.calendar).calendar, zone)
+}
+
+/// When `allowance` runs out for the subject. No hold interrupts it.
+pub(crate) fn time_after(rules: &Rules, state: &SubjectState, from: Timestamp, allowance: Allowance) -> Timestamp {
+    to_stored_time(by_calendar(rules, state, allowance.business, |calendar, zone| {
+        calendar.after(zone, from, allowance)
+    }))
+}
+
+/// The reverse: how much time, or how many of the subject's business hours, a period has.
+pub(crate) fn time_between(
+    rules: &Rules,
+    state: &SubjectState,
+    (from, until): (Timestamp, Timestamp),
+    business: bool,
+) -> SignedDuration {
+    let whole = until.duration_since(from);
+    match business
+        .then(|| by_calendar(rules, state, true, |calendar, zone| calendar.count_down(zone, whole, from, until)))
+    {
+        Some(Countdown::Left(closed)) => whole - closed,
+        _ => whole,
+    }
+}
+
+/// Where the subject's work is done: its own zone, else its contract's or the book's.
+pub(crate) fn zone_of(rules: &Rules, state: &SubjectState) -> TimeZone {
+    by_calendar(rules, state, true, |calendar, zone| zone.unwrap_or(&calendar.zone).rules().clone())
 }
 
 /// Whether the subject's work item is Critical, under terms that count all of its hours.
@@ -167,22 +200,4 @@ impl Section for Contracts {
     fn changed_rules(&self, new: &Rules, old: &Rules) -> Vec<Id> {
         Vec::from_iter((!self.changes(new, old).is_empty()).then(|| Id::fixed(CONTRACTS)))
     }
-}
-
-fn changes_among<T>(
-    noun: &str,
-    [new, old]: [&BTreeMap<Id, T>; 2],
-    differences: impl Fn(&T, &T) -> Option<String>,
-) -> Vec<String> {
-    let changed = new.iter().filter_map(|(name, one)| match old.get(name) {
-        None => Some(format!("adds the {noun} {name}")),
-        Some(old) => differences(one, old).map(|words| format!("changes the {noun} {name} ({words})")),
-    });
-    let removed = old.keys().filter(|name| !new.contains_key(name)).map(|name| format!("removes the {noun} {name}"));
-    let mut all = Vec::from_iter(changed.chain(removed));
-    if all.len() > MAX_CHANGES_NAMED + 1 {
-        let more = all.split_off(MAX_CHANGES_NAMED).len();
-        all.push(format!("adds, changes or removes {more} more {noun}s"));
-    }
-    all
 }
