@@ -89,7 +89,7 @@ async fn busy_role_changed() -> (App, Store) {
     app.stop().await;
     let store = writer(&app).await;
     take_in(&store, (0..ITEMS).map(|item| new_work_item(&item.to_string(), json!({ "amount": 2000 })))).await;
-    let change = RoleCommand::Remove(Membership { person: "ben".parse().unwrap(), facility: None });
+    let change = RoleCommand::Remove(Membership::new("ben".parse().unwrap(), None));
     store
         .request(ChangeRole { role: "manager".parse().unwrap(), change, announce: false }, Asker::docket())
         .await

@@ -73,7 +73,7 @@ async fn a_request_overtakes_a_backlog_and_holds_for_all_that_follows_it() {
     };
     let request = async {
         batch(0).await;
-        let change = RoleCommand::Remove(Membership { person: "ben".parse().unwrap(), facility: None });
+        let change = RoleCommand::Remove(Membership::new("ben".parse().unwrap(), None));
         let command = ChangeRole { role: "manager".parse().unwrap(), change, announce: false };
         store.request(command, Asker::docket()).await.unwrap();
     };

@@ -51,7 +51,7 @@ pub(super) fn evaluate(payload: &Payload) -> Read<AnyCommand> {
 
 pub(super) fn article_finished(payload: &Payload) -> Read<AnyCommand> {
     let status = payload.need("articleStatus", Payload::name)?;
-    if matches!(status, ArticleStatus::Pending | ArticleStatus::Held) {
+    if matches!(status, ArticleStatus::Pending | ArticleStatus::Held | ArticleStatus::Returned) {
         return Err(payload.problem("articleStatus", format!("an article does not finish as {status}")));
     }
     let (id, object_type) = (article_id(payload)?, number(payload, "objectType")?);
@@ -78,7 +78,7 @@ pub(super) fn notification_outcome(payload: &Payload) -> Read<AnyCommand> {
 pub(super) const NO_CHANNEL: &str = "None";
 
 pub(super) fn role_user_removed(payload: &Payload) -> Read<AnyCommand> {
-    let command = RoleCommand::Remove(Membership { person: payload.need("personId", Payload::id)?, facility: None });
+    let command = RoleCommand::Remove(Membership::new(payload.need("personId", Payload::id)?, None));
     Ok(ChangeRole { role: payload.need("roleId", Payload::id)?, change: command, announce: false }.into())
 }
 

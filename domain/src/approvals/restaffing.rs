@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     PersonId, RoleId,
-    directory::{Membership, PersonEvent, PersonKey, RoleEvent},
+    directory::{Membership, PersonEvent, PersonKey, Place, RoleEvent},
     kernel::{Decided, Lookup, Source, Subject, SubjectState, Task, UnitOfWork},
 };
 
@@ -25,7 +25,7 @@ pub(super) enum Restaff {
     Delegation,
 }
 
-pub(super) fn on_role(unit: &mut UnitOfWork, _: &Subject, role: &RoleId, event: &RoleEvent) -> Decided {
+pub(super) fn on_role(unit: &mut UnitOfWork, own: &Subject, role: &RoleId, event: &RoleEvent) -> Decided {
     let lost = if let RoleEvent::MemberRemoved(member) = event { Some(member.clone()) } else { None };
     // At once, because staffing does not ask whether someone who was named for a step has since lost its role.
     if let Some(lost) = &lost {
@@ -33,7 +33,11 @@ pub(super) fn on_role(unit: &mut UnitOfWork, _: &Subject, role: &RoleId, event: 
             take_off(unit, subject, role, lost)?;
         }
     }
-    unit.run_for_each(Restaff::Role { role: role.clone(), lost }, by_role(role))
+    // An import may have changed the role thousands of times, with its removals last.
+    match unit.follows_last_event_of(own)? {
+        true => unit.run_for_each(Restaff::Role { role: role.clone(), lost }, by_role(role)),
+        false => Ok(()),
+    }
 }
 
 pub(super) fn on_person(unit: &mut UnitOfWork, _: &Subject, key: &PersonKey, event: &PersonEvent) -> Decided {
@@ -79,8 +83,8 @@ fn take_off(unit: &mut UnitOfWork, subject: &Subject, role: &RoleId, lost: &Memb
     let named = steps.filter(|(_, step)| !step.is_finished() && step.role() == role && step.handed_to.contains(person));
     for (id, step) in Vec::from_iter(named.map(|(id, step)| (*id, step.clone()))) {
         let article = unit.get::<Article>(subject, &id.article)?;
-        let is_elsewhere = lost.facility.is_some() && lost.facility.as_deref() != article.facility();
-        if !is_elsewhere && !Role::of(unit, role)?.members_at(article.facility()).contains(person) {
+        let place = Place::of(unit, article.facility());
+        if lost.covers(&place) && !Role::of(unit, role)?.members_at(&place).contains(person) {
             let to = step.handed_to.iter().filter(|named| *named != person).cloned().collect();
             let reason = Some(format!("{person} was removed from {role}").into());
             unit.execute::<Step>(subject, &id, StepCommand::HandOver { to, reason })?;
@@ -92,7 +96,7 @@ fn take_off(unit: &mut UnitOfWork, subject: &Subject, role: &RoleId, lost: &Memb
 /// Each current or reassigned step with the roles that could change its fate: its own, and if it is blocked, those after it.
 fn watched_roles(state: &SubjectState) -> impl Iterator<Item = (StepId, &RoleId)> {
     let current = state.all::<Step>().filter(|(_, step)| match step.status {
-        StepStatus::Waiting => !step.handed_to.is_empty(),
+        StepStatus::Waiting | StepStatus::Paused => !step.handed_to.is_empty(),
         status => matches!(status, StepStatus::Pending | StepStatus::Blocked),
     });
     current.flat_map(move |(id, step)| {

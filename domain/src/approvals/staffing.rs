@@ -5,57 +5,70 @@ use std::collections::BTreeSet;
 use super::{Article, ArticleId, Assignee, OnEmpty, Person, Role, Staff, Step, StepId, steps_of};
 use crate::{
     PersonId, RoleId,
-    directory::Membership,
+    directory::{Membership, Place},
     kernel::{Decided, Subject, SubjectState, UnitOfWork},
-    work_items::WorkItem,
+    work_items::facility_of,
 };
 
-/// Those who decided a step of the article, and those in whose name they did.
+/// Those who decided or voted on a step of the article, and those in whose name they did.
 pub(super) fn past_deciders(state: &SubjectState, article: ArticleId) -> impl Iterator<Item = PersonId> {
-    let deciders =
-        steps_of(state, article).filter_map(|(_, step)| step.verdict.as_ref().map(|verdict| verdict.by.clone()));
-    deciders.flat_map(|by| std::iter::once(by.person).chain(by.on_behalf_of))
+    steps_of(state, article).flat_map(|(_, step)| step.verdicts()).flat_map(|verdict| verdict.by.people().cloned())
 }
 
-/// The named people, else the role's members, else the fallback role's. `None` if nobody is eligible.
-pub(super) fn staff_for(unit: &UnitOfWork, subject: &Subject, id: StepId) -> Decided<Option<Staff>> {
+/// The role's members at the article's facility whose limits do not allow its amount.
+pub(super) fn over_limit(unit: &UnitOfWork, article: &Article, role: &RoleId) -> Decided<BTreeSet<PersonId>> {
+    Ok(Role::of(unit, role)?.over_limit(&Place::of(unit, article.facility()), article.amount()))
+}
+
+/// Those who could have the step now: its own role unless it was escalated, and then its fallback role.
+pub(super) fn roles_for(step: &Step) -> impl Iterator<Item = &RoleId> {
+    (!step.escalated).then_some(&step.plan.role).into_iter().chain(&step.plan.fallback_role)
+}
+
+/// The named people, else the role's members, else the fallback role's. If they are too few, the error is their number.
+pub(super) fn staff_for(unit: &UnitOfWork, subject: &Subject, id: StepId) -> Decided<Result<Staff, usize>> {
     let (article, step) = (unit.get::<Article>(subject, &id.article)?, unit.get::<Step>(subject, &id)?);
     let barred: BTreeSet<PersonId> = article.owners().chain(past_deciders(unit.state(subject)?, id.article)).collect();
-    let eligible = |people: BTreeSet<PersonId>| Some(&people - &barred).filter(|people| !people.is_empty());
+    let eligible =
+        |people: BTreeSet<PersonId>, role| over_limit(unit, &article, role).map(|over| &(&people - &barred) - &over);
 
-    let mut roles = (!step.escalated).then_some(&step.plan.role).into_iter().chain(&step.plan.fallback_role).peekable();
-    if let (Some(named), Some(role)) = (eligible(step.handed_to.iter().cloned().collect()), roles.peek()) {
-        return with_delegates(unit, role, named, &barred).map(Some);
-    }
-    for role in roles {
-        if let Some(members) = eligible(Role::of(unit, role)?.members_at(article.facility())) {
-            return with_delegates(unit, role, members, &barred).map(Some);
+    if let Some(role) = roles_for(&step).next().filter(|_| !step.handed_to.is_empty()) {
+        let named = eligible(step.handed_to.iter().cloned().collect(), role)?;
+        if named.len() >= step.still_needs() {
+            return with_delegates(unit, role, named, &barred).map(Ok);
         }
     }
-    Ok(None)
+    for role in roles_for(&step) {
+        let members = eligible(Role::of(unit, role)?.members_at(&Place::of(unit, article.facility())), role)?;
+        match members.len() {
+            0 => {}
+            few if few < step.still_needs() => return Ok(Err(few)),
+            _ => return with_delegates(unit, role, members, &barred).map(Ok),
+        }
+    }
+    Ok(Err(0))
 }
 
-/// Whether the step is passed over if nobody is eligible. Neither a timeout nor the requester can bring that about.
+/// Whether the step is passed over if nobody is eligible. No timeout, limit or requester can bring that about.
 pub(super) fn may_bypass(unit: &UnitOfWork, subject: &Subject, id: StepId) -> Decided<bool> {
     let (article, step) = (unit.get::<Article>(subject, &id.article)?, unit.get::<Step>(subject, &id)?);
-    let item = unit.state(subject)?.only::<WorkItem>();
     // Any other facility is the submitter's word, or was left out.
-    let facility = item.and_then(|item| item.state().details.facility_id.as_ref());
-    let is_kept_out = |member: &Membership| match (&member.facility, facility) {
-        (Some(_), None) => true,
-        (Some(theirs), Some(ours)) if theirs != ours => false,
-        _ => article.owners().any(|owner| owner == member.person),
+    let place = facility_of(unit.state(subject)?).map(|facility| Place::of(unit, Some(facility)));
+    let is_kept_out = |member: &Membership| match &place {
+        None if !member.is_for_every_facility() => true,
+        Some(place) if !member.covers(place) => false,
+        _ => !member.allows(article.amount()) || article.owners().any(|owner| owner == member.person),
     };
     for role in std::iter::once(&step.plan.role).chain(&step.plan.fallback_role) {
         if Role::of(unit, role)?.memberships.iter().any(is_kept_out) {
             return Ok(false);
         }
     }
-    Ok(step.plan.on_empty == OnEmpty::Bypass && !step.escalated)
+    Ok(step.plan.on_empty == OnEmpty::Bypass && !step.escalated && step.votes.0.is_empty())
 }
 
 /// A delegate has only the right of someone who is eligible, and cannot pass it on.
-fn with_delegates(
+pub(super) fn with_delegates(
     unit: &UnitOfWork,
     role: &RoleId,
     principals: BTreeSet<PersonId>,

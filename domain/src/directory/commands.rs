@@ -3,10 +3,11 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Contact, Person, PersonCommand, Role, RoleCommand, delegation_id};
+use super::{Contact, Membership, Person, PersonCommand, Regions, Role, RoleCommand, delegation_id};
 use crate::{
     ANNOUNCEMENTS, PersonId, Refusal, RoleId, Scope,
     kernel::{Command, Decided, Effect, Routing, Subject, UnitOfWork},
+    rules::Section,
 };
 
 #[derive(Clone, Debug)]
@@ -42,12 +43,18 @@ impl Command for ChangeRole {
         if unit.is_importing() {
             return Ok(());
         }
+        if let RoleCommand::Add(Membership { region: Some(region), .. })
+        | RoleCommand::Set(Membership { region: Some(region), .. }) = &self.change
+            && !Regions::of(unit).0.contains_key(region)
+        {
+            return Err(Refusal::invalid(format!("the rule book has no region {region}")).into());
+        }
         let (role, subject) = (self.role.clone(), Subject::of(&self.role));
         let changed = unit.execute::<Role>(&subject, &role, self.change.clone())?;
         let (RoleCommand::Remove(removed) | RoleCommand::RemoveExactly(removed)) = &self.change else { return Ok(()) };
         let person = removed.person.clone();
         // The message has no facility, so to its readers it means that the person has left the role.
-        if changed && self.announce && Role::of(unit, &role)?.memberships.iter().all(|held| held.person != person) {
+        if changed && self.announce && !Role::of(unit, &role)?.includes(&person) {
             unit.send(&subject, RoleAnnouncement::RoleUserRemoved { role, person })?;
         }
         Ok(())

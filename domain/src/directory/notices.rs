@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Person, Role};
+use super::{Person, Place, Role};
 use crate::{
     Channel, PersonId, RoleId, Text,
     kernel::{Decided, Destination, Effect, Routing, Subject, UnitOfWork},
@@ -85,7 +85,7 @@ impl Notice {
 
 /// The role's members at the facility who have an address on a channel that they have chosen.
 pub(crate) fn reachable_in(unit: &UnitOfWork, role: &RoleId, facility: Option<&str>) -> Decided<Vec<PersonId>> {
-    let (members, mut reachable) = (Role::of(unit, role)?.members_at(facility), vec![]);
+    let (members, mut reachable) = (Role::of(unit, role)?.members_at(&Place::of(unit, facility)), vec![]);
     unit.need(members.iter().map(Subject::of))?;
     for person in members {
         reachable.extend(Person::of(unit, &person)?.contact.routes().values().any(Option::is_some).then_some(person));

@@ -3,7 +3,7 @@
 
 use std::fmt;
 
-use super::Role;
+use super::{Place, Role};
 use crate::{
     Asker, PersonId, RoleId, Scope,
     kernel::{Decided, UnitOfWork},
@@ -20,7 +20,11 @@ pub enum Reader {
 impl Reader {
     /// They may read and manage every proposal. An administrator could join the role anyway.
     pub fn user_officers() -> [Self; 2] {
-        [Self::Scope(Scope::Admin), Self::Role(RoleId::fixed("user-officer"))]
+        [Self::Scope(Scope::Admin), Self::Role(Self::user_officer_role())]
+    }
+
+    pub fn user_officer_role() -> RoleId {
+        RoleId::fixed("user-officer")
     }
 
     /// Those that the asker is by themselves, without their roles.
@@ -30,7 +34,7 @@ impl Reader {
 
     /// Those that count as the role.
     pub fn members_of(role: &Role) -> impl Iterator<Item = Self> {
-        role.members_at(None).into_iter().map(Self::Person)
+        role.members_at(&Place::default()).into_iter().map(Self::Person)
     }
 }
 

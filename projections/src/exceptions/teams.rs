@@ -2,7 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use docket_domain::{FacilityId, RoleId, exceptions::Routes};
+use docket_domain::{
+    FacilityId, RoleId,
+    directory::{Membership, Regions},
+    exceptions::Routes,
+};
 use docket_store::{Parameter, Session, StoreError};
 
 use super::rows::role_at;
@@ -14,7 +18,8 @@ pub struct Memberships(Vec<(RoleId, Option<FacilityId>)>);
 
 impl Memberships {
     pub async fn of_asker(session: &Session) -> Result<Self, StoreError> {
-        let routes = session.rules(None).await?.section::<Routes>();
+        let rules = session.rules(None).await?;
+        let (routes, regions) = (rules.section::<Routes>(), rules.section::<Regions>());
         if routes.all.is_empty() {
             return Ok(Self::default());
         }
@@ -22,7 +27,13 @@ impl Memberships {
             directory::roles(None).filter("id = ANY($?)", Some(Parameter::texts(routes.roles()))).all(session).await?;
         let all = roles.iter().flat_map(|role| role.memberships.iter().map(move |member| (role, member)));
         let own = all.filter(|(_, member)| member.person == session.asker().person);
-        Ok(Self(own.map(|(role, member)| (role.id.clone(), member.facility.clone())).collect()))
+        let places = |member: &Membership| match &member.region {
+            Some(region) => regions.0.get(region).into_iter().flatten().cloned().map(Some).collect(),
+            None => vec![member.facility.clone()],
+        };
+        Ok(Self(
+            own.flat_map(|(role, member)| places(member).into_iter().map(|place| (role.id.clone(), place))).collect(),
+        ))
     }
 
     pub fn roles(&self) -> BTreeSet<&RoleId> {
