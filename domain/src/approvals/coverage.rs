@@ -5,28 +5,28 @@ use std::{borrow::Cow, sync::Arc};
 use jiff::Timestamp;
 
 use super::{
-    ApprovalRules, Article, ArticleId, HoldCause, Step, StepPlan, StepStatus, Submission, WORK_ITEM_OBJECT_TYPE,
-    staffing::past_deciders, steps_of,
+    ApprovalRules, Article, ArticleId, ArticleKind, HoldCause, Step, StepPlan, StepStatus, Submission,
+    WORK_ITEM_OBJECT_TYPE, staffing::past_deciders, steps_of,
 };
 use crate::{
     ArticleStatus, Id, Money, PersonId, Text,
     kernel::SubjectState,
     rules::{Attributes, RuleBook, Value},
-    work_items::{DatedFact, ItemState, WorkItem, attributes_among, field_bit},
+    work_items::{Charge, DatedFact, ItemState, WorkItem, attributes_among, field_bit},
 };
 
 /// What the rules ask of an article with some attributes.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Route<'r> {
+#[derive(PartialEq)]
+pub(super) enum Route {
     None,
     Undecidable,
-    Steps(&'r [StepPlan]),
+    Steps(Vec<StepPlan>),
 }
 
-impl<'r> Route<'r> {
-    pub fn of(rules: &'r ApprovalRules, object_type: i32, attributes: &Attributes) -> Self {
-        match rules.matching(object_type, attributes) {
-            Ok(Some(rule)) => Self::Steps(&rule.steps),
+impl Route {
+    pub fn of(rules: &ApprovalRules, kind: ArticleKind, attributes: &Attributes) -> Self {
+        match rules.matching(kind, attributes) {
+            Ok(Some((_, steps))) => Self::Steps(steps),
             Ok(None) => Self::None,
             Err(_) => Self::Undecidable,
         }
@@ -35,8 +35,8 @@ impl<'r> Route<'r> {
 
 /// The work item's fields that make up a request, a bit for each: those that the rules read, the amount that approvers
 /// are asked for, and the two that say who may decide.
-pub(super) fn request_fields(rules: &ApprovalRules, object_type: i32) -> u64 {
-    rules.fields_read(object_type) | const { field_bit("amount") | field_bit("facilityId") | field_bit("requestedBy") }
+pub(super) fn request_fields(rules: &ApprovalRules, kind: ArticleKind) -> u64 {
+    rules.fields_read(kind) | const { field_bit("amount") | field_bit("facilityId") | field_bit("requestedBy") }
 }
 
 /// An article's request, beside what its work item asks for now.
@@ -54,9 +54,9 @@ pub(super) struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     fn fields(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        let object_type = self.article.submission.object_type;
-        let own = self.rules.own_fields_read(object_type).into_iter().map(|name| &**name);
-        attributes_among(request_fields(self.rules, object_type)).map(|field| field.name).chain(own)
+        let kind = self.article.submission.kind();
+        let own = self.rules.own_fields_read(kind).into_iter().map(|name| &**name);
+        attributes_among(request_fields(self.rules, kind)).map(|field| field.name).chain(own)
     }
 
     /// The article's attributes. An own field that was declared or changed since is no change of the request, so it counts
@@ -64,7 +64,7 @@ impl<'a> Comparison<'a> {
     fn then(&self) -> Cow<'a, Attributes> {
         let (article, mut then) = (self.article, Cow::Borrowed(self.article.attributes()));
         let ended_at = article.ending.as_ref().map(|ending| ending.at);
-        for name in self.rules.own_fields_read(article.submission.object_type) {
+        for name in self.rules.own_fields_read(article.submission.kind()) {
             let change = self.book.last_change_of_field(name);
             let seen_at = match (&article.imported, &article.plan) {
                 (Some(_), _) => article.submitted_at.unwrap_or(Timestamp::MAX),
@@ -92,14 +92,15 @@ impl<'a> Comparison<'a> {
         state.own_value(field).cloned()
     }
 
-    /// Those of its fields that are sums of money, if they are numbers.
+    /// Those of its fields that are sums of money, if they are numbers. An extension or a bid does not ask for the cap.
     fn money_fields(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        let own = &*self.rules.own_fields;
-        self.fields().filter(move |name| own.get(name).is_none_or(|field| field.is_money))
+        let (own, is_charge) = (&*self.rules.own_fields, self.article.submission.charge().is_some());
+        self.fields()
+            .filter(move |name| own.get(name).map_or(!is_charge || *name != "notToExceed", |field| field.is_money))
     }
 
-    fn routes(&self) -> [Route<'a>; 2] {
-        [&*self.then(), self.now].map(|side| Route::of(self.rules, self.article.submission.object_type, side))
+    fn routes(&self) -> [Route; 2] {
+        [&*self.then(), self.now].map(|side| Route::of(self.rules, self.article.submission.kind(), side))
     }
 
     /// Each sum of money in the request: its name, and its value then and now.
@@ -131,10 +132,14 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    fn another_route(&self) -> Text {
+    /// The parts of the request that differ in any way.
+    pub fn changed_fields(&self) -> Vec<&'a str> {
         let then = self.then();
-        let changed = self.fields().filter(|name| then.get(*name) != self.now.get(*name));
-        format!("a change of {} leads to another route", changed.collect::<Vec<_>>().join(" and ")).into()
+        self.fields().filter(|name| then.get(*name) != self.now.get(*name)).collect()
+    }
+
+    fn another_route(&self) -> Text {
+        format!("a change of {} leads to another route", self.changed_fields().join(" and ")).into()
     }
 
     /// For a live article: its attributes from now on, or why it cannot go on.
@@ -164,10 +169,10 @@ impl<'a> Comparison<'a> {
             [_, Route::Undecidable] => false,
             // The archive does not say who approved; today's route for that request stands for them.
             [Route::Steps(then), Route::Steps(needed)] if self.article.imported.is_some() => {
-                each_is_met(needed, then.iter().collect(), |step, needed| step.role == needed.role)
+                each_is_met(&needed, then, |step, needed| step.role == needed.role && step.need() >= needed.need())
             }
             [_, Route::Steps(needed)] => {
-                each_is_met(needed, steps_of(self.state, self.id).map(|(_, step)| step).collect(), step_meets)
+                each_is_met(&needed, steps_of(self.state, self.id).map(|(_, step)| step).collect(), step_meets)
             }
         };
         if is_approved { Ok(()) } else { Err(self.another_route()) }
@@ -192,8 +197,14 @@ impl<'a> Comparison<'a> {
 
 /// A timeout or a fallback counts only for a step that allows the same. A bypass approved nothing.
 fn step_meets(step: &&Arc<Step>, needed: &StepPlan) -> bool {
+    let (tally, is_the_same) =
+        (step.votes.tally(), StepPlan { with_previous: needed.with_previous, ..step.plan.clone() } == *needed);
+    let approvals = tally.yes + usize::from(step.verdict.is_some());
+    // After an escalation, some of a vote may have come from the other role.
+    let is_of_role = *step.role() == needed.role
+        && (step.votes.0.is_empty() || step.plan.role == needed.role && step.plan.fallback_role.is_none());
     step.status == StepStatus::Authorized
-        && (step.plan == *needed || (step.verdict.is_some() && *step.role() == needed.role))
+        && (is_the_same || (is_of_role && approvals >= needed.need() && !(needed.has_veto() && tally.no > 0)))
 }
 
 /// Each of `given` meets at most one.
@@ -201,12 +212,22 @@ fn each_is_met<T>(needed: &[StepPlan], mut given: Vec<T>, meets: impl Fn(&T, &St
     needed.iter().all(|step| given.iter().position(|one| meets(one, step)).map(|index| given.remove(index)).is_some())
 }
 
-/// The articles about the work item itself, in the order of their endings. One that was submitted by hand and cancelled leaves no trace.
+/// The articles about the work item itself, in the order of their endings.
 pub(super) fn own_articles(state: &SubjectState) -> Vec<(ArticleId, &Arc<Article>)> {
+    articles_about(state, None)
+}
+
+/// The same, or those about one of its extensions or bids. One that was submitted by hand and cancelled leaves no trace.
+pub(super) fn articles_about<'s>(
+    state: &'s SubjectState,
+    charge: Option<&Charge>,
+) -> Vec<(ArticleId, &'s Arc<Article>)> {
     let counts = |article: &Article| {
         let Submission { object_type, automatic, submitter, .. } = &article.submission;
         let is_by_hand = !automatic && (submitter.is_some() || article.withdrawn_by.is_some());
-        *object_type == WORK_ITEM_OBJECT_TYPE && !(is_by_hand && article.status() == ArticleStatus::Cancelled)
+        (charge.is_some() || *object_type == WORK_ITEM_OBJECT_TYPE)
+            && article.submission.charge().as_ref() == charge
+            && !(is_by_hand && article.status() == ArticleStatus::Cancelled)
     };
     let mut own: Vec<_> = state.all::<Article>().filter(|(_, one)| counts(one)).map(|(id, one)| (*id, one)).collect();
     own.sort_by_key(|(_, article)| article.ending.as_ref().map_or(Timestamp::MAX, |ending| ending.at));

@@ -4,11 +4,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{
     ApprovalRefusal, ApprovalRules, Article, ArticleCommand, ArticleHeading, ArticleId, Ending, ImportedOutcome, Step,
-    Submission, WORK_ITEM_OBJECT_TYPE,
-    finding::find_article,
-    planning::attributes_for,
-    rematching::{match_latest_facts, rematch},
-    status::finish,
+    Submission, WORK_ITEM_OBJECT_TYPE, finding::find_article, matching::rematch, planning::attributes_for,
+    rematching::match_latest_facts, status::finish,
 };
 use crate::{
     ArticleStatus, IdOrigin, WorkItemId,
@@ -20,7 +17,7 @@ use crate::{
 
 /// Once a person has decided something in Docket, an archive is only another system's word.
 pub(super) fn takes_outcomes(unit: &UnitOfWork, subject: &Subject) -> Decided<bool> {
-    Ok(unit.is_importing() && unit.state(subject)?.all::<Step>().all(|(_, step)| step.verdict.is_none()))
+    Ok(unit.is_importing() && unit.state(subject)?.all::<Step>().all(|(_, step)| step.verdicts().next().is_none()))
 }
 
 fn reason(status: ArticleStatus) -> String {

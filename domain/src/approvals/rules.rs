@@ -9,21 +9,18 @@ use std::{
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{OnEmpty, OnTimeout, StepPlan};
+use super::{
+    ArticleKind, StepPlan, WORK_ITEM_OBJECT_TYPE,
+    step_rules::{StepRules, StepSection},
+};
 use crate::{
-    Id, Text,
-    calendar::Allowance,
+    Id, RoleId, Text,
     rules::{
         Attributes, Bindings, Document, Expected, Expression, Located, Mistake, Rules, Section, Variable, Written,
-        read_id, read_name, vet,
+        read_name, vet,
     },
-    work_items::{OwnFields, article_fields},
+    work_items::{ChargeKind, OwnFields, article_fields},
 };
-
-/// The object type of articles about work items.
-pub const WORK_ITEM_OBJECT_TYPE: i32 = 1;
-
-const MAX_STEPS: usize = 20;
 
 #[derive(Debug, Default)]
 pub struct ApprovalRules {
@@ -35,38 +32,62 @@ pub struct ApprovalRules {
 #[derive(Debug, PartialEq)]
 pub struct ApprovalRule {
     pub name: Text,
-    pub object_type: i32,
+    kind: ArticleKind,
     when: Expression,
-    pub steps: Vec<StepPlan>,
+    steps: StepRules,
 }
 
-/// An approval rule that could be neither matched nor ruled out.
+/// Why the rules give an article no steps, although one of them may match.
 #[derive(Debug, PartialEq, thiserror::Error)]
-#[error("approval rule \"{rule}\" cannot be evaluated: {cause}")]
-pub struct Undecidable {
-    rule: Text,
-    cause: String,
+pub enum Undecidable {
+    #[error("approval rule \"{rule}\" cannot be evaluated: {cause}")]
+    Failed { rule: Text, cause: String },
+    #[error("approval rule \"{0}\" matches, but none of its steps applies")]
+    NoStep(Text),
+}
+
+impl ApprovalRule {
+    fn conditions(&self) -> impl Iterator<Item = &Expression> {
+        std::iter::once(&self.when).chain(self.steps.conditions())
+    }
 }
 
 impl ApprovalRules {
-    /// The first match. A rule that cannot be evaluated ends the search: a later one must not win by default.
+    fn of_kind(&self, kind: ArticleKind) -> impl Iterator<Item = &ApprovalRule> {
+        self.all.iter().filter(move |rule| rule.kind == kind || ArticleKind::plain(rule.kind.object_type) == kind)
+    }
+
+    /// The kind of the articles that extensions or bids open, if any rule is for them.
+    pub(crate) fn opened_by(&self, charge: ChargeKind) -> Option<ArticleKind> {
+        self.all.iter().map(|rule| rule.kind).find(|kind| kind.opened_by == Some(charge))
+    }
+
+    /// The first match's name and its steps that apply. A rule that cannot be evaluated ends the search: a later one
+    /// must not win by default.
     pub(crate) fn matching(
         &self,
-        object_type: i32,
+        kind: ArticleKind,
         attributes: &Attributes,
-    ) -> Result<Option<&ApprovalRule>, Undecidable> {
+    ) -> Result<Option<(&Text, Vec<StepPlan>)>, Undecidable> {
         let bindings =
             LazyCell::new(|| Bindings::new("article", attributes.iter().map(|(name, value)| (name.as_str(), value))));
-        for rule in self.all.iter().filter(|rule| rule.object_type == object_type) {
-            if rule
-                .when
-                .holds(&bindings, attributes)
-                .map_err(|cause| Undecidable { rule: rule.name.clone(), cause: cause.to_string() })?
-            {
-                return Ok(Some(rule));
+        for rule in self.of_kind(kind) {
+            let holds = |condition: &Expression| {
+                let answer = condition.holds(&bindings, attributes);
+                answer.map_err(|cause| Undecidable::Failed { rule: rule.name.clone(), cause: cause.to_string() })
+            };
+            if holds(&rule.when)? {
+                let steps = rule.steps.planned(holds)?.ok_or_else(|| Undecidable::NoStep(rule.name.clone()))?;
+                return Ok(Some((&rule.name, steps)));
             }
         }
         Ok(None)
+    }
+
+    /// With the fallback roles.
+    pub fn roles(&self) -> impl Iterator<Item = &RoleId> {
+        let steps = self.all.iter().flat_map(|rule| rule.steps.all());
+        steps.flat_map(|step| std::iter::once(&step.role).chain(&step.fallback_role))
     }
 
     fn by_name(&self) -> BTreeMap<&Text, Vec<&ApprovalRule>> {
@@ -75,23 +96,24 @@ impl ApprovalRules {
         rules
     }
 
-    pub(super) fn own_fields_read(&self, object_type: i32) -> BTreeSet<&Id> {
-        self.all.iter().filter(|rule| rule.object_type == object_type).flat_map(|rule| &rule.when.reads_own).collect()
+    pub(super) fn own_fields_read(&self, kind: ArticleKind) -> BTreeSet<&Id> {
+        self.of_kind(kind).flat_map(ApprovalRule::conditions).flat_map(|condition| &condition.reads_own).collect()
     }
 
-    /// One bit for each of the work item's built-in fields that the rules of an object type read.
-    pub(crate) fn fields_read(&self, object_type: i32) -> u64 {
-        let rules = self.all.iter().filter(|rule| rule.object_type == object_type);
-        rules.fold(0, |fields, rule| fields | rule.when.reads)
+    /// One bit for each of the work item's built-in fields that the rules for a kind of article read.
+    pub(crate) fn fields_read(&self, kind: ArticleKind) -> u64 {
+        self.of_kind(kind).flat_map(ApprovalRule::conditions).fold(0, |fields, condition| fields | condition.reads)
     }
 }
 
 impl Section for ApprovalRules {
     fn compile(document: &mut Document, earlier: &Rules) -> Result<Self, Mistake> {
         let sections: Vec<ApprovalSection> = document.take("approvals")?;
-        let own_fields = earlier.section::<OwnFields>();
-        let all = sections.into_iter().map(|section| section.compile(&own_fields)).collect::<Result<_, _>>()?;
-        Ok(Self { all, own_fields })
+        let mut new = Self { all: vec![], own_fields: earlier.section() };
+        for section in sections {
+            new.all.push(section.compile(&new)?);
+        }
+        Ok(new)
     }
 
     fn is_empty(&self) -> bool {
@@ -125,67 +147,42 @@ impl Section for ApprovalRules {
 struct ApprovalSection {
     name: String,
     object_type: i32,
+    opened_by: Option<Written>,
     when: Written,
     /// Required even if empty: leaving it out must not authorize anything.
-    steps: Spanned<Vec<StepSection>>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct StepSection {
-    role: Written,
-    fallback_role: Option<Written>,
-    timeout: Option<Allowance>,
-    on_timeout: Option<Written>,
-    on_empty: Option<Written>,
-    remind_before: Option<Allowance>,
-    grace: Option<Allowance>,
+    steps: Spanned<Vec<Spanned<StepSection>>>,
 }
 
 impl ApprovalSection {
-    fn compile(self, own: &OwnFields) -> Result<ApprovalRule, Mistake> {
-        if self.steps.get_ref().len() > MAX_STEPS {
-            return Err(self.steps.mistake(format!("a rule can have at most {MAX_STEPS} steps")));
-        }
-        // Articles about anything but work items may have attributes of their own.
+    fn compile(self, earlier: &ApprovalRules) -> Result<ApprovalRule, Mistake> {
+        let kind = self.kind(earlier)?;
+        // Someone who submits an article about anything else may give it attributes of its own.
         let article = Variable {
             name: "article",
             fields: article_fields(),
-            own: own.examples(),
-            is_open: self.object_type != WORK_ITEM_OBJECT_TYPE,
+            own: earlier.own_fields.examples(),
+            is_open: kind != ArticleKind::WORK_ITEM && kind.opened_by.is_none(),
         };
+        let condition = |written: &Written| written.read(|source| vet(source, &article, Expected::Condition));
         Ok(ApprovalRule {
             name: self.name.into(),
-            object_type: self.object_type,
-            when: self.when.read(|source| vet(source, &article, Expected::Condition))?,
-            steps: self.steps.into_inner().into_iter().map(StepSection::compile).collect::<Result<_, _>>()?,
+            kind,
+            when: condition(&self.when)?,
+            steps: StepRules::compile(&self.steps, condition)?,
         })
     }
-}
 
-impl StepSection {
-    fn compile(self) -> Result<StepPlan, Mistake> {
-        let on_timeout = self.on_timeout.as_ref().map_or(Ok(OnTimeout::Expire), read_name)?;
-        if self.timeout.is_none() && (self.on_timeout.is_some() || self.remind_before.or(self.grace).is_some()) {
-            return Err(self.role.mistake("on_timeout, remind_before and grace need a timeout"));
+    fn kind(&self, earlier: &ApprovalRules) -> Result<ArticleKind, Mistake> {
+        let Some(written) = &self.opened_by else { return Ok(ArticleKind::plain(self.object_type)) };
+        let charge = read_name(written)?;
+        match earlier.opened_by(charge) {
+            _ if self.object_type == WORK_ITEM_OBJECT_TYPE => {
+                Err(written.mistake("object type 1 is for the work item as a whole; choose another, such as 3"))
+            }
+            Some(other) if other.object_type != self.object_type => {
+                Err(written.mistake(format!("an earlier rule gives these the object type {}", other.object_type)))
+            }
+            _ => Ok(ArticleKind { object_type: self.object_type, opened_by: Some(charge) }),
         }
-        if [self.timeout, self.grace].iter().flatten().any(|allowance| allowance.length.is_zero()) {
-            return Err(self.role.mistake("timeout and grace must be longer than zero"));
-        }
-        if on_timeout == OnTimeout::Escalate && self.fallback_role.is_none() {
-            return Err(self.role.mistake("on_timeout = \"escalate\" needs a fallback_role to escalate to"));
-        }
-        if self.remind_before.zip(self.timeout).is_some_and(|(before, timeout)| before.length >= timeout.length) {
-            return Err(self.role.mistake("remind_before must be shorter than the timeout"));
-        }
-        Ok(StepPlan {
-            role: read_id(&self.role)?,
-            fallback_role: self.fallback_role.as_ref().map(read_id).transpose()?,
-            timeout: self.timeout,
-            on_timeout,
-            on_empty: self.on_empty.as_ref().map_or(Ok(OnEmpty::Hold), read_name)?,
-            remind_before: self.remind_before,
-            grace: self.grace,
-        })
     }
 }

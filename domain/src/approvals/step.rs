@@ -5,10 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{ApprovalRefusal, Decision, Extension, OnTimeout, Staff, StepId, StepPlan, StepStatus, Timer, Verdict};
+use super::{
+    ApprovalRefusal, Assignee, Decision, Extension, OnTimeout, Staff, StepId, StepPlan, StepStatus, Tally, Timer,
+    Verdict, Vote, Votes,
+};
 use crate::{
     Channel, NotificationOutcome, PersonId, Refusal, RoleId, Text,
-    kernel::{Decider, cqrs_aggregate, events, only_if},
+    calendar::Allowance,
+    kernel::{Decider, Upcaster, cqrs_aggregate, events, only_if},
     values::{listed, lower, with},
 };
 
@@ -31,6 +35,10 @@ pub struct Step {
     pub awaits_notification: bool,
     pub notices: BTreeMap<PersonId, Notice>,
     pub verdict: Option<Verdict>,
+    /// In place of a verdict, if it needs several people.
+    pub votes: Votes,
+    /// The time that it had when its article was sent back.
+    pub time_left: Option<Allowance>,
     pub timed_out: bool,
     pub finished_at: Option<Timestamp>,
 }
@@ -56,6 +64,7 @@ pub enum StepCommand {
         at: Timestamp,
     },
     Block,
+    Pause(Option<Allowance>),
     HandOver {
         to: Vec<PersonId>,
         reason: Option<Text>,
@@ -88,6 +97,9 @@ events!(StepEvent of Step, "Step" {
     Blocked {},
     HandedOver { to: Vec<PersonId>, reason: Option<Text> },
     Decided { verdict: Verdict, at: Timestamp },
+    Voted(Vote),
+    VoteEnded { status: StepStatus, tally: Tally, at: Timestamp },
+    Paused { time_left: Option<Allowance> },
     Bypassed { at: Timestamp },
     Cancelled { at: Timestamp },
     TimedOut { status: StepStatus, due_at: Timestamp, at: Timestamp },
@@ -117,6 +129,12 @@ impl Step {
         self.replaced.contains(person) || self.assignees().any(|assignee| assignee == person)
     }
 
+    /// Whether one of its assignees would still have it, in the same role.
+    pub(super) fn keeps_anyone(&self, staff: &Staff) -> bool {
+        staff.role == self.staff.role
+            && staff.assignees.iter().any(|new| self.assignees().any(|old| *old == new.person))
+    }
+
     pub fn has_reached(&self, person: &PersonId) -> bool {
         self.notices.get(person).is_some_and(|notice| notice.reached)
     }
@@ -131,6 +149,37 @@ impl Step {
         self.notices.get(person).is_some_and(|notice| !notice.reached && notice.awaited.is_empty())
     }
 
+    /// Its one decision, or its votes.
+    pub fn verdicts(&self) -> impl Iterator<Item = &Verdict> {
+        self.verdict.iter().chain(self.votes.0.iter().map(|vote| &vote.verdict))
+    }
+
+    /// How many more must approve.
+    pub(super) fn still_needs(&self) -> usize {
+        self.plan.need().saturating_sub(self.votes.tally().yes)
+    }
+
+    /// Whether as many members as it still needs have been reached, in person or through a delegate.
+    pub(super) fn has_reached_enough(&self) -> bool {
+        let reached = self.staff.assignees.iter().filter(|one| self.has_reached(&one.person));
+        BTreeSet::from_iter(reached.map(Assignee::principal)).len() >= self.still_needs()
+    }
+
+    /// In whose name the person may act now.
+    pub(super) fn acting(&self, by: &PersonId) -> Result<&Assignee, ApprovalRefusal> {
+        match (&self.verdict, self.staff.assignees.iter().find(|assignee| assignee.person == *by)) {
+            (Some(verdict), _) => {
+                Err(ApprovalRefusal::StepAlreadyDecided { by: verdict.by.person.clone(), status: self.status })
+            }
+            _ if self.votes.of(by).is_some() => Err(ApprovalRefusal::AlreadyVoted(by.clone())),
+            _ if self.timed_out => Err(ApprovalRefusal::StepTimedOut(self.status)),
+            (None, None) if self.escalated => Err(ApprovalRefusal::StepEscalated(self.role().clone())),
+            _ if self.status == StepStatus::Paused => Err(ApprovalRefusal::ArticleReturned),
+            _ if self.status != StepStatus::Pending => Err(ApprovalRefusal::StepNotPending(self.status)),
+            (None, assignee) => assignee.ok_or_else(|| ApprovalRefusal::NotAnAssignee(by.clone())),
+        }
+    }
+
     fn finish(
         &self,
         by: PersonId,
@@ -138,19 +187,16 @@ impl Step {
         comment: Option<Text>,
         at: Timestamp,
     ) -> Result<Vec<StepEvent>, Refusal> {
-        match (&self.verdict, self.staff.assignees.iter().find(|assignee| assignee.person == by)) {
-            (Some(verdict), _) if verdict.by.person == by && verdict.decision == decision => Ok(vec![]),
-            (Some(verdict), _) => {
-                Err(ApprovalRefusal::StepAlreadyDecided { by: verdict.by.person.clone(), status: self.status }.into())
-            }
-            _ if self.timed_out => Err(ApprovalRefusal::StepTimedOut(self.status).into()),
-            (None, None) if self.escalated => Err(ApprovalRefusal::StepEscalated(self.role().clone()).into()),
-            _ if self.status != StepStatus::Pending => Err(ApprovalRefusal::StepNotPending(self.status).into()),
-            (None, None) => Err(ApprovalRefusal::NotAnAssignee(by).into()),
-            (None, Some(by)) => {
-                Ok(vec![StepEvent::Decided { verdict: Verdict { by: by.clone(), decision, comment }, at }])
-            }
+        if self.verdicts().any(|verdict| verdict.by.person == by && verdict.decision == decision) {
+            return Ok(vec![]);
         }
+        let verdict = Verdict { by: self.acting(&by)?.clone(), decision, comment };
+        let Some(terms) = self.plan.vote else { return Ok(vec![StepEvent::Decided { verdict, at }]) };
+        let members = self.staff.assignees.iter().filter(|one| one.on_behalf_of.is_none()).count();
+        let tally = self.votes.tally().with(decision);
+        let end =
+            tally.result(terms, members.saturating_sub(1)).map(|status| StepEvent::VoteEnded { status, tally, at });
+        Ok(std::iter::once(StepEvent::Voted(Vote { verdict, at })).chain(end).collect())
     }
 
     fn time_out(&self, due_at: Timestamp, at: Timestamp) -> StepEvent {
@@ -161,9 +207,9 @@ impl Step {
             }
             OnTimeout::Expire | OnTimeout::Escalate => timed_out(StepStatus::Expired),
             OnTimeout::Deny => timed_out(StepStatus::Denied),
-            OnTimeout::Approve if self.assignees().any(|person| self.has_reached(person)) => {
-                timed_out(StepStatus::Authorized)
-            }
+            // Silence does not outvote anyone.
+            OnTimeout::Approve if self.votes.tally().no > 0 => timed_out(StepStatus::Expired),
+            OnTimeout::Approve if self.has_reached_enough() => timed_out(StepStatus::Authorized),
             OnTimeout::Approve => StepEvent::TimeoutWithheld {},
         }
     }
@@ -187,6 +233,12 @@ cqrs_aggregate!(Step as "Step": StepCommand => StepEvent);
 impl Decider for Step {
     type Key = StepId;
 
+    const UPCASTERS: &[Upcaster] = &[None];
+
+    fn version(event: &StepEvent) -> usize {
+        if let StepEvent::Planned(plan) = event { plan.version() } else { 1 }
+    }
+
     fn decide(&self, command: StepCommand) -> Result<Vec<StepEvent>, Refusal> {
         use StepCommand as Command;
         use StepEvent as Event;
@@ -198,17 +250,17 @@ impl Decider for Step {
             Command::HandOver { .. } if self.is_finished() => Err(ApprovalRefusal::StepNotPending(self.status).into()),
             _ if self.is_finished() => Ok(vec![]),
             Command::HandOver { to, reason } => only_if(to != self.handed_to, Event::HandedOver { to, reason }),
-            Command::Assign { staff, timer, at } => {
-                let anyone_stays = staff.assignees.iter().any(|new| self.assignees().any(|old| *old == new.person));
-                match pending && anyone_stays && staff.role == self.staff.role {
-                    true => only_if(staff != self.staff, Event::Reassigned(staff)),
-                    false => Ok(vec![Event::Activated { staff, timer, at }]),
-                }
-            }
+            Command::Assign { staff, timer, at } => match pending && self.keeps_anyone(&staff) {
+                true => only_if(staff != self.staff, Event::Reassigned(staff)),
+                false => Ok(vec![Event::Activated { staff, timer, at }]),
+            },
             Command::Restart { timer, at } => {
                 only_if(pending, Event::Activated { staff: self.staff.clone(), timer, at })
             }
             Command::Block => only_if(self.status != StepStatus::Blocked, Event::Blocked {}),
+            Command::Pause(time_left) => {
+                only_if(pending || self.status == StepStatus::Blocked, Event::Paused { time_left })
+            }
             Command::Bypass(at) => Ok(vec![Event::Bypassed { at }]),
             Command::Cancel(at) => Ok(vec![Event::Cancelled { at }]),
             Command::TimeOut(at) => Ok(self.timer.map(|timer| self.time_out(timer.due_at, at)).into_iter().collect()),
@@ -233,6 +285,19 @@ impl Decider for Step {
                 let authorized = verdict.decision == Decision::Authorize;
                 self.end(if authorized { StepStatus::Authorized } else { StepStatus::Denied }, at);
                 self.verdict = Some(verdict);
+            }
+            StepEvent::Voted(vote) => {
+                let mut staff = self.staff.clone();
+                staff
+                    .assignees
+                    .retain(|one| !one.people().any(|person| vote.verdict.by.people().any(|spent| spent == person)));
+                self.restaff(staff);
+                self.votes.0.push(vote);
+            }
+            StepEvent::VoteEnded { status, at, .. } => self.end(status, at),
+            StepEvent::Paused { time_left } => {
+                (self.status, self.time_left, self.timer, self.awaits_notification) =
+                    (StepStatus::Paused, time_left, None, false)
             }
             StepEvent::Bypassed { at } => {
                 self.stand_down(StepStatus::Bypassed);
@@ -271,11 +336,15 @@ impl Decider for Step {
 }
 
 fn in_words(event: &StepEvent) -> String {
-    let people = |staff: &Staff| {
-        listed(staff.assignees.iter().map(|one| format!("{}{}", one.person, with(" for ", &one.on_behalf_of))))
-    };
+    let people = |staff: &Staff| listed(&staff.assignees);
     match event {
-        StepEvent::Planned(plan) => format!("was planned for the role {}", plan.role),
+        StepEvent::Planned(plan) => {
+            let vote = plan.vote.map(|terms| {
+                format!(", as a vote that needs {}{}", terms.need, if terms.veto { " and no veto" } else { "" })
+            });
+            let beside = if plan.with_previous { ", side by side with the one before" } else { "" };
+            format!("was planned for the role {}{}{beside}", plan.role, vote.unwrap_or_default())
+        }
         StepEvent::Activated { staff, timer, .. } => {
             format!(
                 "went to {} ({}){}",
@@ -292,7 +361,20 @@ fn in_words(event: &StepEvent) -> String {
         StepEvent::HandedOver { to, reason } => format!("was handed to {}{}", listed(to), with(": ", reason)),
         StepEvent::Decided { verdict: Verdict { by, decision, comment }, .. } => {
             let verb = if *decision == Decision::Authorize { "authorized" } else { "denied" };
-            format!("was {verb} by {}{}{}", by.person, with(" for ", &by.on_behalf_of), with(": ", comment))
+            format!("was {verb} by {by}{}", with(": ", comment))
+        }
+        StepEvent::Voted(Vote { verdict: Verdict { by, decision, comment }, .. }) => {
+            format!(
+                "got a {} from {by}{}",
+                if *decision == Decision::Authorize { "yes" } else { "no" },
+                with(": ", comment)
+            )
+        }
+        StepEvent::VoteEnded { status, tally: Tally { yes, no }, .. } => {
+            format!("was {}, with {yes} for and {no} against", lower(status))
+        }
+        StepEvent::Paused { time_left } => {
+            format!("waits for the submitter's answer{}", with(", and then has ", time_left))
         }
         StepEvent::Bypassed { .. } => "was bypassed, because nobody was eligible and its rule allows that".into(),
         StepEvent::Cancelled { .. } => "ended with its article".into(),
