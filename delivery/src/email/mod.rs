@@ -62,9 +62,10 @@ impl EmailSender {
     }
 
     fn about_article(&self, notification: &Notification, delivery: &Delivery) -> Result<Message, String> {
-        let Notification { article, step, name, address, title, body, .. } = notification;
-        let console = self.console.as_ref().filter(|_| step.is_some());
-        let link = console.map(|url| format!("\n\nAuthorize or deny it at {url}/approval?article={}\n", article.id));
+        let Notification { article, step, is_question, name, address, title, body, .. } = notification;
+        let console = self.console.as_ref().filter(|_| step.is_some() || *is_question);
+        let verb = if *is_question { "Answer" } else { "Authorize or deny" };
+        let link = console.map(|url| format!("\n\n{verb} it at {url}/approval?article={}\n", article.id));
         self.compose((address, name.as_deref()), (title, format!("{body}{}", link.unwrap_or_default())), delivery)
     }
 

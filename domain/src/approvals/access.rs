@@ -3,7 +3,7 @@
 use super::{ApprovalRefusal, Article, ArticleId, ProposalPort, Role, Step, StepId, Submission, steps_of};
 use crate::{
     Refusal, Scope,
-    directory::{Reader, asker_is_among},
+    directory::{Place, Reader, asker_is_among},
     kernel::{Decided, Subject, SubjectState, UnitOfWork},
     work_item_among,
 };
@@ -11,12 +11,16 @@ use crate::{
 /// Its approvers always may. One about a proposal is otherwise only for its people and for user officers.
 pub fn readers(state: &SubjectState, id: ArticleId) -> Vec<Reader> {
     let Some(article) = state.get::<Article>(&id) else { return vec![] };
-    let approvers = steps_of(state, id).flat_map(|(_, step)| step.assignees()).cloned().map(Reader::Person);
+    let voters = steps_of(state, id).flat_map(|(_, step)| &step.votes.0).flat_map(|vote| vote.verdict.by.people());
+    let approvers =
+        steps_of(state, id).flat_map(|(_, step)| step.assignees()).chain(voters).cloned().map(Reader::Person);
     if article.submission.proposals().next().is_some() {
         return article.owners().map(Reader::Person).chain(approvers).chain(Reader::user_officers()).collect();
     }
     let submitter = article.submission.submitter.clone().filter(|_| !article.submission.automatic).map(Reader::Person);
-    std::iter::once(Reader::Scope(Scope::Read)).chain(submitter).chain(approvers).collect()
+    // They must see what they are asked about.
+    let asked = article.owners().filter(|_| !article.conversation.is_empty()).map(Reader::Person);
+    std::iter::once(Reader::Scope(Scope::Read)).chain(submitter).chain(asked).chain(approvers).collect()
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,14 +45,15 @@ pub(super) fn knows(unit: &UnitOfWork, subject: &Subject, id: ArticleId) -> Deci
 pub(super) fn discreet(unit: &UnitOfWork, subject: &Subject, id: StepId, refusal: Refusal) -> Decided<Refusal> {
     let (article, step) = (unit.get::<Article>(subject, &id.article)?, unit.get::<Step>(subject, &id)?);
     let person = unit.asker().person.clone();
-    let is_member = Role::of(unit, &step.plan.role)?.members_at(article.facility()).contains(&person);
+    let is_member = Role::of(unit, &step.plan.role)?.members_at(&Place::of(unit, article.facility())).contains(&person);
     let has_a_part = step.was_assigned_to(&person) || is_member;
     Ok(match (knows(unit, subject, id.article)?, refusal.reason()) {
         (Knows::Everything, _) => refusal,
         (Knows::Nothing, _) => ApprovalRefusal::ArticleNotFound(id.article).into(),
         _ if article.owners().any(|owner| owner == person) => ApprovalRefusal::OwnArticle(person).into(),
         // That it is too early or too late is their business. Who decided, and how, is not.
-        (_, Some(ApprovalRefusal::StepEscalated(_))) if has_a_part => refusal,
+        (_, Some(ApprovalRefusal::OverLimit(_))) => refusal,
+        (_, Some(ApprovalRefusal::StepEscalated(_) | ApprovalRefusal::ArticleReturned)) if has_a_part => refusal,
         (_, Some(ApprovalRefusal::StepNotPending(_))) if has_a_part && !step.is_finished() => refusal,
         _ => ApprovalRefusal::NotAnAssignee(person).into(),
     })

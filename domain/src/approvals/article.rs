@@ -3,13 +3,14 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{ApprovalRefusal, StepPlan};
+use super::{ApprovalRefusal, ArticleKind, Assignee, StepPlan, route_in_words};
 use crate::{
     ArticleId, ArticleStatus, Id, Money, NotificationOutcome, PersonId, ProposalPk, Reference, Refusal, Text,
     WorkItemId,
-    kernel::{Decider, cqrs_aggregate, events, only_if},
+    kernel::{Decider, Upcaster, cqrs_aggregate, events, only_if},
     rules::{Attributes, Value},
-    values::{listed, lower, vocabulary, with},
+    values::{lower, vocabulary, with},
+    work_items::Charge,
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -26,6 +27,21 @@ pub struct Article {
     pub withdrawn_by: Option<PersonId>,
     /// It was authorized, but its work item now asks for more or for something else.
     pub exceeded: bool,
+    /// Also that of the articles that it supersedes.
+    pub conversation: Vec<Remark>,
+    pub is_returned: bool,
+    /// Another system approved its extension or bid while it was not authorized.
+    pub approved_elsewhere: bool,
+}
+
+/// An approver's question, or the answer to it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Remark {
+    pub by: Assignee,
+    /// Set for a question.
+    pub step: Option<i32>,
+    pub comment: Option<Text>,
+    pub at: Timestamp,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -79,6 +95,7 @@ vocabulary!(HoldCause {
     WorkItemUnknown,
     RulesUndecidable,
     NoRuleMatches,
+    NoStepApplies,
     NobodyEligible,
     EveryStepBypassed,
     NobodyNotified,
@@ -92,6 +109,10 @@ pub enum ArticleCommand {
     Revise(Attributes),
     Hold(Hold),
     Resume,
+    Return(Remark),
+    Resubmit(Remark),
+    TakeOverConversation(Vec<Remark>),
+    NoteApprovalElsewhere,
     Finish(Ending),
     Withdraw {
         by: PersonId,
@@ -112,6 +133,10 @@ events!(ArticleEvent of Article, "Article" {
     Revised { attributes: Attributes },
     Held(Hold),
     Resumed {},
+    Returned(Remark),
+    Resubmitted(Remark),
+    ConversationTakenOver { remarks: Vec<Remark> },
+    ApprovedElsewhere {},
     Withdrawn { by: PersonId },
     Finished(Ending),
     Imported(ImportedOutcome),
@@ -132,6 +157,20 @@ impl Submission {
         self.references.iter().find_map(Reference::work_item_id)
     }
 
+    /// The extension or bid that it is about.
+    pub fn charge(&self) -> Option<Charge> {
+        Charge::among(&self.references).filter(|_| self.work_item_id().is_some())
+    }
+
+    pub fn kind(&self) -> ArticleKind {
+        ArticleKind { object_type: self.object_type, opened_by: self.charge().map(|charge| charge.kind) }
+    }
+
+    /// Whether the rules demand it of a work item or a proposal, so that it is not for its owners to shape or withdraw.
+    pub(super) fn is_demanded(&self) -> bool {
+        self.automatic || self.proposals().next().is_some()
+    }
+
     /// The proposals that it is about.
     pub fn proposals(&self) -> impl Iterator<Item = ProposalPk> {
         self.references.iter().filter_map(Reference::proposal_pk)
@@ -142,6 +181,7 @@ impl Article {
     pub fn status(&self) -> ArticleStatus {
         match (&self.ending, &self.hold) {
             (Some(ending), _) => ending.status,
+            _ if self.is_returned => ArticleStatus::Returned,
             (None, Some(_)) => ArticleStatus::Held,
             (None, None) => ArticleStatus::Pending,
         }
@@ -199,6 +239,13 @@ cqrs_aggregate!(Article as "Article": ArticleCommand => ArticleEvent);
 impl Decider for Article {
     type Key = ArticleId;
 
+    const UPCASTERS: &[Upcaster] = &[None];
+
+    fn version(event: &ArticleEvent) -> usize {
+        let steps = if let ArticleEvent::Planned(plan) = event { &plan.steps[..] } else { &[] };
+        steps.iter().map(StepPlan::version).max().unwrap_or(1)
+    }
+
     fn decide(&self, command: ArticleCommand) -> Result<Vec<ArticleEvent>, Refusal> {
         use ArticleCommand as Command;
         use ArticleEvent as Event;
@@ -219,7 +266,13 @@ impl Decider for Article {
             }
             (Command::Cover(Err(reason)), _) => only_if(!self.exceeded, Event::Exceeded { reason }),
             (Command::Cover(Ok(())), _) => only_if(self.exceeded, Event::Reinstated {}),
+            (Command::NoteApprovalElsewhere, _) => only_if(!self.approved_elsewhere, Event::ApprovedElsewhere {}),
             (_, Some(ending)) => Err(ending.refusal()),
+            (Command::Return(remark), None) => only_if(!self.is_returned, Event::Returned(remark)),
+            (Command::Resubmit(remark), None) => only_if(self.is_returned, Event::Resubmitted(remark)),
+            (Command::TakeOverConversation(remarks), None) => {
+                only_if(!remarks.is_empty(), Event::ConversationTakenOver { remarks })
+            }
             (Command::Alias(alias), None) => only_if(!self.aliases.contains(&alias), Event::Aliased { alias }),
             (Command::Plan(plan), None) => only_if(self.plan.is_none(), Event::Planned(plan)),
             (Command::Revise(attributes), None) => Ok(self.revise(attributes)),
@@ -246,6 +299,12 @@ impl Decider for Article {
                 }
             }
             ArticleEvent::Withdrawn { by } => self.withdrawn_by = Some(by),
+            ArticleEvent::Returned(remark) | ArticleEvent::Resubmitted(remark) => {
+                self.is_returned = remark.step.is_some();
+                self.conversation.push(remark);
+            }
+            ArticleEvent::ConversationTakenOver { remarks } => self.conversation = remarks,
+            ArticleEvent::ApprovedElsewhere {} => self.approved_elsewhere = true,
             ArticleEvent::Exceeded { .. } => self.exceeded = true,
             ArticleEvent::Reinstated {} => self.exceeded = false,
             ArticleEvent::Held(hold) => self.hold = Some(hold),
@@ -266,7 +325,7 @@ impl Decider for Article {
     fn sentence(id: &ArticleId, event: &ArticleEvent) -> String {
         let words = match event {
             ArticleEvent::Submitted { submission, .. } if submission.automatic => {
-                "was opened, because a rule asks for approval".into()
+                format!("was opened{}, because a rule asks for approval", with(" for ", &submission.charge()))
             }
             ArticleEvent::Submitted { submission, .. } => {
                 format!("was submitted{}", with(" by ", &submission.submitter))
@@ -274,12 +333,24 @@ impl Decider for Article {
             ArticleEvent::Aliased { alias } => format!("is known elsewhere as {alias}"),
             ArticleEvent::Planned(Plan { rule, rule_version, steps, .. }) => {
                 let route =
-                    if steps.is_empty() { "no steps".into() } else { listed(steps.iter().map(|step| &step.role)) };
+                    if steps.is_empty() { "no steps".into() } else { route_in_words(steps, ", ", StepPlan::who) };
                 format!("was planned by the rule \"{rule}\" of version {rule_version}: {route}")
             }
             ArticleEvent::AmountLowered { amount } => format!("had its amount lowered to {amount}"),
             ArticleEvent::Revised { .. } => "took over a change of its work item that needs no new approval".into(),
             ArticleEvent::Withdrawn { by } => format!("was withdrawn by {by}"),
+            ArticleEvent::Returned(Remark { by, comment, .. }) => {
+                format!("was sent back by {by}{}", with(": ", comment))
+            }
+            ArticleEvent::Resubmitted(Remark { by, comment, .. }) => {
+                format!("was resubmitted by {by}{}", with(": ", comment))
+            }
+            ArticleEvent::ConversationTakenOver { .. } => {
+                "took over the conversation of the one that it supersedes".into()
+            }
+            ArticleEvent::ApprovedElsewhere {} => {
+                "was not authorized when another system approved what it is about".into()
+            }
             ArticleEvent::Imported(outcome) => {
                 format!("was imported as {} by another system", lower(outcome.ending.status))
             }

@@ -1,20 +1,23 @@
-//! What people ask of articles: to submit, decide, reassign or cancel them.
+//! What people ask of articles, other than a decision: to submit, reassign or cancel them.
+
+use std::collections::BTreeSet;
 
 use super::{
-    ApprovalRefusal, Article, ArticleCommand, ArticleId, Decision, Ending, Step, StepCommand, StepId, StepStatus,
-    Submission, WORK_ITEM_OBJECT_TYPE,
-    access::{Knows, discreet, knows, may_refer_to},
+    ApprovalRefusal, Article, ArticleCommand, ArticleId, Ending, Step, StepCommand, StepId, Submission,
+    WORK_ITEM_OBJECT_TYPE,
+    access::{Knows, knows, may_refer_to},
     coverage::only_repeats_announcement,
-    finding::{by_id, by_idempotency_key, find_article, live_twin, locate},
+    deciding::{may_decide, require_step},
+    finding::{by_id, by_idempotency_key, find_article, live_twin, require_article},
+    matching::rematch,
     notifying::{Occasion, tell_assignees},
     planning::submit,
-    progress::advance,
-    rematching::{match_if_long, rematch},
-    staffing::past_deciders,
+    staffing::{over_limit, roles_for},
 };
 use crate::{
-    ArticleStatus, PersonId, Scope, Text, WorkItemId,
-    kernel::{Command, Decided, Halt, Lookup, Subject, UnitOfWork},
+    ArticleStatus, PersonId, Refusal, Scope, Text, WorkItemId,
+    kernel::{Command, Decided, Lookup, Subject, UnitOfWork},
+    work_items::Charge,
 };
 
 /// The asker becomes the submitter. The reply is the article's id.
@@ -33,6 +36,9 @@ impl Command for SubmitArticle {
     fn handle(&self, unit: &mut UnitOfWork) -> Decided<ArticleId> {
         let by = &unit.asker().person;
         let submission = Submission { submitter: Some(by.clone()), ..self.0.clone() };
+        if let Some(charge) = Charge::among(&submission.references) {
+            return Err(Refusal::invalid(format!("only a rule with opened_by opens an article about {charge}")).into());
+        }
         let twin = live_twin(unit, submission.object_type, &submission.references)?;
         may_refer_to(unit, &submission)?;
         if let Some(key) = &submission.idempotency_key {
@@ -56,34 +62,8 @@ impl Command for SubmitArticle {
     }
 }
 
-/// Here and below, the article may be named by an alias, and the reply is its own id.
-#[derive(Clone, Debug)]
-pub struct FinishStep {
-    pub step: StepId,
-    pub decision: Decision,
-    pub comment: Option<Text>,
-}
-
-impl Command for FinishStep {
-    type Reply = ArticleId;
-
-    const SCOPES: &[Scope] = &[Scope::Approve];
-
-    fn lookup(&self) -> Option<Lookup> {
-        Some(by_id(self.step.article))
-    }
-
-    fn handle(&self, unit: &mut UnitOfWork) -> Decided<ArticleId> {
-        let (subject, article) = require_article(unit, self.step.article)?;
-        let id = StepId { article, ..self.step };
-        match decide(unit, &subject, id, self.decision, self.comment.clone()) {
-            Err(Halt::Refused(refusal)) => Err(discreet(unit, &subject, id, refusal)?.into()),
-            decided => decided.map(|()| article),
-        }
-    }
-}
-
-/// With nobody named, the step goes back to its role.
+/// With nobody named, the step goes back to its role. Here and below, the article may be named by an alias, and the reply
+/// is its own id.
 #[derive(Clone, Debug)]
 pub struct ReassignStep {
     pub step: StepId,
@@ -103,6 +83,18 @@ impl Command for ReassignStep {
         let id = StepId { article, ..step };
         require_step(unit, &subject, id)?;
         to.iter().try_for_each(|person| may_decide(unit, &subject, article, person))?;
+        let (step, whole) = (unit.get::<Step>(&subject, &id)?, unit.get::<Article>(&subject, &article)?);
+        let over = roles_for(&step).next().map(|role| over_limit(unit, &whole, role)).transpose()?.unwrap_or_default();
+        if let Some(person) = to.iter().find(|person| over.contains(person)) {
+            return Err(ApprovalRefusal::OverLimit(person.clone()).into());
+        }
+        if (1..step.still_needs()).contains(&BTreeSet::from_iter(&to).len()) {
+            return Err(Refusal::invalid(format!(
+                "the step needs {} more votes, so name as many people",
+                step.still_needs()
+            ))
+            .into());
+        }
         unit.execute::<Step>(&subject, &id, StepCommand::HandOver { to, reason }).map(|_| article)
     }
 }
@@ -146,20 +138,13 @@ impl Command for CancelArticle {
     }
 }
 
-fn require_article(unit: &mut UnitOfWork, id: ArticleId) -> Decided<(Subject, ArticleId)> {
-    let (subject, id) = locate(unit, id)?.ok_or(ApprovalRefusal::ArticleNotFound(id))?;
-    unit.activate(&subject).map(|()| (subject, id))
-}
-
 fn cancel(unit: &mut UnitOfWork, subject: &Subject, id: ArticleId, reason: Option<Text>) -> Decided {
     let by = unit.asker();
     let submission = &unit.get::<Article>(subject, &id)?.submission;
     if knows(unit, subject, id)? == Knows::Nothing {
         return Err(ApprovalRefusal::ArticleNotFound(id).into());
     }
-    // What the rules demand of a work item or a proposal is not for its owners to withdraw.
-    let is_demanded = submission.automatic || submission.proposals().next().is_some();
-    if !by.has(Scope::Admin) && (is_demanded || submission.submitter.as_ref() != Some(&by.person)) {
+    if !by.has(Scope::Admin) && (submission.is_demanded() || submission.submitter.as_ref() != Some(&by.person)) {
         return Err(ApprovalRefusal::NotTheSubmitter.into());
     }
     // The answer is the article.
@@ -178,41 +163,4 @@ fn cancel(unit: &mut UnitOfWork, subject: &Subject, id: ArticleId, reason: Optio
         Some(item) => unit.because_of_last_event(|unit| rematch(unit, &item, true)),
         None => Ok(()),
     }
-}
-
-fn decide(unit: &mut UnitOfWork, subject: &Subject, id: StepId, decision: Decision, comment: Option<Text>) -> Decided {
-    match_if_long(unit, subject)?;
-    let by = unit.asker().person.clone();
-    let article = unit.get::<Article>(subject, &id.article)?;
-    if let (None, Some(hold)) = (&article.plan, &article.hold) {
-        return Err(ApprovalRefusal::ArticleHeld(hold.detail.clone()).into());
-    }
-    require_step(unit, subject, id)?;
-    let step = unit.get::<Step>(subject, &id)?;
-    if let Some(ending) =
-        article.ending.as_ref().filter(|_| step.status == StepStatus::Cancelled || !step.is_finished())
-    {
-        return Err(ending.refusal().into());
-    }
-    // A delegation may have begun or ended since the step was last looked at.
-    advance(unit, subject, id.article)?;
-    if unit.get::<Step>(subject, &id)?.status == StepStatus::Pending {
-        may_decide(unit, subject, id.article, &by)?;
-    }
-    unit.execute::<Step>(subject, &id, StepCommand::Finish { by, decision, comment, at: unit.now() }).map(drop)
-}
-
-fn require_step(unit: &UnitOfWork, subject: &Subject, id: StepId) -> Decided {
-    Ok(unit.state(subject)?.get::<Step>(&id).map(drop).ok_or(ApprovalRefusal::StepNotFound(id.number))?)
-}
-
-/// The limits that hold for a person whatever their roles.
-fn may_decide(unit: &UnitOfWork, subject: &Subject, id: ArticleId, person: &PersonId) -> Decided {
-    if unit.get::<Article>(subject, &id)?.owners().any(|owner| owner == *person) {
-        return Err(ApprovalRefusal::OwnArticle(person.clone()).into());
-    }
-    if past_deciders(unit.state(subject)?, id).any(|decider| decider == *person) {
-        return Err(ApprovalRefusal::DecidedEarlierStep(person.clone()).into());
-    }
-    Ok(())
 }

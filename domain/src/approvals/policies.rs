@@ -1,7 +1,7 @@
 //! What follows from the events of work items, articles and steps, and from the passing of time.
 
 use super::{
-    Announcement, Article, ArticleEvent, ArticleHeading, Step, StepCommand, StepEvent, StepId,
+    Announcement, Article, ArticleCommand, ArticleEvent, ArticleHeading, Step, StepCommand, StepEvent, StepId,
     notifying::{self, Occasion},
     progress::advance,
     status::{live_articles, steps_of},
@@ -40,7 +40,21 @@ pub(super) fn on_article(unit: &mut UnitOfWork, subject: &Subject, &id: &Article
             }
             advance(unit, subject, id)
         }
-        ArticleEvent::Planned(_) | ArticleEvent::Revised { .. } => advance(unit, subject, id),
+        ArticleEvent::Planned(_)
+        | ArticleEvent::Revised { .. }
+        | ArticleEvent::AmountLowered { .. }
+        | ArticleEvent::Resubmitted(_) => advance(unit, subject, id),
+        ArticleEvent::Returned(question) => {
+            for (step, known) in Vec::from_iter(steps_of(unit.state(subject)?, id).map(|(id, step)| (id, step.clone())))
+            {
+                unit.execute::<Step>(subject, &step, StepCommand::Pause(timeouts::time_left(unit, subject, &known)?))?;
+            }
+            unit.execute::<Article>(subject, &id, ArticleCommand::Resume)?;
+            article
+                .owners()
+                .next()
+                .map_or(Ok(()), |person| notifying::ask_submitter(unit, subject, &heading, &person, question))
+        }
         ArticleEvent::Finished(ending) => {
             cancel_steps(unit, subject, id)?;
             unit.send(subject, Announcement::ArticleFinished { article: heading.clone(), status: ending.status })?;
@@ -55,7 +69,8 @@ pub(super) fn on_article(unit: &mut UnitOfWork, subject: &Subject, &id: &Article
         ArticleEvent::Held(_)
         | ArticleEvent::Resumed {}
         | ArticleEvent::Aliased { .. }
-        | ArticleEvent::AmountLowered { .. }
+        | ArticleEvent::ConversationTakenOver { .. }
+        | ArticleEvent::ApprovedElsewhere {}
         | ArticleEvent::Withdrawn { .. }
         | ArticleEvent::Exceeded { .. }
         | ArticleEvent::Reinstated {}
@@ -90,13 +105,21 @@ pub(super) fn on_step(unit: &mut UnitOfWork, subject: &Subject, &id: &StepId, ev
             advance(unit, subject, id.article)?;
         }
         StepEvent::Decided { .. }
+        | StepEvent::VoteEnded { .. }
         | StepEvent::Bypassed { .. }
         | StepEvent::HandedOver { .. }
         | StepEvent::TimeoutWithheld {} => advance(unit, subject, id.article)?,
+        // The end of the vote is the next event, and then the cause of what follows.
+        StepEvent::Voted(_) if unit.get::<Step>(subject, &id)?.is_finished() => {}
+        StepEvent::Voted(_) => {
+            timeouts::resume_if_notified(unit, subject, id)?;
+            advance(unit, subject, id.article)?;
+        }
         StepEvent::NotificationEnded(_) => timeouts::resume_if_notified(unit, subject, id)?,
         StepEvent::Planned(_)
         | StepEvent::NotificationRequested { .. }
         | StepEvent::Blocked {}
+        | StepEvent::Paused { .. }
         | StepEvent::Cancelled { .. } => {}
     }
     Ok(())

@@ -1,5 +1,5 @@
 use super::StepStatus;
-use crate::{ArticleId, PersonId, RoleId, Text, kernel::refusals};
+use crate::{ArticleId, Money, PersonId, RoleId, Text, kernel::refusals};
 
 refusals!(ApprovalRefusal {
     #[error("there is no article {0}")]
@@ -33,6 +33,21 @@ refusals!(ApprovalRefusal {
     DecidedEarlierStep(PersonId),
     #[error("{0} is not an assignee of the step")]
     NotAnAssignee(PersonId),
+    #[error("{0} has already voted, or a delegate has for them")]
+    AlreadyVoted(PersonId),
+    #[error("the article's amount is above the spending limit of {0}, or is not known")]
+    OverLimit(PersonId),
+    #[error("the amount is now {}, and not the {shown} that was shown", .now.map_or("unknown".into(), |now| now.to_string()))]
+    AmountChanged { shown: Money, now: Option<Money> },
+    #[error("the article was sent back, and waits for its submitter's answer")]
+    ArticleReturned,
+    #[error("the article waits for no answer")]
+    ArticleNotReturned,
+    #[error("the article has no submitter or requester to send it back to")]
+    NoSubmitter,
+    #[error("only its submitter, its requester or an administrator can resubmit an article")]
+    #[strum(serialize = "NOT_THE_SUBMITTER")]
+    NotTheirsToResubmit,
 });
 
 fn named(id: &Option<ArticleId>) -> String {

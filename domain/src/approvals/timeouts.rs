@@ -2,12 +2,14 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Article, Extension, Step, StepCommand, StepId, StepPlan, Timer, status::pending_steps};
+use super::{
+    Article, Extension, OnTimeout, Staff, Step, StepCommand, StepId, StepPlan, StepStatus, Timer, status::pending_steps,
+};
 use crate::{
     calendar::Allowance,
     kernel::{Deadline, DeadlineKind, Decided, Lane, Subject, UnitOfWork},
     rules::Rules,
-    service_contracts::time_after,
+    service_contracts::{time_after, time_between},
 };
 
 pub const LANE: Lane = Lane("Approvals");
@@ -34,10 +36,41 @@ fn after(unit: &UnitOfWork, subject: &Subject, allowance: Allowance) -> Decided<
 
 /// The timer of a step that starts now.
 pub(super) fn timer(unit: &UnitOfWork, subject: &Subject, plan: &StepPlan) -> Decided<Option<Timer>> {
-    let Some(timeout) = plan.timeout else { return Ok(None) };
-    let warning = plan.remind_before.map_or(timeout.length / 4, |before| before.length);
-    let remind_at = after(unit, subject, Allowance { length: timeout.length - warning, ..timeout })?;
-    Ok(Some(Timer { due_at: after(unit, subject, timeout)?, remind_at: warning.is_positive().then_some(remind_at) }))
+    plan.timeout.map(|timeout| timer_with(unit, subject, plan, timeout)).transpose()
+}
+
+/// The same, unless the step was paused and goes on with someone who had it before.
+pub(super) fn timer_for(unit: &UnitOfWork, subject: &Subject, id: StepId, staff: &Staff) -> Decided<Option<Timer>> {
+    let step = unit.get::<Step>(subject, &id)?;
+    let goes_on = step.status == StepStatus::Paused && step.keeps_anyone(staff);
+    match step.time_left.filter(|_| goes_on) {
+        Some(left) => timer_with(unit, subject, &step.plan, left).map(Some),
+        None => timer(unit, subject, &step.plan),
+    }
+}
+
+fn timer_with(unit: &UnitOfWork, subject: &Subject, plan: &StepPlan, time: Allowance) -> Decided<Timer> {
+    let warning = plan.remind_before.map_or(plan.timeout.unwrap_or(time).length / 4, |before| before.length);
+    let until_reminder = Some(time.length - warning).filter(|length| length.is_positive() && warning.is_positive());
+    let remind_at = until_reminder.map(|length| after(unit, subject, Allowance { length, ..time })).transpose()?;
+    Ok(Timer { due_at: after(unit, subject, time)?, remind_at })
+}
+
+fn grace(plan: &StepPlan, timeout: Allowance) -> Allowance {
+    plan.grace.unwrap_or(Allowance { length: timeout.length.min(DEFAULT_GRACE), ..timeout })
+}
+
+/// What a step whose clock stops now gets when it goes on. The submitter chooses that moment, so it is never less than
+/// the grace period, and all of the time where silence approves.
+pub(super) fn time_left(unit: &UnitOfWork, subject: &Subject, step: &Step) -> Decided<Option<Allowance>> {
+    let (Some(timeout), Some(timer)) = (step.plan.timeout, step.timer) else { return Ok(None) };
+    let length = match step.plan.on_timeout {
+        OnTimeout::Approve => timeout.length,
+        _ => time_between(&Rules::of(unit), unit.state(subject)?, (unit.now(), timer.due_at), timeout.business),
+    };
+    let (left, grace) =
+        (Allowance { length: SignedDuration::from_secs(length.as_secs()), ..timeout }, grace(&step.plan, timeout));
+    Ok(Some(if left.length < grace.length { grace } else { left }))
 }
 
 fn extend(unit: &mut UnitOfWork, subject: &Subject, id: StepId, allowance: Allowance, because: Extension) -> Decided {
@@ -48,7 +81,7 @@ fn extend(unit: &mut UnitOfWork, subject: &Subject, id: StepId, allowance: Allow
 /// Gives assignees who have only now heard of a step the whole of its time.
 pub(super) fn resume_if_notified(unit: &mut UnitOfWork, subject: &Subject, id: StepId) -> Decided {
     let step = unit.get::<Step>(subject, &id)?;
-    let notified_at_last = step.awaits_notification && step.assignees().any(|person| step.has_reached(person));
+    let notified_at_last = step.awaits_notification && step.has_reached_enough();
     match step.plan.timeout {
         Some(timeout) if notified_at_last => extend(unit, subject, id, timeout, Extension::Notified),
         _ => Ok(()),
@@ -71,8 +104,7 @@ pub(super) fn check_timers(unit: &mut UnitOfWork, subject: &Subject) -> Decided 
                 unit.execute::<Step>(subject, &id, StepCommand::Remind)?;
             }
         } else if timer.due_at < unit.serving_since() || unit.now().duration_since(timer.due_at) > OUTAGE_LATENESS {
-            let usual = Allowance { length: timeout.length.min(DEFAULT_GRACE), ..timeout };
-            extend(unit, subject, id, step.plan.grace.unwrap_or(usual), Extension::Outage)?;
+            extend(unit, subject, id, grace(&step.plan, timeout), Extension::Outage)?;
         } else {
             unit.execute::<Step>(subject, &id, StepCommand::TimeOut(unit.now()))?;
         }

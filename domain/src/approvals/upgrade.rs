@@ -5,14 +5,14 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{
-    ApprovalRules, Article, ArticleHeading, ArticleId, Ending, ProposalPort, StepStatus, Submission,
-    WORK_ITEM_OBJECT_TYPE,
+    ApprovalRules, Article, ArticleHeading, ArticleId, Ending, StepStatus, Submission, WORK_ITEM_OBJECT_TYPE,
     coverage::{Comparison, own_articles},
     finding::locate,
     importing::record_outcome,
-    planning::submit_again,
+    matching::rematch,
+    planning::start_over,
     progress::advance,
-    rematching::{Request, rematch},
+    rematching::Request,
     staffing::{may_bypass, past_deciders},
     status::{finish, live_articles},
     steps_of,
@@ -29,7 +29,7 @@ pub(crate) fn upgrade(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
     let mut may_ask = false;
     for id in live_articles(unit.state(subject)?) {
         if was_swayed(unit, subject, id)? {
-            may_ask |= start_over(unit, subject, id)?;
+            may_ask |= cancel_swayed(unit, subject, id)?;
         }
     }
     if let Some(id) = &subject.id::<WorkItemId>() {
@@ -51,15 +51,13 @@ fn was_swayed(unit: &UnitOfWork, subject: &Subject, id: ArticleId) -> Decided<bo
 }
 
 /// Returns true if a rule had opened it, and its successor is for the rules to decide.
-fn start_over(unit: &mut UnitOfWork, subject: &Subject, id: ArticleId) -> Decided<bool> {
-    let submission = unit.get::<Article>(subject, &id)?.submission.clone();
-    finish(unit, subject, id, ArticleStatus::Cancelled, Some("its requester had a say in one of its steps"))?;
-    if !submission.automatic {
-        let (successor, replaced) =
-            (submit_again(unit, id, &submission)?, unit.port::<ProposalPort>()?.article_replaced);
-        submission.proposals().take(1).try_for_each(|pk| replaced(unit, pk, id, successor))?;
+fn cancel_swayed(unit: &mut UnitOfWork, subject: &Subject, id: ArticleId) -> Decided<bool> {
+    let (submission, why) =
+        (unit.get::<Article>(subject, &id)?.submission.clone(), "its requester had a say in one of its steps");
+    match submission.automatic {
+        true => finish(unit, subject, id, ArticleStatus::Cancelled, Some(why)).map(|()| true),
+        false => start_over(unit, subject, id, submission, why).map(|_| false),
     }
-    Ok(submission.automatic)
 }
 
 /// Format 1 cancelled the article for which an archive had an outcome.

@@ -28,7 +28,7 @@ impl Milestone {
             ArticleStatus::Authorized => Some(Self::ApprovalAuthorized),
             ArticleStatus::Denied => Some(Self::ApprovalDenied),
             ArticleStatus::Expired => Some(Self::ApprovalExpired),
-            ArticleStatus::Pending | ArticleStatus::Held | ArticleStatus::Cancelled => None,
+            ArticleStatus::Pending | ArticleStatus::Held | ArticleStatus::Returned | ArticleStatus::Cancelled => None,
         }
     }
 }

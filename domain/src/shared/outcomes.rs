@@ -7,7 +7,7 @@ use crate::{
     values::{lower, vocabulary, with},
 };
 
-vocabulary!(ArticleStatus { Pending, Held, Authorized, Denied, Expired, Cancelled });
+vocabulary!(ArticleStatus { Pending, Held, Returned, Authorized, Denied, Expired, Cancelled });
 vocabulary!(Channel { Email, Sms, Push });
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
