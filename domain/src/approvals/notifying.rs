@@ -3,25 +3,26 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Announcement, Article, ArticleCommand, ArticleHeading, ArticleId, Person, Step, StepCommand, StepId,
-    progress::advance, status::pending_steps, timeouts::timer,
+    Announcement, Article, ArticleCommand, ArticleHeading, ArticleId, Person, Remark, Step, StepCommand, StepId,
+    notice_text, progress::advance, status::pending_steps, timeouts::timer,
 };
 use crate::{
     ArticleStatus, Channel, NotificationOutcome, PersonId, Reference, Text,
     directory::destination_of,
     kernel::{Decided, Effect, Routing, Subject, SubjectState, UnitOfWork},
-    rules::Value,
-    work_items::WorkItem,
+    values::with,
+    work_items::{Charge, WorkItem},
 };
 
-const MAX_DESCRIPTION_CHARS: usize = 500;
-
-/// Plain text for one person on one channel. Only `body` and `name` hold anything that users wrote.
+/// Plain text for one person on one channel. `title`, `body` and `name` may hold what users wrote.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Notification {
     pub article: ArticleHeading,
-    /// Unset when the submitter is told the outcome.
+    /// Unset for the submitter.
     pub step: Option<i32>,
+    /// It asks the submitter for an answer.
+    #[serde(default)]
+    pub is_question: bool,
     pub person: PersonId,
     pub name: Option<Text>,
     pub channel: Channel,
@@ -66,9 +67,10 @@ pub(super) fn tell_assignees(unit: &mut UnitOfWork, subject: &Subject, id: StepI
         Occasion::ContactChanged(changed) => *person == changed && !step.has_reached(person),
     };
     unit.need(step.assignees().filter(concerned).map(Subject::of))?;
-    let opening = if occasion == Occasion::Reminder { "Reminder: article" } else { "Article" };
-    let title = format!("{opening} {} awaits your decision", id.article);
-    let body = format!("{title} (step {}, {}).{}", id.number, step.role(), particulars(&article, &step));
+    if !step.assignees().any(|person| concerned(&person)) {
+        return Ok(());
+    }
+    let (title, body) = notice_text::for_step(unit, subject, id, occasion == Occasion::Reminder)?;
     for person in step.assignees().filter(concerned) {
         let contact = &Person::of(unit, person)?.contact;
         // Trying a person with no channel again would only raise the same exception again.
@@ -78,7 +80,7 @@ pub(super) fn tell_assignees(unit: &mut UnitOfWork, subject: &Subject, id: StepI
         let request = StepCommand::Notify { person: person.clone(), channels: contact.routes().into_keys().collect() };
         if unit.execute::<Step>(subject, &id, request)? {
             let heading = ArticleHeading::of(id.article, &article);
-            send(unit, subject, &heading, Some(id.number), person, (&title, &body))?;
+            send(unit, subject, &heading, Recipient::Assignee(id.number), person, (&title, &body))?;
         }
     }
     Ok(())
@@ -110,23 +112,22 @@ pub(crate) fn send_missed_notices(unit: &mut UnitOfWork, subject: &Subject) -> D
     Ok(())
 }
 
-/// So that a description cannot pose as one of the other lines.
-fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
+pub(super) fn ask_submitter(
+    unit: &mut UnitOfWork,
+    subject: &Subject,
+    article: &ArticleHeading,
+    person: &PersonId,
+    question: &Remark,
+) -> Decided {
+    let title = format!("Article {} was sent back to you", article.id);
+    let asked = notice_text::one_line(question.comment.as_deref().unwrap_or_default());
+    let body = format!("{title}.{}\n{} asks: {asked}", about(article), notice_text::named(unit, &question.by.person)?);
+    send(unit, subject, article, Recipient::Asked, person, (&title, &body))
 }
 
-fn particulars(article: &Article, step: &Step) -> String {
-    let item = article.submission.work_item_id();
-    let description =
-        article.text_attribute("description").map(|text| one_line(text).chars().take(MAX_DESCRIPTION_CHARS).collect());
-    let lines = [
-        ("Work item", item.map(|id| id.to_string())),
-        ("Amount", article.amount().map(|amount| amount.to_string())),
-        ("Not to exceed", article.attributes().get("notToExceed").and_then(Value::number).map(|cap| cap.to_string())),
-        ("Decide by", step.timer.map(|timer| timer.due_at.strftime("%Y-%m-%d %H:%M UTC").to_string())),
-        ("Description", description),
-    ];
-    lines.into_iter().filter_map(|(label, value)| Some(format!("\n{label}: {}", value?))).collect()
+fn about(article: &ArticleHeading) -> String {
+    let item = article.references.iter().find_map(Reference::work_item_id);
+    with("\nWork item: ", &item) + &with("\nAbout: ", &Charge::among(&article.references))
 }
 
 pub(super) fn tell_submitter(
@@ -140,9 +141,16 @@ pub(super) fn tell_submitter(
         return Ok(());
     }
     let title = format!("Article {} is {}", article.id, status.to_string().to_lowercase());
-    let item = article.references.iter().find_map(Reference::work_item_id);
-    let body = format!("{title}.{}", item.map(|id| format!("\nWork item: {id}")).unwrap_or_default());
-    send(unit, subject, article, None, person, (&title, &body))
+    let body = format!("{title}.{}", about(article));
+    send(unit, subject, article, Recipient::Informed, person, (&title, &body))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Recipient {
+    /// Of the step with this number.
+    Assignee(i32),
+    Asked,
+    Informed,
 }
 
 /// Sends on each of the person's channels. One that cannot even be tried has its outcome at once.
@@ -150,12 +158,12 @@ fn send(
     unit: &mut UnitOfWork,
     subject: &Subject,
     article: &ArticleHeading,
-    step: Option<i32>,
+    recipient: Recipient,
     person: &PersonId,
     (title, body): (&str, &str),
 ) -> Decided {
     let contact = Person::of(unit, person)?.contact.clone();
-    let routes = contact.routes();
+    let (routes, step) = (contact.routes(), if let Recipient::Assignee(step) = recipient { Some(step) } else { None });
     let failure = |channel, reason: &str| NotificationOutcome {
         article_id: article.id,
         step,
@@ -180,6 +188,7 @@ fn send(
         let notification = Notification {
             article: article.clone(),
             step,
+            is_question: recipient == Recipient::Asked,
             person: person.clone(),
             name: contact.name.clone(),
             channel,
