@@ -6,15 +6,19 @@ use jiff::Timestamp;
 
 use crate::{
     ArticleId, ArticleStatus, ExceptionType, JobId, NotificationOutcome, ProposalPk, Reference, WorkItemId,
-    approvals::{self, ApprovalRules, Article, ArticleEvent, ProposalPort, Step, StepEvent, StepId, Submission},
+    approvals::{
+        self, ApprovalRules, Article, ArticleEvent, ArticleKind, ProposalPort, Step, StepEvent, StepId, Submission,
+    },
     diagnostics, directory,
     exceptions::{self, Resolution, Solution},
     jobs::{self, Job, JobEvent, Origin, Outcome},
     kernel::{Command, Decided, Features, Kernel, Registry, Subject, SubjectState, UnitOfWork},
     proposals::{self, ApprovalPort, Change, Proposal, ProposalEvent},
     rules::{self, RuleReader, Section},
-    scheduler, service_contracts, work_items,
-    work_items::{DatedFact, Fact, WorkItem},
+    scheduler, service_contracts,
+    values::{lower, with},
+    work_items,
+    work_items::{Charge, DatedFact, Fact, WorkItem},
 };
 
 /// The rules that a new log starts with.
@@ -23,6 +27,7 @@ pub const DEFAULT_RULES: &str = include_str!("default_rules.toml");
 const PROPOSAL_OBJECT_TYPE: i32 = 2;
 const APPROVAL_BLOCKED: &str = "approval_blocked";
 const APPROVER_NOT_NOTIFIED: &str = "approver_not_notified";
+const APPROVED_WITHOUT_AUTHORIZATION: &str = "approved_without_authorization";
 const JOB_FAILED: &str = "job_failed";
 
 /// Policies for the same event run in this order.
@@ -44,6 +49,8 @@ pub static FEATURES: LazyLock<Features> = LazyLock::new(|| {
     let mut features = Features::default();
     add_features(&mut features);
     features.on::<Article>(held_article_is_an_exception);
+    features.on::<Article>(approval_elsewhere_is_an_exception);
+    features.on::<WorkItem>(withdrawn_charge_needs_no_authorization);
     features.on::<Article>(finished_article_moves_its_proposal);
     features.on::<Proposal>(people_of_a_proposal_stay_out_of_its_articles);
     features.on::<WorkItem>(foreign_approver_not_reached_is_an_exception);
@@ -65,7 +72,7 @@ const PROPOSALS: ProposalPort = ProposalPort {
 
 const APPROVALS: ApprovalPort = ApprovalPort {
     is_needed: |unit, attributes| {
-        !matches!(ApprovalRules::of(unit).matching(PROPOSAL_OBJECT_TYPE, attributes), Ok(None))
+        !matches!(ApprovalRules::of(unit).matching(ArticleKind::plain(PROPOSAL_OBJECT_TYPE), attributes), Ok(None))
     },
     open: |unit, id, pk, attributes, submitter| {
         let (object_type, references) = (PROPOSAL_OBJECT_TYPE, vec![Reference::to_proposal(pk)]);
@@ -141,6 +148,43 @@ fn held_article_is_an_exception(
             solve(unit, subject, APPROVAL_BLOCKED, unit.now())
         }
         _ => Ok(()),
+    }
+}
+
+fn approval_elsewhere_is_an_exception(
+    unit: &mut UnitOfWork,
+    subject: &Subject,
+    id: &ArticleId,
+    event: &ArticleEvent,
+) -> Decided {
+    let article = unit.get::<Article>(subject, id)?;
+    match (event, article.submission.charge()) {
+        (ArticleEvent::ApprovedElsewhere {}, Some(charge)) => {
+            let (amount, status) = (with(" for ", &article.amount()), lower(article.status()));
+            let reason = format!("{charge}{amount} was approved in the other system, but article {id} is {status}");
+            raise(unit, subject, APPROVED_WITHOUT_AUTHORIZATION, &reason, Some(*id))
+        }
+        (ArticleEvent::Finished(_) | ArticleEvent::Reinstated {}, Some(_)) => review_unauthorized(unit, subject),
+        _ => Ok(()),
+    }
+}
+
+fn withdrawn_charge_needs_no_authorization(
+    unit: &mut UnitOfWork,
+    subject: &Subject,
+    _: &WorkItemId,
+    event: &DatedFact,
+) -> Decided {
+    Charge::of(&event.fact).map_or(Ok(()), |_| review_unauthorized(unit, subject))
+}
+
+fn review_unauthorized(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
+    let state = unit.state(subject)?;
+    match state.all::<Article>().any(|(_, article)| article.approved_elsewhere)
+        && !approvals::is_any_unauthorized(state)
+    {
+        true => solve(unit, subject, APPROVED_WITHOUT_AUTHORIZATION, unit.now()),
+        false => Ok(()),
     }
 }
 

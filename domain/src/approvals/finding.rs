@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::{Article, ArticleId};
+use super::{ApprovalRefusal, Article, ArticleId};
 use crate::{
     Id, PersonId, ProposalPk, Reference, Refusal,
     kernel::{Decided, Lookup, Subject, SubjectState, UnitOfWork},
     work_item_among,
+    work_items::Charge,
 };
 
 const MAX_REFERENCES: usize = 50;
@@ -36,8 +37,8 @@ pub(super) fn lookups(state: &SubjectState) -> Vec<Lookup> {
         let submission = &article.submission;
         lookups.extend(article.aliases.iter().chain([id]).copied().map(by_id));
         // An article of a work item is found through the work item.
-        let others =
-            submission.references.iter().filter(|reference| article.is_live() && reference.work_item_id().is_none());
+        let is_indexed = article.is_live() && submission.charge().is_none();
+        let others = submission.references.iter().filter(|reference| is_indexed && reference.work_item_id().is_none());
         lookups.extend(others.map(by_reference));
         lookups.extend(submission.proposals().filter(|_| article.is_live()).map(by_proposal));
         if let (Some(by), Some(key)) = (&submission.submitter, &submission.idempotency_key) {
@@ -62,12 +63,18 @@ pub(super) fn find_article(
     Ok(None)
 }
 
+/// The same as [`locate`], for a person's command.
+pub(super) fn require_article(unit: &mut UnitOfWork, id: ArticleId) -> Decided<(Subject, ArticleId)> {
+    let (subject, id) = locate(unit, id)?.ok_or(ApprovalRefusal::ArticleNotFound(id))?;
+    unit.activate(&subject).map(|()| (subject, id))
+}
+
 pub(super) fn locate(unit: &UnitOfWork, id: ArticleId) -> Decided<Option<(Subject, ArticleId)>> {
     let subjects = unit.look_up(by_id(id))?.iter().cloned();
     find_article(unit, subjects, |own, article| own == id || article.aliases.contains(&id))
 }
 
-/// The live article for the same work item, or else with the very same references.
+/// The live article for the same work item, extension or bid, or else with the very same references.
 pub(super) fn live_twin(
     unit: &UnitOfWork,
     object_type: i32,
@@ -78,7 +85,10 @@ pub(super) fn live_twin(
     }
     let alike = |article: &Article| article.is_live() && article.submission.object_type == object_type;
     if let Some(item) = work_item_among(references)? {
-        return find_article(unit, [Subject::of(&item)], |_, article| alike(article));
+        let charge = Charge::among(references);
+        return find_article(unit, [Subject::of(&item)], |_, article| {
+            alike(article) && article.submission.charge() == charge
+        });
     }
     let Some(first) = references.first() else { return Ok(None) };
     let (subjects, wanted) = (unit.look_up(by_reference(first))?, BTreeSet::from_iter(references));

@@ -3,10 +3,15 @@
 mod access;
 mod announcement;
 mod article;
+mod charges;
 mod commands;
 mod coverage;
+mod deciding;
 mod finding;
 mod importing;
+mod kind;
+mod matching;
+mod notice_text;
 mod notifying;
 mod planning;
 mod policies;
@@ -16,20 +21,26 @@ mod refusal;
 mod rematching;
 mod reports;
 mod restaffing;
+mod resubmitting;
 mod rules;
 mod staffing;
 mod status;
 mod step;
 mod step_id;
+mod step_rules;
 mod step_values;
 mod timeouts;
 mod upgrade;
+mod votes;
 
 pub use access::readers;
 pub use announcement::{Announcement, ArticleHeading};
 pub use article::*;
-pub use commands::{CancelArticle, FinishStep, NotifyAssignees, ReassignStep, SubmitArticle};
+pub(crate) use charges::is_any_unauthorized;
+pub use commands::{CancelArticle, NotifyAssignees, ReassignStep, SubmitArticle};
 pub use coverage::approval_status;
+pub use deciding::{FinishStep, ReturnStep};
+pub use kind::{ArticleKind, WORK_ITEM_OBJECT_TYPE};
 pub use notifying::Notification;
 pub(crate) use notifying::{has_reached_all, send_missed_notices, unreached};
 pub(crate) use planning::{follow_people_of, submit};
@@ -37,7 +48,8 @@ pub(crate) use port::ProposalPort;
 pub use refusal::ApprovalRefusal;
 pub(crate) use rematching::Request;
 pub use reports::{ArticleReport, ReportArticle};
-pub use rules::{ApprovalRule, ApprovalRules, WORK_ITEM_OBJECT_TYPE};
+pub use resubmitting::ResubmitArticle;
+pub use rules::{ApprovalRule, ApprovalRules, Undecidable};
 pub(crate) use status::finish;
 pub use status::steps_of;
 pub use step::*;
@@ -45,6 +57,7 @@ pub use step_id::StepId;
 pub use step_values::*;
 pub use timeouts::{LANE, STEP_TIMEOUT};
 pub(crate) use upgrade::{restore_outcome, upgrade};
+pub use votes::{Tally, Vote, Votes};
 
 use crate::{
     ArticleId,
@@ -65,13 +78,16 @@ impl Feature for Approvals {
     fn register(self, features: &mut Features) {
         features.port(self.0);
         RuleReader::add_section::<ApprovalRules>(features);
+        RuleReader::add_section::<notice_text::NoticeText>(features);
         features.on_change::<WorkItem>(rematching::on_change);
+        features.on::<WorkItem>(charges::on_fact);
         features.on::<WorkItem>(policies::on_fact);
         features.on::<Article>(policies::on_article);
         features.on::<Step>(policies::on_step);
         features.on::<Role>(restaffing::on_role);
         features.on::<Person>(restaffing::on_person);
         features.task::<rematching::Rematch>();
+        features.task::<charges::ReportCharge>();
         features.task::<restaffing::Restaff>();
 
         features.timed::<ArticleId>();

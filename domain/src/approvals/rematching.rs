@@ -1,19 +1,19 @@
-//! Matches a work item against the approval rules again when its request changes.
+//! Notices when a work item's request has changed, and has it matched again.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ApprovalRules, Article, ArticleCommand, ArticleId, Submission, WORK_ITEM_OBJECT_TYPE,
-    coverage::{Comparison, Route, own_articles, request_fields},
-    planning::{current_attributes, submit, submit_again},
-    status::{finish, live_articles},
+    ApprovalRules, Article, ArticleKind,
+    charges::{rematch_charges, report},
+    coverage::request_fields,
+    matching::rematch,
 };
 use crate::{
-    ArticleStatus, Reference, WorkItemId,
+    WorkItemId,
     kernel::{Decided, Subject, SubjectState, Task, UnitOfWork},
-    rules::{Attributes, Rules, Section, Value},
-    work_items::{ItemState, LONG_ITEM_DELAY, MANY_FACTS, WorkItem, article_attributes, attributes_among},
+    rules::{Rules, Section, Value},
+    work_items::{ChargeKind, ItemState, LONG_ITEM_DELAY, MANY_FACTS, WorkItem, attributes_among, field_bit},
 };
 
 /// All that approvals depend on in a work item. Nothing is matched again while it stays the same.
@@ -23,22 +23,32 @@ pub(crate) struct Request {
     own: Option<(Vec<Option<Value>>, Option<Timestamp>)>,
     /// What the rules for live articles of other object types read.
     others: Vec<Option<Value>>,
+    /// What the requests of all its extensions and bids have in common. Unset like `own`.
+    charges: Option<Vec<Option<Value>>>,
     cancelled: bool,
 }
 
 impl Request {
     pub fn of(rules: &ApprovalRules, state: &SubjectState, id: &WorkItemId, item: &ItemState) -> Self {
-        let values = |object_type, built_in| {
-            let own = rules.own_fields_read(object_type).into_iter().map(|name| item.own_value(name).cloned());
+        let values = |kind, built_in| {
+            let own = rules.own_fields_read(kind).into_iter().map(|name| item.own_value(name).cloned());
             attributes_among(built_in).map(|field| field.read(id.id(), item)).chain(own)
         };
         let live = state.all::<Article>().filter(|(_, article)| article.is_live());
-        let others = live.map(|(_, article)| article.submission.object_type);
+        let (of_charges, others): (Vec<_>, Vec<_>) =
+            live.map(|(_, one)| one.submission.kind()).partition(|kind| kind.opened_by.is_some());
         let is_wanted = item.created_at.is_some() && !item.cancelled();
-        let own = || values(WORK_ITEM_OBJECT_TYPE, request_fields(rules, WORK_ITEM_OBJECT_TYPE)).collect();
+        let own = || values(ArticleKind::WORK_ITEM, request_fields(rules, ArticleKind::WORK_ITEM)).collect();
+        let charges = || {
+            let kinds =
+                [ChargeKind::Extension, ChargeKind::Bid].into_iter().filter_map(|charge| rules.opened_by(charge));
+            let shared = |kind| values(kind, request_fields(rules, kind) & !const { field_bit("amount") });
+            kinds.chain(of_charges.first().copied()).flat_map(shared).collect()
+        };
         Self {
             own: is_wanted.then(|| (own(), item.reopened_at)),
-            others: others.flat_map(|object_type| values(object_type, rules.fields_read(object_type))).collect(),
+            others: others.into_iter().flat_map(|kind| values(kind, rules.fields_read(kind))).collect(),
+            charges: is_wanted.then(charges),
             cancelled: item.cancelled(),
         }
     }
@@ -58,10 +68,18 @@ pub(super) fn on_change(unit: &mut UnitOfWork, subject: &Subject, before: &WorkI
     if before.is_costly_to_read() || after.is_costly_to_read() {
         return unit.defer(Rematch, subject, LONG_ITEM_DELAY);
     }
-    match [before, after].map(|item| Request::of(&rules, state, id, item.state())) {
-        [before, after] if before != after => rematch(unit, &id.clone(), before.own != after.own),
-        _ => Ok(()),
+    let (id, is_new) = (id.clone(), before.state().created_at.is_none());
+    let [then, now] = [before, after].map(|item| Request::of(&rules, state, &id, item.state()));
+    // These overtook the creation.
+    let early = Vec::from_iter(is_new.then(|| after.state().charges()).into_iter().flatten());
+    if then != now {
+        rematch(unit, &id, then.own != now.own)?;
     }
+    if then.charges != now.charges {
+        rematch_charges(unit, &id)?;
+        early.iter().try_for_each(|charge| report(unit, &id, charge))?;
+    }
+    Ok(())
 }
 
 /// Matches a long work item whose facts were recorded without that.
@@ -72,7 +90,7 @@ impl Task for Rematch {
     const NAME: &str = "Rematch";
 
     fn run(&self, unit: &mut UnitOfWork, subject: &Subject) -> Decided {
-        subject.id().map_or(Ok(()), |id| rematch(unit, &id, true))
+        subject.id().map_or(Ok(()), |id| rematch(unit, &id, true).and_then(|()| rematch_charges(unit, &id)))
     }
 }
 
@@ -89,100 +107,4 @@ pub(super) fn match_latest_facts(unit: &mut UnitOfWork, subject: &Subject) -> De
 pub(super) fn match_if_long(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
     let is_long = unit.state(subject)?.only::<WorkItem>().is_some_and(|item| item.fact_count() > MANY_FACTS);
     if is_long && !unit.awaits_import(subject)? { match_latest_facts(unit, subject) } else { Ok(()) }
-}
-
-/// Without `may_ask`, an article is opened only in place of one that no longer serves.
-pub(super) fn rematch(unit: &mut UnitOfWork, id: &WorkItemId, mut may_ask: bool) -> Decided {
-    let subject = Subject::of(id);
-    let item = unit.get::<WorkItem>(&subject, id)?;
-    if item.state().cancelled() {
-        let why = Some("the work item was cancelled");
-        let live = live_articles(unit.state(&subject)?);
-        return live.into_iter().try_for_each(|article| finish(unit, &subject, article, ArticleStatus::Cancelled, why));
-    }
-    if item.state().created_at.is_none() {
-        return Ok(());
-    }
-    let (now, mut covering) = (article_attributes(id, item.state(), &ApprovalRules::of(unit).own_fields), None);
-    for article in with_status(unit.state(&subject)?, ArticleStatus::Authorized) {
-        let covers = compare(unit, &subject, article, &now, |comparison| comparison.covers())?;
-        covering = covering.or(covers.is_ok().then_some(article));
-        may_ask |= unit.execute::<Article>(&subject, &article, ArticleCommand::Cover(covers))?;
-    }
-    for article in live_articles(unit.state(&subject)?) {
-        match covering {
-            Some(earlier) if unit.get::<Article>(&subject, &article)?.submission.automatic => {
-                let why = format!("article {earlier} covers the work item as it is now");
-                finish(unit, &subject, article, ArticleStatus::Cancelled, Some(&why))?;
-            }
-            _ => may_ask |= !follow(unit, &subject, article)?,
-        }
-    }
-    // Nobody is asked about work that was over before an import or an upgrade.
-    may_ask &= !item.state().completed() || unit.may_notify(&subject);
-    if !may_ask || covering.is_some() || Route::of(&ApprovalRules::of(unit), WORK_ITEM_OBJECT_TYPE, &now) == Route::None
-    {
-        return Ok(());
-    }
-    let last = own_articles(unit.state(&subject)?).pop().map(|(id, article)| (id, article.clone()));
-    if let Some((last_id, last)) = &last {
-        let is_refused =
-            matches!(last.status(), ArticleStatus::Denied | ArticleStatus::Expired) || last.withdrawn_by.is_some();
-        let is_refused = is_refused && last.ending.as_ref().map(|ending| ending.at) > item.state().cancelled_at;
-        if last.is_live()
-            || (is_refused && compare(unit, &subject, *last_id, &now, |comparison| comparison.is_the_same())?)
-        {
-            return Ok(());
-        }
-    }
-    let submission = Submission {
-        object_type: WORK_ITEM_OBJECT_TYPE,
-        references: vec![Reference::to_work_item(id)],
-        submitter: item.state().details.requested_by.clone(),
-        automatic: true,
-        supersedes: last.map(|(id, _)| id),
-        ..Submission::default()
-    };
-    let article = unit.new_own_id()?;
-    submit(unit, article, submission)
-}
-
-fn with_status(state: &SubjectState, status: ArticleStatus) -> Vec<ArticleId> {
-    own_articles(state).into_iter().filter(|(_, article)| article.status() == status).map(|(id, _)| id).collect()
-}
-
-fn compare<T>(
-    unit: &UnitOfWork,
-    subject: &Subject,
-    id: ArticleId,
-    now: &Attributes,
-    ask: fn(&Comparison) -> T,
-) -> Decided<T> {
-    let (rules, article) = (ApprovalRules::of(unit), unit.get::<Article>(subject, &id)?);
-    Ok(ask(&Comparison {
-        rules: &rules,
-        book: &Rules::of(unit).book,
-        state: unit.state(subject)?,
-        id,
-        article: &article,
-        now,
-    }))
-}
-
-/// Nobody's decision may stretch to what they did not see, so a live article that asks for too little is cancelled.
-/// Returns false if a rule had opened it, and its successor is for the rules to decide.
-fn follow(unit: &mut UnitOfWork, subject: &Subject, id: ArticleId) -> Decided<bool> {
-    let article = unit.get::<Article>(subject, &id)?;
-    let (submission, Some(_)) = (&article.submission, &article.plan) else { return Ok(true) };
-    let now = current_attributes(unit, subject, submission)?;
-    match compare(unit, subject, id, &now, |comparison| comparison.goes_on())? {
-        Ok(attributes) => {
-            return unit.execute::<Article>(subject, &id, ArticleCommand::Revise(attributes)).map(|_| true);
-        }
-        Err(why) => finish(unit, subject, id, ArticleStatus::Cancelled, Some(&why))?,
-    }
-    if !submission.automatic {
-        submit_again(unit, id, submission)?;
-    }
-    Ok(!submission.automatic)
 }

@@ -10,12 +10,15 @@ use jiff::{Timestamp, ToSpan};
 use super::{Simulated, Simulation, report::*};
 use crate::{
     Refusal, RoleId, WorkItemId,
-    approvals::{ApprovalRules, Article, ArticleEvent, HoldCause, OnEmpty, StepPlan, WORK_ITEM_OBJECT_TYPE},
+    approvals::{
+        ApprovalRules, Article, ArticleEvent, ArticleKind, HoldCause, OnEmpty, StepPlan, WORK_ITEM_OBJECT_TYPE,
+        route_in_words,
+    },
     exceptions::{ExceptionRules, Recorded, Routes, RuleFailures, TicketException, load_of},
     kernel::{Decider, Event, Subject},
     rules::{Attributes, RuleError, Rules},
     service_contracts::Contracts,
-    work_items::{ItemState, OwnFields},
+    work_items::{Charge, ItemState, OwnFields},
 };
 
 #[derive(Clone)]
@@ -59,15 +62,8 @@ impl Backtest {
     }
 
     pub fn draft_roles(&self) -> BTreeSet<RoleId> {
-        let (steps, routes) = (
-            self.scenario.approvals.all.iter().flat_map(|rule| &rule.steps),
-            self.scenario.rules().section::<Routes>(),
-        );
-        steps
-            .flat_map(|step| std::iter::once(&step.role).chain(&step.fallback_role))
-            .chain(routes.roles())
-            .cloned()
-            .collect()
+        let routes = self.scenario.rules().section::<Routes>();
+        self.scenario.approvals.roles().chain(routes.roles()).cloned().collect()
     }
 
     /// Whether [`Self::add`] must be told when this event was recorded.
@@ -106,8 +102,13 @@ impl Backtest {
         for rule in scenario.state().only::<RuleFailures>().into_iter().flat_map(|failures| failures.by_rule.keys()) {
             report.exceptions.entry(rule.clone()).or_default().failures += 1;
         }
-        let routes = |simulated: &Simulated| simulated.articles().map(|article| Route::of(article)).collect();
-        report.approvals.add(subject, [routes(&baseline), routes(&scenario)]);
+        let mut routes = BTreeMap::<_, [Vec<Route>; 2]>::new();
+        for (side, simulated) in [&baseline, &scenario].into_iter().enumerate() {
+            simulated
+                .articles()
+                .for_each(|one| routes.entry(one.submission.charge()).or_default()[side].push(Route::of(one)));
+        }
+        routes.into_iter().for_each(|(charge, sides)| report.approvals.add(subject, charge, sides));
         Ok(())
     }
 
@@ -198,7 +199,9 @@ impl Backtest {
     ) {
         for event in events.clone() {
             let Some((id, ArticleEvent::Submitted { submission, .. })) = event.of::<Article>() else { continue };
-            if subject.id::<WorkItemId>().is_some() && submission.object_type == WORK_ITEM_OBJECT_TYPE {
+            if subject.id::<WorkItemId>().is_some()
+                && (submission.object_type == WORK_ITEM_OBJECT_TYPE || submission.charge().is_some())
+            {
                 continue;
             }
             let planned_on = events.clone().find_map(|event| match event.of::<Article>()? {
@@ -213,9 +216,13 @@ impl Backtest {
                         attributes.entry(field.name.to_string()).or_insert(value.clone());
                     }
                 }
-                vec![Route::under(&side.approvals, submission.object_type, &attributes)]
+                vec![Route::under(&side.approvals, submission.kind(), &attributes)]
             };
-            report.approvals.add(&Subject::of(id), [route(&self.baseline, items[0]), route(&self.scenario, items[1])]);
+            report.approvals.add(
+                &Subject::of(id),
+                None,
+                [route(&self.baseline, items[0]), route(&self.scenario, items[1])],
+            );
         }
     }
 }
@@ -230,17 +237,15 @@ impl Route {
     fn of(article: &Article) -> Self {
         match (&article.plan, &article.hold) {
             (Some(plan), _) => Self::Steps(plan.steps.clone()),
-            (None, Some(hold)) if hold.cause == HoldCause::RulesUndecidable => Self::Held,
+            (None, Some(hold)) if matches!(hold.cause, HoldCause::RulesUndecidable | HoldCause::NoStepApplies) => {
+                Self::Held
+            }
             (None, _) => Self::NoApproval,
         }
     }
 
-    fn under(rules: &ApprovalRules, object_type: i32, attributes: &Attributes) -> Self {
-        rules
-            .matching(object_type, attributes)
-            .ok()
-            .flatten()
-            .map_or(Self::Held, |rule| Self::Steps(rule.steps.clone()))
+    fn under(rules: &ApprovalRules, kind: ArticleKind, attributes: &Attributes) -> Self {
+        rules.matching(kind, attributes).ok().flatten().map_or(Self::Held, |(_, steps)| Self::Steps(steps))
     }
 
     fn roles(&self) -> impl Iterator<Item = &RoleId> {
@@ -254,23 +259,24 @@ impl Route {
             let terms = [
                 timeout,
                 step.fallback_role.as_ref().map(|role| format!("else {role}")),
+                step.has_veto().then(|| "with a veto".into()),
                 (step.on_empty == OnEmpty::Bypass).then(|| "bypassed if empty".into()),
             ];
             let terms = terms.into_iter().flatten().collect::<Vec<_>>().join(", ");
-            if with_terms && !terms.is_empty() { format!("{} ({terms})", step.role) } else { step.role.to_string() }
+            if with_terms && !terms.is_empty() { format!("{} ({terms})", step.who()) } else { step.who() }
         };
         match self {
             Self::NoApproval => "no approval".into(),
             Self::Held => "held".into(),
             Self::Steps(steps) if steps.is_empty() => "authorized at once".into(),
-            Self::Steps(steps) => steps.iter().map(step).collect::<Vec<_>>().join(", then "),
+            Self::Steps(steps) => route_in_words(steps, ", then ", step),
         }
     }
 }
 
 impl Approvals {
     /// `sides` are the routes of a subject's articles under the baseline and the scenario. The last of each counts.
-    fn add(&mut self, subject: &Subject, sides: [Vec<Route>; 2]) {
+    fn add(&mut self, subject: &Subject, charge: Option<Charge>, sides: [Vec<Route>; 2]) {
         if sides.iter().all(Vec::is_empty) {
             return;
         }
@@ -285,6 +291,8 @@ impl Approvals {
         };
         let [baseline, scenario] = Some(words(false)).filter(|[old, new]| old != new).unwrap_or_else(|| words(true));
         if baseline != scenario {
+            let about = charge.map(|charge| format!("{charge}: ")).unwrap_or_default();
+            let [baseline, scenario] = [baseline, scenario].map(|route| format!("{about}{route}"));
             self.rerouted.push(Rerouting { subject: subject.to_string(), baseline, scenario });
         }
     }

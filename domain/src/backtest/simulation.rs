@@ -15,7 +15,7 @@ use crate::{
         AnyCommand, CommandContext, Event, Halt, Missing, RunTask, Source, StateCache, Subject, SubjectState, Wake,
     },
     rules::{RuleBook, RuleError, Rules},
-    work_items::{DatedFact, Fact, ItemState, RecordAgain, WorkItem},
+    work_items::{Charge, DatedFact, Fact, ItemState, RecordAgain, WorkItem},
 };
 
 /// Cheap to clone, for use on several threads.
@@ -107,6 +107,7 @@ impl Simulation {
             Request::of(rules, state, id, &item) != before
         };
         matches!(dated.fact, Fact::NotificationFailed { .. })
+            || Charge::of(&dated.fact).is_some_and(|charge| self.approvals.opened_by(charge.kind).is_some())
             || (!self.approvals.all.is_empty() && changes_request(&self.approvals))
     }
 
@@ -138,7 +139,9 @@ impl Simulation {
                 Err(Halt::Missing(Missing::Messages(_))) => {
                     return Err(Refusal::invalid("a simulation reads no messages"));
                 }
-                Err(Halt::Missing(Missing::Lookup(key))) => self.cache.load_lookup(key, []),
+                Err(Halt::Missing(Missing::Lookups(keys))) => {
+                    keys.into_iter().for_each(|key| self.cache.load_lookup(key, []))
+                }
                 Err(Halt::Missing(Missing::Subjects(others))) => {
                     others.into_iter().try_for_each(|other| self.cache.load(other, SubjectState::default()))?;
                 }

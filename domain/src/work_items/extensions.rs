@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 use rpds::RedBlackTreeMapSync;
 
-use super::{ExtensionId, ExtensionStatus, tally::Tally};
+use super::{ChargeState, ExtensionId, ExtensionStatus, tally::Tally};
 use crate::Money;
 
 /// The requests to raise a work item's cap.
@@ -36,6 +36,14 @@ impl Extensions {
 
     pub fn added_to(&self, cap: Money) -> Money {
         self.approved.map_or(cap, |approved| cap.saturating_add(approved))
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = &ExtensionId> {
+        self.all.keys()
+    }
+
+    pub fn get(&self, id: &ExtensionId) -> Option<ChargeState> {
+        self.all.get(id).map(|one| ChargeState { standing: one.status.into(), amount: one.amount })
     }
 
     pub fn change(&mut self, at: Timestamp, id: &ExtensionId, status: ExtensionStatus, amount: Option<Money>) {

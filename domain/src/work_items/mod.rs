@@ -1,5 +1,6 @@
 //! Every fact about a work item, also those that raise nothing.
 
+mod charges;
 mod clock;
 mod extensions;
 mod fact;
@@ -14,6 +15,7 @@ mod state;
 mod tally;
 mod visit;
 
+pub use charges::{Charge, ChargeKind, ChargeState, Standing};
 pub(crate) use clock::{BusinessHours, Clock, Count};
 pub use fact::*;
 pub use fields::{ITEM_FIELDS, article_fields, submitted_attribute};

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
 
 use super::{
+    charges::{Bids, Charge, ChargeKind, ChargeState},
     clock::{Clock, Pace},
     extensions::Extensions,
     fact::*,
@@ -12,7 +13,7 @@ use super::{
     visit::Visit,
 };
 use crate::{
-    ArticleId, ArticleStatus, ExceptionType, Id, Money, NotificationOutcome, ProviderId, Text,
+    ArticleId, ArticleStatus, AsId, ExceptionType, Id, Money, NotificationOutcome, ProviderId, Text,
     rules::{OwnValues, Value},
     values::with_guid_in_lower_case as key,
 };
@@ -48,6 +49,7 @@ pub struct ItemState {
     /// The latest word on the required documents, until a new one is uploaded.
     documentation_met: Option<bool>,
     extensions: Extensions,
+    bids: Bids,
     /// The articles that have finished, earliest first, each with the amount at the time.
     approvals: Vec<(ArticleId, ArticleStatus, Option<Money>)>,
     /// For unfinished articles of other systems: whether any channel reached each approver.
@@ -118,6 +120,28 @@ impl ItemState {
         self.details.not_to_exceed.map(|cap| self.extensions.added_to(cap))
     }
 
+    /// The same before this extension, whose own approval is no change of what it asks for.
+    pub(crate) fn not_to_exceed_without(&self, charge: &Charge) -> Option<Money> {
+        let mut others = self.extensions.clone();
+        if charge.kind == ChargeKind::Extension {
+            others.change(Timestamp::MIN, &charge.id.clone().into(), ExtensionStatus::Declined, None);
+        }
+        self.details.not_to_exceed.map(|cap| others.added_to(cap))
+    }
+
+    pub fn charges(&self) -> impl Iterator<Item = Charge> {
+        let extensions = self.extensions.ids().map(|id| Charge { kind: ChargeKind::Extension, id: id.to_id() });
+        extensions.chain(self.bids.0.keys().map(|id| Charge { kind: ChargeKind::Bid, id: id.clone() }))
+    }
+
+    pub fn charge(&self, charge: &Charge) -> ChargeState {
+        let known = match charge.kind {
+            ChargeKind::Extension => self.extensions.get(&charge.id.clone().into()),
+            ChargeKind::Bid => self.bids.0.get(&charge.id).copied(),
+        };
+        known.unwrap_or_default()
+    }
+
     /// The last outcome that another system announced, unless it authorized less than the present amount.
     pub(crate) fn announced_approval(&self, is_foreign: impl Fn(ArticleId) -> bool) -> Option<ArticleStatus> {
         let (_, status, amount) = self.approvals.iter().rfind(|(id, ..)| is_foreign(*id))?;
@@ -147,12 +171,16 @@ impl ItemState {
             Fact::PriorityChanged { priority } => self.details.priority = Some(*priority),
             Fact::ComplexityChanged { is_complex } => self.is_complex = *is_complex,
             Fact::StatusChanged(change) => self.take_status(at, change),
-            Fact::BidStatusChanged { bid_id, status, .. } => {
+            Fact::BidStatusChanged { bid_id, status, amount } => {
+                self.bids.change(key(bid_id).to_id(), Some(*status), *amount);
                 self.quoting.move_bid(at, &key(bid_id), *status);
                 self.visit.has_next_step |= !matches!(status, BidStatus::Declined | BidStatus::Cancelled);
             }
             Fact::BidMessageAdded { bid_id, author: Author::ServiceProvider, .. } => self.quoting.clarify(&key(bid_id)),
-            Fact::BidModified { bid_id, .. } => self.quoting.modify(&key(bid_id)),
+            Fact::BidModified { bid_id, amount } => {
+                self.bids.change(key(bid_id).to_id(), None, *amount);
+                self.quoting.modify(&key(bid_id));
+            }
             Fact::ProjectAuthorized {} => self.quoting.approve(at),
             Fact::AttachmentUpdated { attachment_id, removed: false, kind: Some(kind) } => {
                 self.attachment_kinds.replace(self.attachments.get(&key(attachment_id)).copied(), Some(*kind));
