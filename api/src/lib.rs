@@ -6,6 +6,7 @@ mod graphql;
 mod http;
 mod idempotency;
 mod job_service;
+pub mod people_import;
 mod routes;
 mod server;
 mod services;

@@ -11,6 +11,7 @@ mod jobs;
 mod messages;
 mod opening;
 mod output;
+mod people;
 mod read_models;
 mod rules;
 mod status;
@@ -60,6 +61,9 @@ enum Command {
     /// Show, check, compare and publish the rule book
     #[command(subcommand)]
     Rules(rules::Command),
+    /// Load people, their roles and their limits from a spreadsheet
+    #[command(subcommand)]
+    People(people::Command),
     /// See what real messages hold
     #[command(subcommand)]
     Messages(messages::Command),
@@ -101,6 +105,7 @@ impl Cli {
             Command::Dev => dev::run().await?,
             Command::Token(command) => command.run().await?,
             Command::Rules(command) => command.run().await?,
+            Command::People(command) => command.run().await?,
             Command::Messages(command) => command.run().await?,
             Command::Backtest(command) => command.run().await?,
             Command::Rebuild(command) => command.run().await?,

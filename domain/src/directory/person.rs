@@ -37,6 +37,8 @@ impl SubjectId for PersonId {
 refusals!(DirectoryRefusal {
     #[error("there is no such delegation")]
     DelegationNotFound,
+    #[error("the file or the directory has changed since the preview; look at the preview again")]
+    PreviewOutdated,
 });
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

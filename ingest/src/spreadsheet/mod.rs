@@ -1,7 +1,9 @@
-//! Takes in work items from a CSV file, one a row. The whole file is checked before any of it is taken in.
+//! Takes in work items from a CSV file, one a row. The whole file is checked before any of it is taken in. The module
+//! `people` reads the directory from such a file.
 
 mod columns;
 mod error;
+mod people;
 mod row;
 mod spelling;
 mod table;
@@ -17,9 +19,10 @@ use docket_domain::{
 };
 use docket_store::{Entry, history, history::Meter, now};
 pub use error::SpreadsheetError;
+pub use people::{KnownNames, MAX_ROSTER_BYTES, RosterError, RosterFile, read_roster};
 use serde_json::Value;
 pub use spelling::{DateOrder, DecimalMark, Spelling};
-use table::Table;
+use table::{Input, Table};
 
 use crate::{Imported, Intake, import::Importing, intake::SPREADSHEET};
 
@@ -77,13 +80,14 @@ impl Intake {
                 .map_or(header, |(_, ours)| ours)
                 .to_owned()
         };
-        let table = Table::open(file, |row| {
+        let table = Table::open(Input::File(file.into()), |row| {
             let is_own = |name: &String| own.0.iter().any(|field| columns::is_same(&field.name, name));
             let built_in = Vec::from_iter(
                 row.iter().map(ours).filter(|name| !is_own(name)).filter_map(|name| Column::built_in(&name)),
             );
             [Column::Id, Column::Created].into_iter().all(|needed| built_in.contains(&needed))
-        })?;
+        })?
+        .ok_or(SpreadsheetError::NoHeader)?;
         let refuse = |header: &str, cause| SpreadsheetError::Column(Text::excerpt(header), cause);
         if let Some((theirs, _)) =
             renamed.iter().find(|(theirs, _)| table.header.iter().all(|header| !columns::is_same(theirs, header)))

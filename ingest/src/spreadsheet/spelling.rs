@@ -84,7 +84,7 @@ impl Spelling {
     }
 }
 
-fn numbers(text: &str) -> Readings<DecimalMark, Money> {
+pub(super) fn numbers(text: &str) -> Readings<DecimalMark, Money> {
     let is_currency = |letter: char| "$€£¥".contains(letter) || letter.is_whitespace();
     let (sign, rest) = text.trim_matches(is_currency).strip_prefix(['-', '−']).map_or(("", text), |rest| ("-", rest));
     let read = |(way, mark, between): (DecimalMark, char, char)| {

@@ -2,8 +2,9 @@
 
 use std::{
     fs::File,
-    io::Read,
-    path::{Path, PathBuf},
+    io::{Cursor, Read},
+    path::PathBuf,
+    sync::Arc,
 };
 
 use csv::{ByteRecord, StringRecord};
@@ -15,8 +16,15 @@ use super::SpreadsheetError;
 const ROWS_ABOVE_HEADER: usize = 20;
 const MAX_ROW_BYTES: u64 = 1 << 20;
 
+/// It is read several times.
+#[derive(Clone)]
+pub(super) enum Input {
+    File(PathBuf),
+    Bytes(Arc<[u8]>),
+}
+
 pub(super) struct Table {
-    file: PathBuf,
+    input: Input,
     pub separator: u8,
     pub header_line: usize,
     pub header: StringRecord,
@@ -25,9 +33,12 @@ pub(super) struct Table {
 /// With its line.
 type Row = Result<(usize, StringRecord), SpreadsheetError>;
 
-fn rows(file: &Path, separator: u8, max_bytes: u64) -> Result<impl Iterator<Item = Row> + use<>, SpreadsheetError> {
-    let text =
-        DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(File::open(file)?.take(max_bytes));
+fn rows(input: &Input, separator: u8, max_bytes: u64) -> Result<impl Iterator<Item = Row> + use<>, SpreadsheetError> {
+    let bytes: Box<dyn Read + Send> = match input {
+        Input::File(path) => Box::new(File::open(path)?),
+        Input::Bytes(bytes) => Box::new(Cursor::new(bytes.clone())),
+    };
+    let text = DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(bytes.take(max_bytes));
     let text = LineFeeds { text: text.chain(&b"\n"[..]), is_after_return: false, has_ended: false };
     let mut reader = csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text);
     let mut next = move || {
@@ -76,15 +87,16 @@ impl<R: Read> Read for LineFeeds<R> {
 }
 
 impl Table {
-    pub fn open(file: &Path, is_header: impl Fn(&StringRecord) -> bool) -> Result<Self, SpreadsheetError> {
+    /// `None` if it has no header.
+    pub fn open(input: Input, is_header: impl Fn(&StringRecord) -> bool) -> Result<Option<Self>, SpreadsheetError> {
         for separator in *b",;\t|" {
-            let mut first = rows(file, separator, MAX_ROW_BYTES)?.take(ROWS_ABOVE_HEADER).flatten();
+            let mut first = rows(&input, separator, MAX_ROW_BYTES)?.take(ROWS_ABOVE_HEADER).flatten();
             if let Some((header_line, header)) = first.find(|(_, row)| is_header(row)) {
-                return Ok(Self { file: file.into(), separator, header_line, header });
+                return Ok(Some(Self { input, separator, header_line, header }));
             }
         }
-        rows(file, b',', MAX_ROW_BYTES)?.take(ROWS_ABOVE_HEADER).try_for_each(|row| row.map(drop))?;
-        Err(SpreadsheetError::NoHeader)
+        rows(&input, b',', MAX_ROW_BYTES)?.take(ROWS_ABOVE_HEADER).try_for_each(|row| row.map(drop))?;
+        Ok(None)
     }
 
     /// Without those that are empty, or repeat the header.
@@ -92,6 +104,6 @@ impl Table {
         let is_data = |(line, row): &(usize, StringRecord)| {
             *line > self.header_line && *row != self.header && row.iter().any(|cell| !cell.is_empty())
         };
-        Ok(rows(&self.file, self.separator, u64::MAX)?.filter(move |row| row.as_ref().map_or(true, is_data)))
+        Ok(rows(&self.input, self.separator, u64::MAX)?.filter(move |row| row.as_ref().map_or(true, is_data)))
     }
 }
