@@ -20,7 +20,7 @@ use crate::{
 
 pub(crate) const READ_MODEL: ReadModel = ReadModel {
     name: "work_items",
-    version: 4,
+    version: 5,
     tables: &["work_items"],
     definition: include_str!("sql/work_items.sql"),
     indexes: include_str!("sql/work_item_indexes.sql"),

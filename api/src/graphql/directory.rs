@@ -20,7 +20,7 @@ use super::{
     errors::{Answered, Failure},
     loaders::past,
     paging::{Paged, Paging, page, page_cost},
-    scalars::{self, optional_id, shown_id, shown_text, time},
+    scalars::{self, Decimal, optional_id, shown_id, shown_text, time},
 };
 
 #[derive(Default)]
@@ -83,11 +83,19 @@ impl DirectoryQueries {
         role: ID,
         person_id: ID,
         facility_id: Option<ID>,
+        region: Option<ID>,
         #[graphql(default, desc = "Without a facility, keeps the person's memberships for single facilities.")] exactly: bool,
     ) -> Answered<Vec<Article>> {
-        let change = role_change(scalars::id(&role)?, removal(exactly), &person_id, facility_id)?;
-        let preview =
-            context.services().store.preview(&[change.into()], context.asker(), ArticleView::changed_in).await??;
+        let change = ChangeRole {
+            role: scalars::id(&role)?,
+            change: removal(exactly, membership(&person_id, facility_id, region)?),
+            announce: true,
+        };
+        let preview = context
+            .services()
+            .store
+            .preview(&[change.into()], context.asker(), |_, outcome| ArticleView::changed_in(outcome))
+            .await??;
         Ok(preview.into_iter().flatten().map(Article::from).collect())
     }
 }
@@ -97,7 +105,7 @@ pub(super) struct DirectoryMutations;
 
 #[Object]
 impl DirectoryMutations {
-    /// Adds a member, for one facility or for all. The role's pending and blocked steps are staffed again.
+    /// Adds a member, for one facility, one region or all, or changes their limit. The role's pending and blocked steps are staffed again.
     #[graphql(guard = "Needs([Admin])")]
     async fn add_role_member(
         &self,
@@ -105,11 +113,20 @@ impl DirectoryMutations {
         role: ID,
         person_id: ID,
         facility_id: Option<ID>,
+        #[graphql(desc = "One of the rule book's, in place of a facility.")] region: Option<ID>,
+        #[graphql(desc = "The highest amount that they may decide. Without it, a member keeps any that they have.")]
+        limit: Option<Decimal>,
+        #[graphql(default, desc = "Lifts the limit.")] no_limit: bool,
     ) -> Answered<Role> {
-        change_role(context, &role, RoleCommand::Add, &person_id, facility_id).await
+        let member =
+            directory::Membership { limit: limit.map(|limit| limit.0), ..membership(&person_id, facility_id, region)? };
+        if no_limit && member.limit.is_some() {
+            return Err(Failure::invalid("give either a limit or noLimit"));
+        }
+        change_role(context, &role, if no_limit { RoleCommand::Set(member) } else { RoleCommand::Add(member) }).await
     }
 
-    /// Removes a member, from one facility or wholly. The role's pending steps are reassigned, bypassed or held.
+    /// Removes a member, from one facility or region, or wholly. The role's pending steps are reassigned, bypassed or held.
     #[graphql(guard = "Needs([Admin])")]
     async fn remove_role_member(
         &self,
@@ -117,9 +134,10 @@ impl DirectoryMutations {
         role: ID,
         person_id: ID,
         facility_id: Option<ID>,
+        region: Option<ID>,
         #[graphql(default, desc = "Without a facility, keeps the person's memberships for single facilities.")] exactly: bool,
     ) -> Answered<Role> {
-        change_role(context, &role, removal(exactly), &person_id, facility_id).await
+        change_role(context, &role, removal(exactly, membership(&person_id, facility_id, region)?)).await
     }
 
     /// Changes how someone is notified: yourself, or with `admin` anyone.
@@ -153,26 +171,23 @@ impl DirectoryMutations {
     }
 }
 
-type RoleChange = fn(directory::Membership) -> RoleCommand;
-
-fn removal(exactly: bool) -> RoleChange {
-    if exactly { RoleCommand::RemoveExactly } else { RoleCommand::Remove }
+fn removal(exactly: bool, member: directory::Membership) -> RoleCommand {
+    if exactly { RoleCommand::RemoveExactly(member) } else { RoleCommand::Remove(member) }
 }
 
-fn role_change(role: RoleId, change: RoleChange, person: &str, facility: Option<ID>) -> Answered<ChangeRole> {
-    let change = change(directory::Membership { person: scalars::id(person)?, facility: optional_id(facility)? });
-    Ok(ChangeRole { role, change, announce: true })
+fn membership(person: &str, facility: Option<ID>, region: Option<ID>) -> Answered<directory::Membership> {
+    if facility.is_some() && region.is_some() {
+        return Err(Failure::invalid("give either a facility or a region"));
+    }
+    Ok(directory::Membership {
+        region: optional_id(region)?,
+        ..directory::Membership::new(scalars::id(person)?, optional_id(facility)?)
+    })
 }
 
-async fn change_role(
-    context: &Context<'_>,
-    role: &str,
-    change: RoleChange,
-    person: &str,
-    facility: Option<ID>,
-) -> Answered<Role> {
+async fn change_role(context: &Context<'_>, role: &str, change: RoleCommand) -> Answered<Role> {
     let id: RoleId = scalars::id(role)?;
-    context.request(role_change(id.clone(), change, person, facility)?).await?;
+    context.request(ChangeRole { role: id.clone(), change, announce: true }).await?;
     Ok(context.find(roles(Some(id.clone()))).await?.unwrap_or(RoleView { id, memberships: vec![] }).into())
 }
 
@@ -197,8 +212,12 @@ struct Role {
 struct Membership {
     /// The member.
     person_id: ID,
-    /// Null for every facility.
+    /// Null for a region, or for every facility.
     facility_id: Option<ID>,
+    /// A group of facilities in the rule book.
+    region: Option<ID>,
+    /// The highest amount that they may decide.
+    limit: Option<Decimal>,
 }
 
 impl From<RoleView> for Role {
@@ -206,6 +225,8 @@ impl From<RoleView> for Role {
         let shown = |held: &directory::Membership| Membership {
             person_id: ID::from(&held.person),
             facility_id: shown_id(&held.facility),
+            region: shown_id(&held.region),
+            limit: held.limit.map(Decimal),
         };
         let mut members: Vec<_> = memberships.iter().map(|held| ID::from(&held.person)).collect();
         members.dedup();

@@ -3,6 +3,7 @@
 
 mod access;
 mod budget;
+mod bulk_result;
 mod document;
 mod errors;
 mod execution;
@@ -37,6 +38,7 @@ root_fields! {
     mod exceptions: ExceptionQueries + ExceptionMutations;
     mod approvals: ArticleQueries + ArticleMutations;
     mod directory: DirectoryQueries + DirectoryMutations;
+    mod people_import: PeopleImportQueries + PeopleImportMutations;
     mod proposals: ProposalQueries + ProposalMutations;
     mod jobs: JobQueries + JobMutations;
     mod rules: RuleQueries + RuleMutations;

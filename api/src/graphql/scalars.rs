@@ -10,12 +10,13 @@ use super::errors::{Answered, Failure};
 
 pub(super) struct Decimal(pub Money);
 
-/// An exact decimal, as a string: "1250.50".
+/// An exact decimal, as a string: "1250.50". As input, a number will do.
 #[Scalar]
 impl ScalarType for Decimal {
     fn parse(value: Value) -> InputValueResult<Self> {
         match value {
             Value::String(text) => Ok(Self(text.parse()?)),
+            Value::Number(number) => Ok(Self(number.to_string().parse()?)),
             other => Err(InputValueError::expected_type(other)),
         }
     }

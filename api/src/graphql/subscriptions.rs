@@ -11,10 +11,7 @@ use docket_domain::{
     Scope::{Approve, Audit, Read},
     exceptions::ExceptionId,
 };
-use docket_projections::{
-    approvals::{self, ArticleFilter},
-    exceptions,
-};
+use docket_projections::{approvals, exceptions};
 use docket_store::{
     Listing, Session, StoreError,
     audit::{self, LoggedEvent},
@@ -24,7 +21,7 @@ use tokio::sync::Mutex;
 
 use super::{
     access::{Access, Needs},
-    approvals::{Article, Step},
+    approvals::Step,
     errors::{Answered, Failure},
     exceptions::Exception,
     history::{Event, EventFilter},
@@ -99,12 +96,10 @@ impl Subscription {
 }
 
 async fn pending_steps(session: Session) -> Result<(String, PendingSteps), StoreError> {
-    let listing =
-        approvals::articles(ArticleFilter { assignee: Some(session.asker().person.clone()), ..Default::default() });
-    let (articles, total_count) = (listing.page(&session, None, MAX_STEPS).await?.rows, listing.count(&session).await?);
-    let fingerprint =
-        serde_json::to_string(&(total_count, Vec::from_iter(articles.iter().map(|(_, article)| article))))?;
-    let nodes = articles.into_iter().map(|(_, article)| Article::from(article).into_current_step()).collect();
+    let listing = approvals::pending_steps(session.asker().person.clone(), None);
+    let (steps, total_count) = (listing.page(&session, None, MAX_STEPS).await?.rows, listing.count(&session).await?);
+    let fingerprint = serde_json::to_string(&(total_count, Vec::from_iter(steps.iter().map(|(_, step)| step))))?;
+    let nodes = steps.into_iter().map(|(_, step)| step.into()).collect();
     Ok((fingerprint, PendingSteps { total_count, nodes }))
 }
 

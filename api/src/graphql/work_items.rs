@@ -200,6 +200,8 @@ enum WorkItemStatus {
 pub(super) enum ArticleStatus {
     Pending,
     Held,
+    /// Sent back: it waits for `resubmitArticle`.
+    Returned,
     Authorized,
     Denied,
     Expired,

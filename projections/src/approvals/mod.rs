@@ -1,10 +1,12 @@
 //! Articles and their steps.
 
+mod costs;
 mod rows;
 
+pub use costs::{Costs, SimilarWork};
 use docket_domain::{
     ArticleId, ArticleStatus, Money, PersonId, ProviderId, Reference,
-    Scope::{self, Approve, Read},
+    Scope::{self, Approve, Read, Submit},
     WorkItemId,
     work_items::Priority,
 };
@@ -13,7 +15,7 @@ use docket_store::{
     audit::{self, LoggedEvent},
 };
 pub use rows::{ArticleRow, ArticleView, StepRow};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     ReadModel,
@@ -23,40 +25,66 @@ use crate::{
 
 pub(crate) const READ_MODEL: ReadModel = ReadModel {
     name: "articles",
-    version: 4,
+    version: 5,
     tables: &["articles", "steps"],
     definition: include_str!("../sql/articles.sql"),
     indexes: "",
     project: Some(rows::rows),
 };
 
-const SCOPES: &[Scope] = &[Read, Approve];
+const SCOPES: &[Scope] = &[Read, Approve, Submit];
 const HAS_ID: &str = "id = ANY($?) OR aliases && $?";
-const VIEW: &str = "json_build_object('article', articles, 'steps',
-    (SELECT coalesce(json_agg(steps ORDER BY number), '[]') FROM steps WHERE article_id = articles.id))";
+
+macro_rules! view {
+    () => {
+        "json_build_object('article', articles, 'steps',
+            (SELECT coalesce(json_agg(steps ORDER BY number), '[]') FROM steps WHERE article_id = articles.id))"
+    };
+}
 
 #[derive(Debug, Default)]
 pub struct ArticleFilter {
-    /// Or an alias.
-    pub id: Option<ArticleId>,
     pub reference: Option<Reference>,
     pub status: Option<ArticleStatus>,
     pub submitter: Option<PersonId>,
-    /// Someone who may decide the pending step.
+    /// Someone who may decide a pending step.
     pub assignee: Option<PersonId>,
     /// Of its work item.
     pub fields: FieldFilter,
 }
 
 pub fn articles(filter: ArticleFilter) -> Listing<ArticleView> {
-    Listing::new(SCOPES, "articles", VIEW, "position")
+    Listing::new(SCOPES, "articles", view!(), "position")
         .only_for_readers(IS_READER)
-        .filter(HAS_ID, filter.id.map(|id| vec![id.0]))
         .filter("refs @> ARRAY[$?]", filter.reference.map(Parameter::text))
         .filter("status = $?", filter.status.map(Parameter::text))
         .filter("submitter = $?", filter.submitter)
         .filter("assignees @> ARRAY[$?]", filter.assignee)
         .filter(HAS_FIELDS, filter.fields.json())
+}
+
+/// A step's article and number.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct PendingStep {
+    pub number: i32,
+    pub of: ArticleView,
+}
+
+/// Those that the person may decide now, oldest article first.
+pub fn pending_steps(person: PersonId, article: Option<ArticleId>) -> Listing<PendingStep> {
+    const SOURCE: &str = "articles JOIN (SELECT article_id, number::bigint AS own, assignees AS deciders FROM steps
+                                         WHERE status = 'Pending') AS pending ON pending.article_id = id";
+    Listing::new(&[Read, Approve], SOURCE, concat!("json_build_object('number', own, 'of', ", view!(), ")"), "own")
+        .sorted_by("position", false)
+        .filter("assignees @> ARRAY[$?] AND $? = ANY(deciders)", Some(person))
+        .filter(HAS_ID, article.map(|id| vec![id.0]))
+}
+
+/// For articles that are under way.
+pub fn similar_work(ids: &[ArticleId]) -> Listing<SimilarWork> {
+    Listing::new(SCOPES, costs::SOURCE, costs::DOCUMENT, "position")
+        .only_for_readers(IS_READER)
+        .filter("article = ANY($?)", Some(Vec::from_iter(ids.iter().map(|id| id.0))))
 }
 
 /// By id or alias.

@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use docket_domain::{
     ArticleId, ArticleStatus, PersonId, Reference, RoleId, Text, WorkItemId,
-    approvals::{Article, HoldCause, OnTimeout, Step, StepId, StepStatus, readers, steps_of},
+    approvals::{Article, HoldCause, OnTimeout, Remark, Step, StepId, StepStatus, Vote, readers, steps_of},
     kernel::{Event, Outcome, Subject, SubjectState},
     rules::Attributes,
 };
@@ -33,6 +33,7 @@ pub struct ArticleRow {
     pub imported: bool,
     pub finished_at: Option<Timestamp>,
     pub finish_reason: Option<Text>,
+    pub conversation: Vec<Remark>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -43,6 +44,10 @@ pub struct StepRow {
     pub planned_role: RoleId,
     pub role: RoleId,
     pub status: StepStatus,
+    pub with_previous: bool,
+    pub need: usize,
+    pub veto: bool,
+    pub votes: Vec<Vote>,
     pub assignees: Vec<PersonId>,
     pub notified: Vec<PersonId>,
     pub activated_at: Option<Timestamp>,
@@ -89,6 +94,7 @@ impl ArticleRow {
             imported: article.imported.is_some(),
             finished_at: ending.map(|ending| ending.at),
             finish_reason: ending.and_then(|ending| ending.reason.clone()),
+            conversation: article.conversation.clone(),
         })
     }
 }
@@ -103,6 +109,10 @@ impl StepRow {
             planned_role: step.plan.role.clone(),
             role: step.role().clone(),
             status: step.status,
+            with_previous: step.plan.with_previous,
+            need: step.plan.need(),
+            veto: step.plan.has_veto(),
+            votes: step.votes.0.clone(),
             assignees: step.assignees().cloned().collect(),
             notified: step.assignees().filter(|person| step.has_reached(person)).cloned().collect(),
             activated_at: step.activated_at,

@@ -20,7 +20,8 @@ CREATE TABLE {articles} (
     imported       boolean NOT NULL,
     finished_at    timestamptz,
     finish_reason  text,
-    -- Who may decide its pending step.
+    conversation   json NOT NULL,
+    -- Who may decide one of its pending steps.
     assignees      text[] NOT NULL,
     readers        text[] NOT NULL
 );
@@ -39,6 +40,11 @@ CREATE TABLE {steps} (
     -- The one that has it: the planned one, or the fallback.
     role               text NOT NULL,
     status             text NOT NULL,
+    -- Side by side with the step before it.
+    with_previous      boolean NOT NULL,
+    need               integer NOT NULL,
+    veto               boolean NOT NULL,
+    votes              json NOT NULL,
     assignees          text[] NOT NULL,
     notified           text[] NOT NULL,
     activated_at       timestamptz,

@@ -1,8 +1,11 @@
-use async_graphql::{Context, Enum, ID, InputObject, Json, Object};
+use async_graphql::{Context, ID, InputObject, Json, Object};
 use docket_domain::{
     ArticleId, Id,
     Scope::{Admin, Approve, Dispatch, Read, Submit},
-    approvals::{CancelArticle, FinishStep, NotifyAssignees, ReassignStep, StepId, Submission, SubmitArticle},
+    approvals::{
+        CancelArticle, Decision as Said, FinishStep, NotifyAssignees, ReassignStep, ResubmitArticle, ReturnStep,
+        StepId, Submission, SubmitArticle,
+    },
     kernel::Command,
     rules::{Attributes, Value},
     work_items::submitted_attribute,
@@ -10,15 +13,21 @@ use docket_domain::{
 use docket_projections::{approvals, fields::Values};
 use jiff::Timestamp;
 
-use super::types::{Article, Step};
+use super::{
+    parts::Decision,
+    types::{Article, Step},
+};
 use crate::graphql::{
     access::{Access, Needs},
+    bulk_result::BulkResult,
     errors::{Answered, Failure},
     fields,
     paging::{Paged, Paging, page, page_cost},
-    scalars::{self, optional_id, optional_text},
+    scalars::{self, Decimal, optional_id, optional_text},
     work_items::ArticleStatus,
 };
+
+const MAX_AT_ONCE: usize = 1000;
 
 #[derive(Default)]
 pub(in crate::graphql) struct ArticleQueries;
@@ -26,14 +35,14 @@ pub(in crate::graphql) struct ArticleQueries;
 #[Object]
 impl ArticleQueries {
     /// An article, by its id or an alias. A proposal's is only for its people, its approvers and user officers.
-    /// Any other is for all who have the scope read, and for its submitter and its approvers.
-    #[graphql(guard = "Needs([Read, Approve])")]
+    /// Any other is for all who have the scope read, and for its submitter, its approvers and whom it was sent back to.
+    #[graphql(guard = "Needs([Read, Approve, Submit])")]
     async fn article(&self, context: &Context<'_>, id: i32, as_of: Option<Timestamp>) -> Answered<Option<Article>> {
         Article::find(context, id.into(), as_of.map(scalars::time).transpose()?).await
     }
 
     /// The articles that the caller may read and that match all parts of the filter, oldest first.
-    #[graphql(guard = "Needs([Read, Approve])", complexity = "page_cost(first.or(last), child_complexity)")]
+    #[graphql(guard = "Needs([Read, Approve, Submit])", complexity = "page_cost(first.or(last), child_complexity)")]
     async fn articles(
         &self,
         context: &Context<'_>,
@@ -51,7 +60,6 @@ impl ArticleQueries {
             status: status.map(Into::into),
             submitter: optional_id(submitted_by)?,
             assignee: optional_id(assignee)?,
-            id: None,
             fields: fields::filter(context, fields).await?,
         };
         let articles = approvals::articles(filter);
@@ -75,15 +83,8 @@ impl ArticleQueries {
         last: Option<i32>,
         before: Option<String>,
     ) -> Answered<Paged<Step>> {
-        let mine = approvals::ArticleFilter {
-            id: article_id.map(ArticleId),
-            assignee: Some(context.asker().person.clone()),
-            ..Default::default()
-        };
-        page(context, approvals::articles(mine), Paging { first, after, last, before }, |view| {
-            Article::from(view).into_current_step()
-        })
-        .await
+        let mine = approvals::pending_steps(context.asker().person.clone(), article_id.map(ArticleId));
+        page(context, mine, Paging { first, after, last, before }, Step::from).await
     }
 }
 
@@ -110,9 +111,57 @@ impl ArticleMutations {
     /// Decides one step. Sending the same decision again changes nothing.
     #[graphql(guard = "Needs([Approve])")]
     async fn finish_step(&self, context: &Context<'_>, input: FinishStepInput) -> Answered<Article> {
-        let step = StepId { article: input.article_id.into(), number: input.step_id };
-        commit(context, FinishStep { step, decision: input.decision.into(), comment: optional_text(input.comment) })
-            .await
+        match input.checked()? {
+            Say::Decide(command) => commit(context, command).await,
+            Say::Return(command) => commit(context, command).await,
+        }
+    }
+
+    /// The same for up to 1,000 steps, each with its own result. Its ids are "articleId/stepId", as given.
+    #[graphql(guard = "Needs([Approve])", complexity = 50_000)]
+    async fn finish_steps(&self, context: &Context<'_>, inputs: Vec<FinishStepInput>) -> Answered<BulkResult> {
+        if inputs.len() > MAX_AT_ONCE {
+            return Err(Failure::invalid(&format!("at most {MAX_AT_ONCE} steps can be decided at once")));
+        }
+        let (mut result, mut ids, mut commands) = (BulkResult::default(), vec![], vec![]);
+        for input in inputs {
+            let id = ID::from(input.step());
+            match input.checked() {
+                Ok(Say::Decide(command)) => commands.push(command.into()),
+                Ok(Say::Return(command)) => commands.push(command.into()),
+                Err(failure) => {
+                    result.add(id, Err(failure));
+                    continue;
+                }
+            }
+            ids.push(id);
+        }
+        let results = context.services().store.request_each(commands, context.asker()).await?;
+        std::iter::zip(ids, results).for_each(|(id, changed)| result.add(id, changed.map_err(Into::into)));
+        Ok(result)
+    }
+
+    /// Answers an article that was sent back to you, or with `admin` any. If what the rules read has changed meanwhile,
+    /// the result is a new article that supersedes it.
+    #[graphql(guard = "Needs([Submit, Admin])")]
+    async fn resubmit_article(
+        &self,
+        context: &Context<'_>,
+        id: i32,
+        comment: Option<String>,
+        #[graphql(desc = "For one that was submitted by hand: the attributes that change.")] attributes: Option<
+            Json<serde_json::Value>,
+        >,
+    ) -> Answered<Article> {
+        commit(
+            context,
+            ResubmitArticle {
+                id: id.into(),
+                comment: optional_text(comment),
+                attributes: checked_attributes(attributes)?,
+            },
+        )
+        .await
     }
 
     /// Asks for approval. If no rule matches, the article is held. Referring to a work item also needs the scope read.
@@ -121,7 +170,7 @@ impl ArticleMutations {
         let submission = Submission {
             object_type: input.object_type_id,
             references: input.references.iter().map(|reference| reference.parse()).collect::<Result<_, _>>()?,
-            attributes: input.attributes.map(|given| attributes(given.0)).transpose()?.unwrap_or_default(),
+            attributes: checked_attributes(input.attributes)?,
             idempotency_key: input.idempotency_key.map(|key| scalars::id(&key)).transpose()?,
             ..Submission::default()
         };
@@ -155,17 +204,36 @@ struct FinishStepInput {
     article_id: i32,
     /// From 1.
     step_id: i32,
-    /// A denial ends the article.
+    /// In a vote, it is one person's yes or no.
     decision: Decision,
-    /// Kept with the decision.
+    /// Kept with the decision. RETURN needs one.
     comment: Option<String>,
+    /// The amount that the approver was shown. If the article's is another, the decision is refused.
+    amount: Option<Decimal>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Enum)]
-#[graphql(remote = "docket_domain::approvals::Decision")]
-enum Decision {
-    Authorize,
-    Deny,
+enum Say {
+    Decide(FinishStep),
+    Return(ReturnStep),
+}
+
+impl FinishStepInput {
+    fn step(&self) -> StepId {
+        StepId { article: self.article_id.into(), number: self.step_id }
+    }
+
+    fn checked(self) -> Answered<Say> {
+        let (step, comment, amount) = (self.step(), optional_text(self.comment), self.amount.map(|amount| amount.0));
+        let decision = match self.decision {
+            Decision::Authorize => Said::Authorize,
+            Decision::Deny => Said::Deny,
+            Decision::Return => {
+                let question = comment.ok_or_else(|| Failure::invalid("sending an article back needs a comment"))?;
+                return Ok(Say::Return(ReturnStep { step, question, amount }));
+            }
+        };
+        Ok(Say::Decide(FinishStep { step, decision, comment, amount }))
+    }
 }
 
 #[derive(InputObject)]
@@ -193,7 +261,8 @@ struct ReassignStepInput {
     reason: Option<String>,
 }
 
-fn attributes(given: serde_json::Value) -> Answered<Attributes> {
+fn checked_attributes(given: Option<Json<serde_json::Value>>) -> Answered<Attributes> {
+    let Some(Json(given)) = given else { return Ok(Attributes::new()) };
     let serde_json::Value::Object(fields) = given else { return Err(Failure::invalid("attributes must be an object")) };
     let attribute = |(name, value): (String, Value)| {
         let name = scalars::id::<Id>(&name)?.to_string();

@@ -1,4 +1,5 @@
 mod articles;
+mod parts;
 mod types;
 
 pub(super) use articles::{ArticleMutations, ArticleQueries};

@@ -1,20 +1,24 @@
 use std::sync::Arc;
 
-use async_graphql::{Context, Enum, ID, Json, Object, SimpleObject};
+use async_graphql::{Context, ID, Json, Object};
 use docket_domain::{
     ArticleId,
-    Scope::{Approve, Read},
+    Scope::{Approve, Read, Submit},
     approvals,
     kernel::SubjectState,
     rules::Value,
 };
 use docket_projections::{
-    approvals::{ArticleRow, ArticleView, PresentWork, StepRow, articles_with_ids, present_work},
+    approvals::{
+        ArticleRow, ArticleView, Costs, PendingStep, PresentWork, StepRow, articles_with_ids, present_work,
+        similar_work,
+    },
     fields::{Values, values_among},
 };
 use jiff::Timestamp;
 use serde_json::json;
 
+use super::parts::{Hold, OnTimeout, Remark, SimilarWork, StepStatus, Vote};
 use crate::graphql::{
     access::Needs,
     errors::Answered,
@@ -42,6 +46,10 @@ related!(ArticleWithId(ArticleId) -> ArticleView = |session, ids| {
 
 related!(WorkOf(ArticleId) -> PresentWork = |session, ids| {
     present_work(&ids).all_if_modest(session).await?.map(|(work, size)| (work.article, work, size))
+});
+
+related!(CostsFor(ArticleId) -> Vec<Costs> = |session, ids| {
+    similar_work(&ids).all_if_modest(session).await?.map(|(work, size)| (work.article, work.costs, size))
 });
 
 impl Article {
@@ -78,10 +86,12 @@ impl Article {
     fn step(&self, row: &StepRow) -> Step {
         Step { article: self.clone(), row: row.clone() }
     }
+}
 
-    /// For an article that is listed because it has a pending step.
-    pub fn into_current_step(self) -> Step {
-        self.step(self.0.steps.iter().find(|step| step.finished_at.is_none()).unwrap_or(&StepRow::default()))
+impl From<PendingStep> for Step {
+    fn from(PendingStep { number, of }: PendingStep) -> Self {
+        let row = of.steps.iter().find(|step| step.number == number).cloned().unwrap_or_default();
+        Self { article: of.into(), row }
     }
 }
 
@@ -125,7 +135,7 @@ impl Article {
 
     /// The same, but until it ends, with its work item's present `priority`, `serviceProviderId` and `notToExceed`.
     /// A change of those starts no new approval unless a rule reads them.
-    #[graphql(guard = "Needs([Read, Approve])")]
+    #[graphql(guard = "Needs([Read, Approve, Submit])")]
     async fn current_attributes(&self, context: &Context<'_>) -> Answered<Json<serde_json::Value>> {
         let mut shown = self.shown_attributes();
         if self.1.is_none()
@@ -139,7 +149,7 @@ impl Article {
 
     /// The company's own fields of its work item: the present ones until it ends, and then those that a rule opened
     /// it with. No submitted attribute is among them.
-    #[graphql(guard = "Needs([Read, Approve])")]
+    #[graphql(guard = "Needs([Read, Approve, Submit])")]
     async fn fields(&self, context: &Context<'_>) -> Answered<Json<Values>> {
         let present = if self.1.is_none() { load(context, WorkOf(self.row().id)).await?.pop() } else { None };
         let planned = || values_among(&self.row().attributes).filter(|_| self.row().automatic);
@@ -202,6 +212,19 @@ impl Article {
         self.0.steps.iter().map(|row| self.step(row)).collect()
     }
 
+    /// The questions and answers since it, or one that it supersedes, was first sent back. Oldest first.
+    #[graphql(complexity = "list_cost(child_complexity)")]
+    async fn conversation(&self) -> Vec<Remark> {
+        self.row().conversation.iter().map(Remark::from).collect()
+    }
+
+    /// What whole work items like its own have cost: at its facility, and for its customer. Empty once it has ended.
+    #[graphql(guard = "Needs([Read, Approve])", complexity = "2000 + child_complexity")]
+    async fn similar_work(&self, context: &Context<'_>) -> Answered<Vec<SimilarWork>> {
+        let costs = if self.1.is_none() { load(context, CostsFor(self.row().id)).await? } else { vec![] };
+        Ok(costs.into_iter().flatten().map(SimilarWork::from).collect())
+    }
+
     /// The work item that it refers to.
     #[graphql(guard = "Needs([Read])")]
     async fn work_item(&self, context: &Context<'_>) -> Answered<Option<WorkItem>> {
@@ -247,7 +270,28 @@ impl Step {
         self.row.status.into()
     }
 
-    /// Who may decide it, delegates included. A finished step keeps those it had at the end.
+    /// From 1. The steps of one stage are pending side by side.
+    async fn stage(&self) -> usize {
+        self.article.0.steps.iter().filter(|step| step.number <= self.row.number && !step.with_previous).count()
+    }
+
+    /// How many different people must approve. Above 1, it is a vote.
+    async fn need(&self) -> usize {
+        self.row.need
+    }
+
+    /// Whether one no ends the vote.
+    async fn veto(&self) -> bool {
+        self.row.veto
+    }
+
+    /// Of a vote, oldest first. It has no `decidedBy`.
+    #[graphql(complexity = "list_cost(child_complexity)")]
+    async fn votes(&self) -> Vec<Vote> {
+        self.row.votes.iter().map(Vote::from).collect()
+    }
+
+    /// Who may decide it, delegates included, and in a vote has not yet. A finished step keeps those it had at the end.
     async fn assignees(&self) -> Vec<ID> {
         self.row.assignees.iter().map(ID::from).collect()
     }
@@ -306,48 +350,4 @@ impl Step {
     async fn rule_version(&self) -> Option<u32> {
         self.article.row().rule_version
     }
-}
-
-/// Why an article cannot go on. It does so by itself once the cause is mended.
-#[derive(SimpleObject)]
-struct Hold {
-    /// For programs.
-    cause: HoldCause,
-    /// For people.
-    detail: String,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Enum)]
-#[graphql(remote = "approvals::HoldCause")]
-enum HoldCause {
-    WorkItemUnknown,
-    RulesUndecidable,
-    NoRuleMatches,
-    NobodyEligible,
-    EveryStepBypassed,
-    NobodyNotified,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Enum)]
-#[graphql(remote = "approvals::StepStatus")]
-enum StepStatus {
-    /// For the steps before it.
-    Waiting,
-    Pending,
-    /// It is its turn, and nobody is eligible.
-    Blocked,
-    Authorized,
-    Denied,
-    Bypassed,
-    Expired,
-    Cancelled,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Enum)]
-#[graphql(remote = "approvals::OnTimeout")]
-enum OnTimeout {
-    Expire,
-    Escalate,
-    Approve,
-    Deny,
 }

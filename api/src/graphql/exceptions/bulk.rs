@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use async_graphql::{Context, ID, Object, SimpleObject};
+use async_graphql::{Context, ID, Object};
 use docket_domain::{
     Refusal,
     Scope::Dispatch,
@@ -15,6 +15,7 @@ use jiff::Timestamp;
 use super::filter::ExceptionFilter;
 use crate::graphql::{
     access::{Access, Needs},
+    bulk_result::BulkResult,
     errors::{Answered, Failure},
     scalars::{self, required_text, time},
 };
@@ -86,39 +87,6 @@ impl BulkMutations {
         reason: String,
     ) -> Answered<BulkResult> {
         act(context, ids, filter, ExceptionChange::Solve { reason: required_text("reason", reason)? }).await
-    }
-}
-
-/// Each exception is either done or refused. A refusal does not undo the others.
-#[derive(Default, SimpleObject)]
-struct BulkResult {
-    /// The ids of those that are now as asked.
-    done: Vec<ID>,
-    /// Those of them that were so already, such as one that a colleague had solved.
-    unchanged: Vec<ID>,
-    /// The others.
-    refused: Vec<RefusedException>,
-}
-
-#[derive(SimpleObject)]
-struct RefusedException {
-    /// The exception's.
-    id: ID,
-    /// The `extensions.code` that a request for it alone would have had.
-    code: &'static str,
-    /// For people.
-    message: String,
-}
-
-impl BulkResult {
-    fn add(&mut self, id: ID, changed: Answered<bool>) {
-        match changed {
-            Ok(changed) => {
-                self.unchanged.extend((!changed).then(|| id.clone()));
-                self.done.push(id);
-            }
-            Err(Failure { code, message }) => self.refused.push(RefusedException { id, code, message }),
-        }
     }
 }
 
