@@ -49,6 +49,10 @@ await serve({
   signedInAs: (name) => page.getByRole("navigation").getByText(name, { exact: true }).waitFor(),
   loaded: () => page.waitForLoadState(),
   tick: (label) => page.getByLabel(label).check(),
+  upload: async (label, file) => {
+    await page.getByLabel(label).setInputFiles(file);
+    await page.waitForFunction(() => globalThis.document.querySelector("textarea").value);
+  },
   clickField: (label) => page.getByLabel(label, { exact: true }).click(),
   fill: (label, text) => page.getByLabel(label, { exact: true }).fill(text),
   pick: (label, time) => page.locator("label", { hasText: label }).locator("[type=datetime-local]").fill(time),

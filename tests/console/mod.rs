@@ -11,6 +11,7 @@ mod home;
 mod lists;
 mod live;
 mod notices;
+mod policies;
 mod repeats;
 mod teams;
 mod wording;

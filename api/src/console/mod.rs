@@ -118,7 +118,7 @@ async fn submit(
     };
     match act(&console, &session, action, &form).await {
         Ok((notice, result)) => {
-            let made = utf8_percent_encode(result["id"].as_str().unwrap_or_default(), NON_ALPHANUMERIC).to_string();
+            let made = utf8_percent_encode(&crate::spreadsheet::text(&result["id"]), NON_ALPHANUMERIC).to_string();
             let next = form.get("next").filter(|next| session::is_local(next)).map(|next| next.replace("{id}", &made));
             let (next, (id, cookie)) =
                 (next.unwrap_or_else(|| templates::link(&page, given)), notices::keep(&headers, &notice));

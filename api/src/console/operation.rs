@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::{
-    form::{Fields, filled, own_field_filter},
+    form::{Fields, decisions, filled, own_field_filter},
     paging,
     problem::Problem,
     queue,
@@ -47,6 +47,7 @@ impl Operation {
     /// A field with a partner `was_NAME` is given only if it was edited, even to nothing. `$has_NAME` says whether a field
     /// is given, and `$fields` is the filter that `field` and `value` make. For the queue, `$listed` is its filter,
     /// `$ticked` are the ids of the fields `ticked.ID`, and `$matching` is given only with the field `all` and none of those.
+    /// `$authorizations` and `$denials` are those of the ticked steps, and `$attributes` has the field `amount`.
     pub fn variables(&self, asker: &Asker, fields: &Fields) -> Variables {
         let filled = |name: &str| filled(fields, name);
         let is_search = filled("search").is_some();
@@ -65,6 +66,9 @@ impl Operation {
                 }
                 (_, "ExceptionFilter") => serde_json::from_str(given?).ok()?,
                 _ if name == "ticked" => json!(ticked),
+                _ if name == "authorizations" => decisions(fields, "AUTHORIZE"),
+                _ if name == "denials" => decisions(fields, "DENY"),
+                _ if name == "attributes" => json!({ "amount": filled("amount")? }),
                 (_, "Boolean") if given.is_none() && is_search => Value::Null,
                 (_, "Int" | "Int!" | "Boolean" | "Boolean!") => given?.parse().unwrap_or(json!(given)),
                 _ if kind.starts_with('[') => {

@@ -16,7 +16,7 @@ macro_rules! templates {
 
 const SOURCES: &[(&str, &str)] = &templates!(
     "approval" "approvals" "articles" "audit" "backtest" "charts" "dead-letter" "dead-letters" "exception" "exceptions" "fields" "home"
-    "job" "jobs" "layout" "messages" "operations" "parts" "person" "problem" "proposal" "proposals" "read-models" "reports" "roles" "rule-version"
+    "job" "jobs" "layout" "messages" "operations" "parts" "people-import" "person" "problem" "proposal" "proposals" "read-models" "reports" "roles" "rule-version"
     "rules" "sign-in" "why" "work" "work-item" "work-items"
 );
 

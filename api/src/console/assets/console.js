@@ -42,6 +42,17 @@ function prepare(root) {
   [...root.querySelectorAll("input")].filter((input) => "time" in input.dataset).forEach(addTimePicker);
 }
 
+/** @param {HTMLInputElement} picker */
+function fillFromFile(picker) {
+  const field = picker.form?.[picker.dataset.fills ?? ""];
+  const reader = new FileReader();
+  reader.addEventListener("load", () => {
+    field.value = reader.result;
+    field.dispatchEvent(new Event("input", { bubbles: true }));
+  });
+  picker.addEventListener("change", () => picker.files?.[0] && reader.readAsText(picker.files[0]));
+}
+
 /** A notice floats over the page. @param {Element} notice */
 function addCloseButton(notice) {
   const button = Object.assign(document.createElement("button"), { textContent: "×", ariaLabel: "Close the notice" });
@@ -72,5 +83,6 @@ history.replaceState(null, "", location.href);
 prepare(document);
 [...document.forms].filter((form) => form.matches("#sign-in")).forEach(takeFragment);
 document.querySelectorAll(".notices > :is(#done, [role=alert])").forEach(addCloseButton);
+[...document.querySelectorAll("input")].filter((input) => "fills" in input.dataset).forEach(fillFromFile);
 keepPlace();
 stayLive(prepare);
