@@ -23,15 +23,18 @@ struct Planned {
     roles: Vec<&'static str>,
     on_timeout: &'static str,
     on_empty: &'static str,
+    need: usize,
 }
 
 #[derive(Default)]
 struct Model {
     members: BTreeSet<(&'static str, &'static str)>,
+    /// Those whose limit allows nothing. They are not among the members.
+    limited: BTreeSet<(&'static str, &'static str)>,
     /// Principal, delegate and end.
     delegations: Vec<(&'static str, &'static str, Timestamp)>,
-    authorized: BTreeMap<StepId, &'static str>,
-    notified: BTreeSet<StepId>,
+    authorized: BTreeSet<(StepId, &'static str)>,
+    notified: BTreeSet<(StepId, &'static str)>,
     bypassed: BTreeSet<StepId>,
 }
 
@@ -40,13 +43,13 @@ impl Model {
         let steps = bench.all::<Step>();
         for (id, _) in steps.iter().filter(|(_, step)| step.status == StepStatus::Bypassed) {
             let verdicts =
-                steps.iter().filter(|(other, _)| other.article == id.article).flat_map(|(_, step)| &step.verdict);
+                steps.iter().filter(|(other, _)| other.article == id.article).flat_map(|(_, step)| step.verdicts());
             let spent: Vec<_> =
                 verdicts.flat_map(|verdict| verdict.by.on_behalf_of.iter().chain([&verdict.by.person])).collect();
             let is_free = |person: &str| spent.iter().all(|other| ***other != *person);
             let eligible = self
                 .members
-                .iter()
+                .union(&self.limited)
                 .find(|(role, person)| plan[id.number as usize - 1].roles.contains(role) && is_free(person));
             assert!(
                 !self.bypassed.insert(*id) || eligible.is_none(),
@@ -72,28 +75,39 @@ fn plan(random: &mut StdRng) -> (Vec<Planned>, String) {
         let roles: Vec<_> = ROLES.choose_multiple(random, count).copied().collect();
         let on_empty = *["hold", "bypass"].choose(random).unwrap();
         let fallback = roles.get(1).map(|role| format!(", fallback_role = '{role}'")).unwrap_or_default();
+        let need = *[1, 1, 2].choose(random).unwrap();
         written.push(format!(
-            "{{ role = '{}', timeout = '4h', on_timeout = '{on_timeout}', on_empty = '{on_empty}'{fallback} }}",
+            "{{ role = '{}', need = {need}, timeout = '4h', on_timeout = '{on_timeout}', on_empty = '{on_empty}'{fallback} }}",
             roles[0]
         ));
-        plan.push(Planned { roles, on_timeout, on_empty });
+        plan.push(Planned { roles, on_timeout, on_empty, need });
     }
-    (plan, rule(&written.join(", ")))
+    let steps = written.join(", ");
+    (plan, rule(&if random.random_bool(0.3) { format!("{{ all = [{steps}] }}") } else { steps }))
 }
 
 fn act(bench: &mut Bench, model: &mut Model, plan: &[Planned], random: &mut StdRng) {
     let (role, person) = (*ROLES.choose(random).unwrap(), *PEOPLE.choose(random).unwrap());
     let number = random.random_range(1..=plan.len());
     let step = StepId { article: bench.all::<Article>().pop().unwrap().0, number: number as i32 };
-    match random.random_range(0..24) {
+    match random.random_range(0..27) {
         0..=3 => {
-            bench.change_role(RoleCommand::Add, role, person);
+            bench.limit(role, person, "");
             model.members.insert((role, person));
+            model.limited.remove(&(role, person));
         }
         4..=7 => {
             bench.change_role(RoleCommand::Remove, role, person);
             model.members.remove(&(role, person));
+            model.limited.remove(&(role, person));
         }
+        24 => {
+            bench.limit(role, person, "1");
+            model.members.remove(&(role, person));
+            model.limited.insert((role, person));
+        }
+        25 => drop(bench.send_back(step.number, person)),
+        26 => drop(bench.resubmit("rita")),
         8 => {
             let (to, until) = (*PEOPLE.choose(random).unwrap(), bench.now + minutes(120));
             let delegation = ChangePerson {
@@ -104,8 +118,10 @@ fn act(bench: &mut Bench, model: &mut Model, plan: &[Planned], random: &mut StdR
         }
         9 | 10 => drop(bench.until(bench.now + minutes(random.random_range(30..300)))),
         11 | 14 | 15 => {
-            PEOPLE.choose_multiple(random, 3).for_each(|person| bench.reach(step.number, person));
-            model.notified.insert(step);
+            for person in PEOPLE.choose_multiple(random, 3) {
+                bench.reach(step.number, person);
+                model.notified.insert((step, person));
+            }
         }
         12 => {
             let heading = ArticleHeading { id: step.article, object_type: 1, references: vec![] };
@@ -114,12 +130,12 @@ fn act(bench: &mut Bench, model: &mut Model, plan: &[Planned], random: &mut StdR
         }
         13 => bench.late(bench.now, priced(&random.random_range(1600..4000).to_string())),
         _ if bench.finish(step.number, person, Decision::Authorize).is_ok()
-            && !model.authorized.contains_key(&step) =>
+            && !model.authorized.contains(&(step, person)) =>
         {
             assert!(model.may_decide(person, &plan[number - 1], bench.now), "{person} was not eligible for {step}");
             let twice = model.authorized.iter().any(|(other, by)| other.article == step.article && *by == person);
             assert!(!twice, "{person} decided two steps");
-            model.authorized.insert(step, person);
+            model.authorized.insert((step, person));
         }
         _ => {}
     }
@@ -128,7 +144,7 @@ fn act(bench: &mut Bench, model: &mut Model, plan: &[Planned], random: &mut StdR
 #[test]
 fn nothing_is_authorized_without_an_eligible_persons_decision_or_a_rule_that_says_so() {
     let mut ways = BTreeSet::new();
-    for seed in 0..120 {
+    for seed in 0..200 {
         let random = &mut StdRng::seed_from_u64(seed);
         let (plan, rule) = plan(random);
         let (mut bench, mut model) = (Bench::with_rules(&rule), Model::default());
@@ -144,9 +160,19 @@ fn nothing_is_authorized_without_an_eligible_persons_decision_or_a_rule_that_say
         for (article, _) in authorized {
             let way = |(number, planned): (i32, &Planned)| {
                 let id = StepId { article, number };
+                let count = |people: &BTreeSet<(StepId, _)>| people.iter().filter(|(step, _)| *step == id).count();
                 match steps[&id].status {
-                    StepStatus::Authorized if model.authorized.contains_key(&id) => "decision",
-                    StepStatus::Authorized if planned.on_timeout == "approve" && model.notified.contains(&id) => {
+                    StepStatus::Authorized if count(&model.authorized) == planned.need => {
+                        if planned.need > 1 {
+                            "vote"
+                        } else {
+                            "decision"
+                        }
+                    }
+                    StepStatus::Authorized
+                        if planned.on_timeout == "approve"
+                            && count(&(&model.notified | &model.authorized)) >= planned.need =>
+                    {
                         "timeout"
                     }
                     StepStatus::Bypassed if planned.on_empty == "bypass" => "bypass",
@@ -158,5 +184,5 @@ fn nothing_is_authorized_without_an_eligible_persons_decision_or_a_rule_that_say
             ways.extend(used);
         }
     }
-    assert_eq!(ways, ["bypass", "decision", "timeout"].into());
+    assert_eq!(ways, ["bypass", "decision", "timeout", "vote"].into());
 }

@@ -42,7 +42,7 @@ pub fn pending(steps: &str, members: &str) -> Bench {
 
 impl Bench {
     pub fn change_role(&mut self, change: fn(Membership) -> RoleCommand, role: &str, person: &str) {
-        let command = change(Membership { person: id(person), facility: None });
+        let command = change(Membership::new(id(person), None));
         self.apply(ChangeRole { role: id(role), change: command, announce: true }).unwrap();
     }
 
@@ -56,7 +56,7 @@ impl Bench {
 
     pub fn finish(&mut self, number: i32, by: &str, decision: Decision) -> Result<(), Refusal> {
         let step = StepId { article: self.last_article(), number };
-        self.ask(&reader(by), FinishStep { step, decision, comment: None }).map(drop)
+        self.ask(&reader(by), FinishStep { step, decision, comment: None, amount: None }).map(drop)
     }
 
     pub fn reach(&mut self, step: i32, person: &str) {
@@ -82,11 +82,11 @@ impl Bench {
         cause
     }
 
-    fn step(&self, number: usize) -> Step {
+    pub fn step(&self, number: usize) -> Step {
         self.all::<Step>().remove(number - 1).1
     }
 
-    fn assignees(&self, step: usize) -> String {
+    pub fn assignees(&self, step: usize) -> String {
         self.step(step).assignees().map(ToString::to_string).collect::<Vec<_>>().join(" ")
     }
 }
@@ -158,7 +158,7 @@ fn a_member_of_another_facility_is_not_eligible() {
     let mut bench = pending("{ role = 'manager' }", "");
     for (person, facility) in [("sam", "south"), ("nora", "north")] {
         assert_eq!(bench.held_because(), Some(HoldCause::NobodyEligible));
-        let command = RoleCommand::Add(Membership { person: id(person), facility: Some(id(facility)) });
+        let command = RoleCommand::Add(Membership::new(id(person), Some(id(facility))));
         bench.apply(ChangeRole { role: id("manager"), change: command, announce: true }).unwrap();
     }
     assert_eq!((bench.assignees(1), bench.held_because()), ("nora".into(), None));
@@ -291,7 +291,7 @@ fn nothing_that_a_requester_controls_gets_a_step_bypassed() {
                 .replace("article.amount > 1500", "true"),
         );
         bench.change_role(RoleCommand::Add, "a", "ana");
-        let command = RoleCommand::Add(Membership { person: id("ben@example.com"), facility });
+        let command = RoleCommand::Add(Membership::new(id("ben@example.com"), facility));
         bench.apply(ChangeRole { role: id("b"), change: command, announce: true }).unwrap();
         bench.on("Mon 08:00", [created(with_provider())]);
         let references = vec![Reference::to_work_item(&id(ITEM))];
@@ -305,7 +305,7 @@ fn nothing_that_a_requester_controls_gets_a_step_bypassed() {
 #[test]
 fn a_step_is_bypassed_if_its_role_has_members_only_at_other_facilities_than_the_work_items() {
     let mut bench = pending("{ role = 'a' }, { role = 'b', on_empty = 'bypass' }", "a:ana");
-    let command = RoleCommand::Add(Membership { person: id("rita"), facility: Some(id("south")) });
+    let command = RoleCommand::Add(Membership::new(id("rita"), Some(id("south"))));
     bench.apply(ChangeRole { role: id("b"), change: command, announce: true }).unwrap();
     bench.finish(1, "ana", Authorize).unwrap();
     assert_eq!(bench.statuses(), [Is::Authorized]);
@@ -348,7 +348,7 @@ fn a_work_items_approval_status_is_that_of_its_present_amount() {
 #[test]
 fn losing_a_role_ends_a_reassignment_only_where_the_role_was_lost() {
     let mut bench = pending("{ role = 'a' }, { role = 'b' }", "a:ana b:ben b:eve");
-    let fay_in_the_south = Membership { person: id("fay"), facility: Some(id("south")) };
+    let fay_in_the_south = Membership::new(id("fay"), Some(id("south")));
     let step = StepId { article: bench.last_article(), number: 2 };
     bench.apply(ReassignStep { step, to: vec![id("eve"), id("fay")], reason: None }).unwrap();
     bench.change_role(RoleCommand::Remove, "b", "eve");
@@ -364,7 +364,7 @@ fn a_command_needs_its_scope_whatever_way_it_comes() {
     let mut bench = pending("{ role = 'a' }", "a:ana");
     let (ana, step) = (Asker::new(id("ana"), [Scope::Read]), StepId { article: bench.last_article(), number: 1 });
     let refusals = [
-        bench.ask(&ana, FinishStep { step, decision: Authorize, comment: None }).unwrap_err(),
+        bench.ask(&ana, FinishStep { step, decision: Authorize, comment: None, amount: None }).unwrap_err(),
         bench.ask(&ana, ReassignStep { step, to: vec![id("eve")], reason: None }).unwrap_err(),
     ];
     assert_eq!(refusals.map(|refusal| refusal.code()), ["FORBIDDEN"; 2]);

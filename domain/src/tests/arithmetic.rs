@@ -4,7 +4,7 @@ use rand::{Rng, SeedableRng, rngs::StdRng};
 
 use crate::{
     RULE_READER,
-    approvals::ApprovalRules,
+    approvals::{ApprovalRules, ArticleKind},
     rules::{Attributes, Rules, Value},
 };
 
@@ -20,7 +20,7 @@ fn holds(rules: &Rules, amount: &str, cap: &str) -> Result<bool, String> {
     let attributes = Attributes::from([number("amount", amount), number("notToExceed", cap), parts]);
     rules
         .section::<ApprovalRules>()
-        .matching(9, &attributes)
+        .matching(ArticleKind::plain(9), &attributes)
         .map(|rule| rule.is_some())
         .map_err(|error| error.to_string())
 }

@@ -179,7 +179,12 @@ fn act(bench: &mut Bench, model: &mut Model, random: &mut StdRng) {
                     if random.random_bool(0.1) { Decision::Deny } else { Decision::Authorize },
                 );
                 let (request, events) = (
-                    FinishStep { step: StepId { article: *article, number: step }, decision, comment: None },
+                    FinishStep {
+                        step: StepId { article: *article, number: step },
+                        decision,
+                        comment: None,
+                        amount: None,
+                    },
                     bench.events.len(),
                 );
                 if bench.ask(&by, request).is_ok() && bench.events.len() > events {
@@ -279,7 +284,7 @@ fn an_article_about_a_proposal_is_authorized_only_if_no_approver_is_among_its_pe
             BTreeSet::from_iter(bench.events.iter().filter_map(|new| new.event.of::<Article>().map(|(id, _)| *id)));
         for (article, (step, name)) in articles.iter().flat_map(|id| [(*id, (1, "ana")), (*id, (2, "ben"))]) {
             let (by, decision) = (reader(&address(name, random)), Decision::Authorize);
-            let request = FinishStep { step: StepId { article, number: step }, decision, comment: None };
+            let request = FinishStep { step: StepId { article, number: step }, decision, comment: None, amount: None };
             bench.ask(&by, request).ok();
         }
         let authorized = bench.events.iter().filter(|new| {

@@ -1,4 +1,8 @@
-use crate::{DEFAULT_RULES, RULE_READER, approvals::ApprovalRules, rules::Value};
+use crate::{
+    DEFAULT_RULES, RULE_READER,
+    approvals::{ApprovalRules, ArticleKind},
+    rules::Value,
+};
 
 const RULES: &str = r#"[calendar]
 days = ["Mon", "Tue"]
@@ -100,7 +104,10 @@ fn a_rule_matches_a_requesters_email_address_in_any_letter_case_and_other_ids_ex
                 RULE_READER.parse(&RULES.replace("article.amount > 1500", &condition.replace("WHO", written))).unwrap();
             let attributes = [("requestedBy".into(), Value::Text(given.into()))].into();
             assert_eq!(
-                rules.section::<ApprovalRules>().matching(1, &attributes).map(|rule| rule.is_some()),
+                rules
+                    .section::<ApprovalRules>()
+                    .matching(ArticleKind::WORK_ITEM, &attributes)
+                    .map(|rule| rule.is_some()),
                 Ok(holds),
                 "{condition} for {given}"
             );

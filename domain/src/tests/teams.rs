@@ -29,7 +29,7 @@ pub fn staffed(rules: &str) -> Bench {
     for (role, person, facility) in
         [("west", "wes", None), ("west", "far", Some("elsewhere")), ("leads", "lee", None), ("directors", "dot", None)]
     {
-        let change = RoleCommand::Add(Membership { person: id(person), facility: facility.map(id) });
+        let change = RoleCommand::Add(Membership::new(id(person), facility.map(id)));
         bench.apply(ChangeRole { role: id(role), change, announce: false }).unwrap();
         let contact = Contact { email: Some(format!("{person}@example.com").into()), ..Contact::default() };
         bench.apply(ChangePerson { person: id(person), change: PersonChange::Contact(contact) }).unwrap();
