@@ -1,7 +1,7 @@
 //! The demo's approvers and dispatchers.
 
 use docket_domain::{
-    ArticleStatus, Asker, PersonId, RoleId, Scope,
+    ArticleStatus, Asker, Id, PersonId, RoleId, Scope,
     approvals::{Decision, FinishStep, StepId, StepStatus},
     directory::{ChangePerson, ChangeRole, Contact, Membership, PersonChange, RoleCommand},
     exceptions::{ChangeException, ExceptionChange},
@@ -15,7 +15,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::script::{SHIFT, Script, VISITOR};
 
-const ROLES: [(&str, &str); 12] = [
+const ROLES: [(&str, &str); 15] = [
     ("dispatch-west", DISPATCHERS[0]),
     ("dispatch-east", DISPATCHERS[1]),
     ("dispatch-west", VISITOR),
@@ -26,17 +26,24 @@ const ROLES: [(&str, &str); 12] = [
     ("facility-manager", "manager-south"),
     ("director", "director-operations"),
     ("finance", "controller"),
+    ("board", "board-chair"),
+    ("board", "board-treasurer"),
+    ("board", "board-secretary"),
     ("safety-officer", "safety-lead"),
     ("user-officer", "user-office"),
 ];
 const DISPATCHERS: [&str; 2] = ["dispatch-early", "dispatch-late"];
-const NAMES: [(&str, &str); 10] = [
+const NAMES: [(&str, &str); 14] = [
     ("dispatch-lead", "Head of dispatch"),
     (VISITOR, "Demo visitor"),
     ("manager-north", "Northern manager"),
     ("manager-south", "Southern manager"),
     ("director-operations", "Director of operations"),
     ("controller", "Financial controller"),
+    ("board-chair", "Chair of the board"),
+    ("board-treasurer", "Treasurer"),
+    ("board-secretary", "Secretary of the board"),
+    ("manager-lakes", "Lakes manager"),
     ("safety-lead", "Head of safety"),
     ("user-office", "User office"),
     (DISPATCHERS[0], "Early shift"),
@@ -49,10 +56,8 @@ const NOTES: [&str; 3] = [
 ];
 
 pub(super) fn hire(script: &mut Script) {
-    let (admin, member) = (&Asker::operator(PersonId::fixed("admin")), |person| Membership {
-        person: PersonId::fixed(person),
-        facility: None,
-    });
+    let (admin, member) =
+        (&Asker::operator(PersonId::fixed("admin")), |person| Membership::new(PersonId::fixed(person), None));
     let role = |role, change| ChangeRole { role: RoleId::fixed(role), change, announce: true };
     for (person, name) in NAMES {
         let change = PersonChange::Contact(Contact {
@@ -65,6 +70,9 @@ pub(super) fn hire(script: &mut Script) {
     for (name, person) in ROLES {
         script.request(script.start, admin, role(name, RoleCommand::Add(member(person))));
     }
+    let regional =
+        Membership { region: Some(Id::fixed("lakes")), limit: "2500".parse().ok(), ..member("manager-lakes") };
+    script.request(script.start, admin, role("facility-manager", RoleCommand::Add(regional)));
     let halfway = script.start + script.end.duration_since(script.start) / 2;
     script.request(halfway, admin, role("facility-manager", RoleCommand::Remove(member("manager-south"))));
 }
@@ -85,7 +93,11 @@ pub(super) async fn look_at_their_lists(store: &Store, script: &mut Script, now:
                     false => (Decision::Deny, Some("Please get a second quote first.".into())),
                 };
                 let step = StepId { article: step.article_id, number: step.number };
-                script.request(at, &Asker::new(by, [Scope::Approve]), FinishStep { step, decision, comment });
+                script.request(
+                    at,
+                    &Asker::new(by, [Scope::Approve]),
+                    FinishStep { step, decision, comment, amount: None },
+                );
             }
         }
     }

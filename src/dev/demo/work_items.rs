@@ -49,6 +49,7 @@ pub(super) fn write(script: &mut Script) {
     }
     today(script);
     outage(script);
+    capital_work(script);
 }
 
 fn tell(script: &mut Script, item: u32, at: Timestamp, kind: &str, mut message: Value) {
@@ -86,6 +87,17 @@ fn outage(script: &mut Script) {
         });
         tell(script, 3000 + number, at, "INewWorkItemV1", details);
     }
+}
+
+/// One that needs every step of the policy, and an extension of its own.
+fn capital_work(script: &mut Script) {
+    let (facility, at) = ("riverside", script.end - SignedDuration::from_mins(20));
+    let details = json!({
+        "site": site(facility), "customerId": customer(facility), "facilityId": facility, "serviceProviderId": "northwind-air", "category": "HVAC",
+        "description": "Replace both chillers", "amount": "184000.00", "timeZone": "America/Chicago", "requestedBy": "front-desk",
+    });
+    tell(script, 1009, at, "INewWorkItemV1", details);
+    tell(script, 1003, at, "INotToExceedExtensionCreated", json!({ "extensionId": 1, "amount": "6400.00" }));
 }
 
 fn life_of(script: &mut Script, item: u32, mut at: Timestamp) {
