@@ -54,14 +54,18 @@ async fn download(docket: &Deployment<'_>) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// The value of a page's first hidden field of that name.
+pub fn hidden<'h>(html: &'h str, name: &str) -> &'h str {
+    html.split(&format!(r#"name="{name}" value=""#)).nth(1).and_then(|rest| rest.split('"').next()).unwrap_or_default()
+}
+
 /// From the click to the next page. Each form has an idempotency key.
 async fn add_notes(docket: &Deployment<'_>) -> anyhow::Result<()> {
     let id: String = sqlx::query_scalar("SELECT id FROM exceptions WHERE open LIMIT 1").fetch_one(&docket.pool).await?;
     let (page, mut times) = (format!("exception?id={id}"), vec![]);
     while times.len() < ROUNDS {
         let (html, text) = (docket.page(&page).await?.0, format!("Call number {}.", times.len()));
-        let hidden = |name: &str| html.split(&format!(r#"name="{name}" value=""#)).nth(1)?.split('"').next();
-        let (key, once) = hidden("form_key").zip(hidden("once")).unwrap_or_default();
+        let (key, once) = (hidden(&html, "form_key"), hidden(&html, "once"));
         let form = [("do", "note"), ("id", &id), ("text", &text), ("form_key", key), ("once", once)];
         let (html, time) = docket.submit(&page, &form).await?;
         ensure!(html.contains(&text), "the note is missing");
@@ -130,6 +134,7 @@ async fn pages(docket: &Deployment<'_>) -> anyhow::Result<Vec<(String, String)>>
         ("jobs".into(), "sync"),
         (format!("job?id={job}"), "sync"),
         ("roles".into(), "manager"),
+        ("people-import".into(), "Import people"),
         ("read-models".into(), "estated"),
     ];
     Ok(pages.map(|(page, expected)| (page, expected.into())).into())

@@ -13,6 +13,7 @@ mod lists;
 mod live;
 mod moving;
 mod overload;
+mod policies;
 mod teams;
 mod workload;
 
@@ -61,6 +62,8 @@ enum Part {
     Fields,
     /// Ingest and backtests with contracts and routes, and work on many exceptions at once
     Teams,
+    /// Importing people, and deciding under a policy with votes and limits
+    Policies,
     /// An import, a retry of dead letters and a catch-up, each small and large
     Moving,
     /// The largest messages and answers
@@ -128,6 +131,7 @@ async fn main() -> anyhow::Result<()> {
             Part::Heavy => heavy::measure(&lab).await?,
             Part::Fields => fields::measure(&lab, options.shrink.into()).await?,
             Part::Teams => teams::measure(&lab).await?,
+            Part::Policies => policies::measure(&lab).await?,
             Part::Moving => moving::measure(&lab).await?,
             Part::Overload => overload::measure(&lab).await?,
             Part::Large => large::measure(&lab, options.shrink.into()).await?,
