@@ -3,9 +3,9 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    ApprovalRefusal, ApprovalRules, Article, ArticleCommand, ArticleHeading, ArticleId, Ending, ImportedOutcome, Step,
-    Submission, WORK_ITEM_OBJECT_TYPE, finding::find_article, matching::rematch, planning::attributes_for,
-    rematching::match_latest_facts, status::finish,
+    ApprovalRefusal, ApprovalRules, Article, ArticleCommand, ArticleHeading, ArticleId, ArticleKind, Ending,
+    ImportedOutcome, Step, Submission, WORK_ITEM_OBJECT_TYPE, finding::find_article, matching::rematch,
+    planning::attributes_for, rematching::match_latest_facts, status::finish,
 };
 use crate::{
     ArticleStatus, IdOrigin, WorkItemId,
@@ -36,7 +36,10 @@ pub(super) fn place_for(unit: &mut UnitOfWork, heading: &ArticleHeading) -> Deci
         return Ok(None);
     }
     let is_asking = |article: &Article| {
-        article.is_live() && article.submission.automatic && heading.object_type_said() == WORK_ITEM_OBJECT_TYPE
+        article.is_live()
+            && article.submission.automatic
+            && article.submission.kind() == ArticleKind::WORK_ITEM
+            && heading.object_type_said() == WORK_ITEM_OBJECT_TYPE
     };
     let Some((_, asking)) = find_article(unit, [subject.clone()], |_, article| is_asking(article))? else {
         return Ok(Some((subject, heading.id)));
