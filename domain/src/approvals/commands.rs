@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{
-    ApprovalRefusal, Article, ArticleCommand, ArticleId, Ending, Step, StepCommand, StepId, Submission,
+    ApprovalRefusal, ApprovalRules, Article, ArticleCommand, ArticleId, Ending, Step, StepCommand, StepId, Submission,
     WORK_ITEM_OBJECT_TYPE,
     access::{Knows, knows, may_refer_to},
     coverage::only_repeats_announcement,
@@ -12,11 +12,12 @@ use super::{
     matching::rematch,
     notifying::{Occasion, tell_assignees},
     planning::submit,
-    staffing::{over_limit, roles_for},
+    staffing::cannot_be_named,
 };
 use crate::{
     ArticleStatus, PersonId, Refusal, Scope, Text, WorkItemId,
     kernel::{Command, Decided, Lookup, Subject, UnitOfWork},
+    rules::Section,
     work_items::Charge,
 };
 
@@ -36,7 +37,9 @@ impl Command for SubmitArticle {
     fn handle(&self, unit: &mut UnitOfWork) -> Decided<ArticleId> {
         let by = &unit.asker().person;
         let submission = Submission { submitter: Some(by.clone()), ..self.0.clone() };
-        if let Some(charge) = Charge::among(&submission.references) {
+        if let Some(charge) = Charge::among(&submission.references)
+            && ApprovalRules::of(unit).opened_by(charge.kind).is_some()
+        {
             return Err(Refusal::invalid(format!("only a rule with opened_by opens an article about {charge}")).into());
         }
         let twin = live_twin(unit, submission.object_type, &submission.references)?;
@@ -84,7 +87,7 @@ impl Command for ReassignStep {
         require_step(unit, &subject, id)?;
         to.iter().try_for_each(|person| may_decide(unit, &subject, article, person))?;
         let (step, whole) = (unit.get::<Step>(&subject, &id)?, unit.get::<Article>(&subject, &article)?);
-        let over = roles_for(&step).next().map(|role| over_limit(unit, &whole, role)).transpose()?.unwrap_or_default();
+        let over = cannot_be_named(unit, &whole, &step)?;
         if let Some(person) = to.iter().find(|person| over.contains(person)) {
             return Err(ApprovalRefusal::OverLimit(person.clone()).into());
         }

@@ -3,7 +3,7 @@
 use super::{
     Article, ArticleCommand, ArticleId, HoldCause, Step, StepCommand, StepId, StepStatus,
     planning::plan,
-    staffing::{may_bypass, over_limit, staff_for},
+    staffing::{may_bypass, over_limit, silenced_veto, staff_for},
     status::{finish, hold},
     steps_of, timeouts,
 };
@@ -42,16 +42,17 @@ pub(super) fn advance(unit: &mut UnitOfWork, subject: &Subject, id: ArticleId) -
             steps.is_empty().then_some("its rule has no steps"),
         );
     };
-    let mut first_hold = None;
+    let (mut first_hold, mut is_any_bypassed) = (None, false);
     for (step, _) in stage.iter().filter(|(_, step)| !step.is_finished()) {
         match staff(unit, subject, *step, &unfinished, any_step_is(StepStatus::Authorized))? {
             Staffed::Pending => {}
-            // Its event leads here again.
-            Staffed::Bypassed => return Ok(()),
+            Staffed::Bypassed => is_any_bypassed = true,
             Staffed::Held(cause, detail) => first_hold = first_hold.or(Some((cause, detail))),
         }
     }
     match first_hold {
+        // That event leads here again.
+        _ if is_any_bypassed => Ok(()),
         Some((cause, detail)) => hold(unit, subject, id, cause, detail),
         None => unit.execute::<Article>(subject, &id, ArticleCommand::Resume).map(drop),
     }
@@ -103,6 +104,9 @@ fn staff(
 fn shortage(unit: &UnitOfWork, subject: &Subject, id: StepId, eligible: usize) -> Decided<String> {
     let (article, step) = (unit.get::<Article>(subject, &id.article)?, unit.get::<Step>(subject, &id)?);
     let (name, over) = (format!("step {} ({})", id.number, step.role()), over_limit(unit, &article, step.role())?);
+    if let Some(member) = silenced_veto(unit, &article, &step)? {
+        return Ok(format!("the submitter names {member} as the requester, who would then have no veto in {name}"));
+    }
     let limits = if over.is_empty() { "" } else { ", given its members' spending limits" };
     Ok(match eligible {
         0 => format!("nobody is eligible for {name}{limits}"),

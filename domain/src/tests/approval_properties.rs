@@ -118,7 +118,10 @@ fn act(bench: &mut Bench, model: &mut Model, plan: &[Planned], random: &mut StdR
         }
         9 | 10 => drop(bench.until(bench.now + minutes(random.random_range(30..300)))),
         11 | 14 | 15 => {
-            for person in PEOPLE.choose_multiple(random, 3) {
+            let some = PEOPLE
+                .choose_multiple(random, 3)
+                .filter(|person| model.may_decide(person, &plan[number - 1], bench.now));
+            for person in Vec::from_iter(some) {
                 bench.reach(step.number, person);
                 model.notified.insert((step, person));
             }

@@ -2,11 +2,11 @@
 
 use super::{
     approvals::{pending, reader, requested, rule},
-    bench::{Bench, at, id},
+    bench::{Bench, ITEM, at, id},
     facts::*,
 };
 use crate::{
-    ArticleId, ArticleStatus as Is, DEFAULT_RULES, RULE_READER, Refusal,
+    ArticleId, ArticleStatus as Is, DEFAULT_RULES, RULE_READER, Reference, Refusal,
     approvals::{Decision::*, *},
     directory::{ChangePerson, ChangeRole, Contact, Membership, PersonChange, RoleCommand},
     rules::Value,
@@ -308,4 +308,60 @@ fn a_mistake_in_a_policy_is_named() {
         let mistake = RULE_READER.parse(&book).unwrap_err();
         assert!(mistake.cause.contains(cause), "{book}: {mistake}");
     }
+}
+
+#[test]
+fn no_vote_is_bypassed_and_no_step_whose_members_region_is_gone() {
+    assert_eq!(pending("{ role = 'a', need = 2, on_empty = 'bypass' }, { role = 'b' }", "b:ben").status(), Is::Held);
+    let book = |region| {
+        format!("[regions]\n{region} = ['north']\n{}", rule("{ role = 'a', on_empty = 'bypass' }, { role = 'b' }"))
+    };
+    let mut bench = Bench::with_rules(&book("west"));
+    let change = RoleCommand::Add(Membership { region: Some(id("west")), ..Membership::new(id("ana"), None) });
+    bench.apply(ChangeRole { role: id("a"), change, announce: true }).unwrap();
+    bench.on("Mon 08:00", [requested("2000")]).publish(&format!("{DEFAULT_RULES}{}", book("western")), false);
+    assert_eq!(bench.step(1).status, StepStatus::Blocked);
+}
+
+#[test]
+fn naming_someone_lifts_no_limit_that_they_have_in_the_fallback_role() {
+    let mut bench = pending("{ role = 'a', fallback_role = 'b' }", "");
+    bench.limit("b", "ben", "1");
+    let step = StepId { article: bench.last_article(), number: 1 };
+    assert_eq!(code(bench.apply(ReassignStep { step, to: vec![id("ben")], reason: None })), "OVER_LIMIT");
+}
+
+#[test]
+fn only_its_submitter_changes_the_attributes_of_an_article_and_it_then_starts_over() {
+    let mut bench =
+        Bench::with_rules("[[approvals]]\nname = 'any'\nobject_type = 3\nwhen = 'true'\nsteps = [{ role = 'a' }]");
+    bench.change_role(RoleCommand::Add, "a", "ana");
+    let amount = |amount| [("amount".into(), Value::Number(id(amount)))].into();
+    let references = vec![Reference::to_work_item(&id(ITEM))];
+    let submission = Submission { object_type: 3, references, attributes: amount("9000"), ..Submission::default() };
+    bench.on("Mon 08:00", [requested("1")]).ask(&reader("sue"), SubmitArticle(submission)).unwrap();
+    let answer = ResubmitArticle { id: bench.send_back(1, "ana").unwrap(), comment: None, attributes: amount("1") };
+    assert_eq!(code(bench.ask(&reader("rita"), answer.clone())), "FORBIDDEN");
+    bench.ask(&reader("sue"), answer).unwrap();
+    assert_eq!(bench.statuses(), [Is::Cancelled, Is::Pending]);
+}
+
+#[test]
+fn choosing_one_side_does_not_get_the_other_bypassed() {
+    let mut bench = pending("{ all = [{ role = 'a' }, { role = 'b', on_empty = 'bypass' }] }", "a:ana a:al b:ana");
+    bench.finish(1, "ana", Authorize).unwrap();
+    assert_eq!(bench.held_because(), Some(HoldCause::NobodyEligible));
+}
+
+#[test]
+fn a_submitter_cannot_take_a_veto_away_by_naming_its_holder_as_the_requester() {
+    let mut bench = Bench::with_rules(
+        "[[approvals]]\nname = 'any'\nobject_type = 3\nwhen = 'true'\nsteps = [{ role = 'a', need = 2, veto = true }]",
+    );
+    ["a1", "a2", "a3"].into_iter().for_each(|person| bench.change_role(RoleCommand::Add, "a", person));
+    let (references, attributes) =
+        (vec![Reference::to_work_item(&id(ITEM))], [("requestedBy".into(), Value::Text("a3".into()))].into());
+    let submission = Submission { object_type: 3, references, attributes, ..Submission::default() };
+    bench.on("Mon 08:00", [created(with_provider())]).ask(&reader("sue"), SubmitArticle(submission)).unwrap();
+    assert_eq!(bench.held_because(), Some(HoldCause::NobodyEligible));
 }

@@ -6,14 +6,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use rand::{Rng, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
 use super::{
-    approvals::{requested, rule},
+    approvals::{reader, requested, rule},
     bench::{Bench, id},
     charges::extended,
     facts::{ExtensionStatus, priced},
 };
 use crate::{
     ArticleStatus as Is,
-    approvals::{Article, Decision, Step},
+    approvals::{Article, Decision, FinishStep, Step, StepId},
     directory::{ImportPeople, Membership, RoleCommand, Roster},
 };
 
@@ -162,10 +162,15 @@ fn import_people(bench: &mut Bench, model: &mut Model, random: &mut StdRng) {
     let mut roster = Roster { has_limits: true, ..Roster::default() };
     model.limits.clear();
     for (role, person) in ROLES.into_iter().flat_map(|role| PEOPLE.map(|person| (role, person))) {
-        if random.random_bool(0.7) {
-            let limit = *model.limits.entry((role, person)).or_insert(limit(random));
-            let member =
-                Membership { limit: limit.map(|limit| id(&limit.to_string())), ..Membership::new(id(person), None) };
+        if random.random_bool(0.9) {
+            let (limit, region) =
+                (limit(random), *[None, None, Some("here"), Some("elsewhere")].choose(random).unwrap());
+            model.limits.extend((region != Some("elsewhere")).then_some(((role, person), limit)));
+            let member = Membership {
+                limit: limit.map(|limit| id(&limit.to_string())),
+                region: region.map(id),
+                ..Membership::new(id(person), None)
+            };
             roster.roles.entry(id(role)).or_default().insert(member);
         }
     }
@@ -191,6 +196,7 @@ fn act(bench: &mut Bench, model: &mut Model, random: &mut StdRng, is_extension: 
         0 => import_people(bench, model, random),
         1 | 2 => {
             let limit = limit(random);
+            bench.change_role(RoleCommand::Remove, role, person);
             bench.limit(role, person, &limit.map(|limit| limit.to_string()).unwrap_or_default());
             model.limits.insert((role, person), limit);
         }
@@ -215,9 +221,15 @@ fn act(bench: &mut Bench, model: &mut Model, random: &mut StdRng, is_extension: 
         }
         _ => {
             let is_yes = random.random_bool(0.88);
-            model.decide(step, person, is_yes);
+            let shown = if random.random_bool(0.1) { *AMOUNTS.choose(random).unwrap() } else { model.amount.unwrap() };
+            if Some(shown) == model.amount {
+                model.decide(step, person, is_yes);
+            }
+            let (step, amount) =
+                (StepId { article: bench.last_article(), number: step as i32 }, Some(id(&shown.to_string())));
             let decision = if is_yes { Decision::Authorize } else { Decision::Deny };
-            return bench.finish(step as i32, person, decision).err().map(|refusal| refusal.code());
+            let finish = FinishStep { step, decision, comment: None, amount };
+            return bench.ask(&reader(person), finish).err().map(|refusal| refusal.code());
         }
     }
     None
@@ -234,7 +246,10 @@ fn docket_counts_the_same_decisions_and_reaches_the_same_status_as_the_model() {
         } else {
             rule
         };
-        let (mut bench, mut model) = (Bench::with_rules(&rule), Model { policy, ..Model::default() });
+        let (mut bench, mut model) = (
+            Bench::with_rules(&format!("[regions]\nhere = ['north']\nelsewhere = ['south']\n{rule}")),
+            Model { policy, ..Model::default() },
+        );
         import_people(bench.on("Mon 08:00", [requested("1")]), &mut model, random);
         ask_for(&mut bench, &mut model, *AMOUNTS[1..].choose(random).unwrap(), is_extension);
         for action in 0..60 {
@@ -264,9 +279,17 @@ fn docket_counts_the_same_decisions_and_reaches_the_same_status_as_the_model() {
             }
         }
     }
-    for case in
-        ["Authorized", "Denied", "Held", "Returned", "by a delegate", "OVER_LIMIT", "ALREADY_VOTED", "ARTICLE_RETURNED"]
-    {
+    for case in [
+        "Authorized",
+        "Denied",
+        "Held",
+        "Returned",
+        "by a delegate",
+        "OVER_LIMIT",
+        "ALREADY_VOTED",
+        "ARTICLE_RETURNED",
+        "AMOUNT_CHANGED",
+    ] {
         assert!(seen.contains(case), "{case} never came up");
     }
 }
