@@ -10,7 +10,7 @@ use super::{
     rematching::match_if_long,
 };
 use crate::{
-    Refusal, Scope, Text,
+    Asker, Refusal, Scope, Text,
     kernel::{Command, Decided, Lookup, UnitOfWork},
     rules::Attributes,
 };
@@ -53,10 +53,15 @@ impl Command for ResubmitArticle {
             None if !is_edited && repeats_last_remark(&article, &by.person, &comment) => return Ok(id),
             None => return Err(ApprovalRefusal::ArticleNotReturned.into()),
         }
-        if is_edited && article.submission.is_demanded() {
-            return Err(
-                Refusal::invalid("its attributes are those of its work item or proposal; change that instead").into()
-            );
+        if is_edited {
+            may_edit(&article.submission, by)?;
+            // They say who decides, and an approver who has asked a question must not be got rid of.
+            if ["requestedBy", "facilityId"]
+                .iter()
+                .any(|name| attributes.get(*name) != article.submission.attributes.get(*name))
+            {
+                return Err(Refusal::invalid("an answer cannot change requestedBy or facilityId").into());
+            }
         }
         let remark = Remark {
             by: Assignee { person: by.person.clone(), on_behalf_of: None },
@@ -80,5 +85,14 @@ impl Command for ResubmitArticle {
             if changed.is_empty() { "its attributes" } else { &changed }
         );
         start_over(unit, &subject, id, submission, &why)
+    }
+}
+
+/// Only what someone submitted by hand is theirs to change.
+fn may_edit(submission: &Submission, by: &Asker) -> Result<(), Refusal> {
+    match submission.submitter.as_ref().filter(|_| !submission.is_demanded()) {
+        None => Err(Refusal::invalid("it was not submitted by hand, so change its work item or proposal instead")),
+        Some(submitter) if *submitter == by.person || by.has(Scope::Admin) => Ok(()),
+        Some(_) => Err(Refusal::forbidden("only its submitter or an administrator can change its attributes")),
     }
 }
