@@ -1,17 +1,19 @@
 //! The import of people from a spreadsheet, as GraphQL and the command line share it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use docket_domain::{
-    RoleId,
+    PersonId, RoleId,
     approvals::ApprovalRules,
-    directory::{DirectoryChange, ImportPeople, Reader, Regions},
+    directory::{DirectoryChange, ImportPeople, Reader, Regions, Roster},
     exceptions::Routes,
     kernel::Reply,
 };
 use docket_ingest::spreadsheet::{KnownNames, RosterError, RosterFile, read_roster};
 use docket_projections::{approvals::ArticleView, directory::roles};
 use docket_store::{Rejection, Session, Store, StoreError};
+
+const MAX_NAMED: usize = 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum PeopleImportError {
@@ -56,14 +58,24 @@ impl PeopleImport {
         if sync && roster.roles.is_empty() {
             return Err(PeopleImportError::NoRoles);
         }
-        let columns = unused_columns.iter().map(|name| format!("The column {name:?} is not read"));
-        let unused = roster
+        let (known_people, synced) = (
+            existing.iter().flat_map(|role| &role.memberships).map(|held| &held.person),
+            existing.iter().filter(|_| sync),
+        );
+        let new_facilities = roster
             .roles
-            .keys()
-            .filter(|role| !used.contains(role))
-            .map(|role| format!("No rule or route names the role {role}"));
+            .values()
+            .flatten()
+            .flat_map(|member| &member.facility)
+            .filter(|one| !known.facilities.contains(one));
+        let warnings = [
+            warning("Columns that are not read", &unused_columns),
+            warning("Roles that no rule or route names", roster.roles.keys().filter(|role| !used.contains(role))),
+            warning("Facilities that no membership or region has yet", BTreeSet::from_iter(new_facilities)),
+            warning("Ids that may be one person, who would then have two votes", look_alikes(&roster, known_people)),
+        ];
         let (warnings, synced) =
-            (columns.chain(unused).collect(), existing.into_iter().filter(|_| sync).map(|role| role.id).collect());
+            (warnings.into_iter().flatten().collect(), synced.map(|role| role.id.clone()).collect());
         Ok(Self { command: ImportPeople { roster, synced, expected: None }, warnings })
     }
 
@@ -74,4 +86,21 @@ impl PeopleImport {
         };
         Ok(store.preview(&[self.command.clone().into()], session.asker(), keep).await??.pop().unwrap_or_default())
     }
+}
+
+fn warning(words: &str, names: impl IntoIterator<Item = impl ToString>) -> Option<String> {
+    let mut names = Vec::from_iter(names.into_iter().map(|name| name.to_string()));
+    let more = names.split_off(names.len().min(MAX_NAMED)).len();
+    names.extend((more > 0).then(|| format!("and {more} more")));
+    (!names.is_empty()).then(|| format!("{words}: {}", names.join(", ")))
+}
+
+/// Pairs of ids with one email address in the file, or that differ only in their letter case.
+fn look_alikes<'a>(roster: &'a Roster, known: impl Iterator<Item = &'a PersonId>) -> BTreeSet<String> {
+    let mut first = BTreeMap::from_iter(known.map(|person| (person.to_lowercase(), person)));
+    let names = roster.people.iter().flat_map(|(person, contact)| {
+        [Some(&**person), contact.email.as_deref()].into_iter().flatten().map(move |name| (name.to_lowercase(), person))
+    });
+    let pairs = names.map(|(name, person)| (*first.entry(name).or_insert(person), person));
+    pairs.filter(|(one, other)| one != other).map(|(one, other)| format!("{one} and {other}")).collect()
 }

@@ -52,7 +52,7 @@ impl Command {
                 )
                 .await?;
         }
-        eprintln!("{count} changes {}", if dry_run { "would be made" } else { "are made" });
+        eprintln!("Changes {}: {count}", if dry_run { "that would be made" } else { "made" });
         Ok(())
     }
 }

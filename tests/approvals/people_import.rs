@@ -39,6 +39,7 @@ async fn a_dry_run_changes_nothing_and_a_second_import_nothing_more() {
     let expected = json!([{ "personId": "ana", "facilityId": "north", "limit": "2500" }, { "personId": "bo", "facilityId": null, "limit": "10000.50" }]);
     assert_eq!(managers["memberships"], expected);
     assert_eq!(app.admin.ask(r#"{ person(id: "bo") { name } }"#).await["name"], "Bo Ødegård");
+    assert!(preview(&app, "id,role\nana,manager").await["mistake"].as_str().unwrap().contains("add the column limit"));
     assert_eq!([import(&app, CLEAN, &["--sync"]).await, import(&app, "id,role\nbo,manager", &[]).await], ["", ""]);
 }
 
@@ -101,4 +102,15 @@ async fn changes_other_than_the_previewed_ones_are_refused() {
     app.add_member("manager", "bo").await;
     let call = format!("mutation {{ importPeople(csv: {}, fingerprint: {fingerprint}) }}", json!(CLEAN));
     assert_eq!((app.admin.refusal(&call).await, app.admin.total("people").await), ("PREVIEW_OUTDATED".into(), 0));
+}
+
+#[tokio::test]
+async fn likely_slips_are_pointed_out() {
+    let app = app().await;
+    app.add_member("manager", "ana").await;
+    let csv = json!("id,role,facility\nAna,manger,wset");
+    let preview = app.admin.ask(&format!("{{ previewPeopleImport(csv: {csv}) {{ warnings }} }}")).await;
+    let named =
+        preview["warnings"].as_array().unwrap().iter().map(|line| line.as_str().unwrap().split_once(": ").unwrap().1);
+    assert_eq!(Vec::from_iter(named), ["manger", "wset", "ana and Ana"]);
 }

@@ -27,16 +27,20 @@ impl PeopleImportQueries {
         csv: String,
         #[graphql(default)] sync: bool,
     ) -> Answered<PeopleImportPreview> {
-        let import = match PeopleImport::read(context.session(), csv.as_bytes(), sync).await {
-            Err(mistake @ (PeopleImportError::File(_) | PeopleImportError::NoRoles)) => {
+        let previewed = async {
+            let import = PeopleImport::read(context.session(), csv.as_bytes(), sync).await?;
+            Ok((import.preview(&context.services().store, context.session()).await?, import.warnings))
+        };
+        let (Preview { changes, articles }, warnings) = match previewed.await {
+            Ok(found) => found,
+            Err(error @ PeopleImportError::Store(_)) => return Err(error.into()),
+            Err(mistake) => {
                 return Ok(PeopleImportPreview { mistake: Some(mistake.to_string()), ..Default::default() });
             }
-            read => read?,
         };
-        let Preview { changes, articles } = import.preview(&context.services().store, context.session()).await?;
         Ok(PeopleImportPreview {
             mistake: None,
-            warnings: import.warnings,
+            warnings,
             fingerprint: Some(fingerprint(&changes)),
             changes: changes.into_iter().map(Into::into).collect(),
             articles: articles.into_iter().map(Into::into).collect(),
@@ -80,7 +84,7 @@ impl From<PeopleImportError> for Failure {
 struct PeopleImportPreview {
     /// Why it cannot be imported, with the lines.
     mistake: Option<String>,
-    /// Columns that are not read, and roles that no rule names.
+    /// What may be a slip: unread columns, unknown roles and facilities, and ids that may be one person.
     warnings: Vec<String>,
     /// Removals first.
     changes: Vec<DirectoryChange>,

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Contact, Membership, Person, PersonCommand, Regions, Role, RoleCommand, delegation_id};
+use super::{Contact, Person, PersonCommand, Regions, Role, RoleCommand, delegation_id};
 use crate::{
     ANNOUNCEMENTS, PersonId, Refusal, RoleId, Scope,
     kernel::{Command, Decided, Effect, Routing, Subject, UnitOfWork},
@@ -43,11 +43,8 @@ impl Command for ChangeRole {
         if unit.is_importing() {
             return Ok(());
         }
-        if let RoleCommand::Add(Membership { region: Some(region), .. })
-        | RoleCommand::Set(Membership { region: Some(region), .. }) = &self.change
-            && !Regions::of(unit).0.contains_key(region)
-        {
-            return Err(Refusal::invalid(format!("the rule book has no region {region}")).into());
+        if let RoleCommand::Add(member) | RoleCommand::Set(member) = &self.change {
+            Regions::of(unit).check(member.facility.as_ref(), member.region.as_ref())?;
         }
         let (role, subject) = (self.role.clone(), Subject::of(&self.role));
         let changed = unit.execute::<Role>(&subject, &role, self.change.clone())?;

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 
 use super::{ChangePerson, ChangeRole, Contact, DirectoryRefusal, Membership, Person, PersonChange, Role, RoleCommand};
 use crate::{
-    Money, PersonId, RoleId, Text,
+    Money, PersonId, Refusal, RoleId, Text,
     kernel::{Command, Decided, Subject, UnitOfWork},
     values::{listed, vocabulary, with},
 };
@@ -84,6 +84,14 @@ impl ImportPeople {
         let words = |limit: Option<Money>| limit.map_or("no limit".into(), |limit| format!("the limit {limit}"));
         for member in &listed.memberships {
             match before.membership_like(member) {
+                None if !self.roster.has_limits
+                    && before.memberships_of(&member.person).any(|held| held.limit.is_some()) =>
+                {
+                    let person = &member.person;
+                    let cause =
+                        format!("{person} has a limit in {role}, which a new row would lack; add the column limit");
+                    return Err(Refusal::invalid(cause).into());
+                }
                 None => apply(ChangeKind::Add, member, format!(", with {}", words(member.limit)), RoleCommand::Set)?,
                 Some(held) if self.roster.has_limits && held.limit != member.limit => {
                     let limits = format!(", from {} to {}", words(held.limit), words(member.limit));

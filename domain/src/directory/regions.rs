@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use toml::Spanned;
 
 use crate::{
-    FacilityId, Id, Text,
+    FacilityId, Id, Refusal, Text,
     kernel::UnitOfWork,
     rules::{Document, Mistake, Rules, Section, Written, changes_among, read_id, read_id_or_number},
     values::listed,
@@ -19,6 +19,19 @@ pub struct Regions(pub BTreeMap<Id, BTreeSet<FacilityId>>);
 pub struct Place {
     pub(super) facility: Option<Text>,
     pub(super) regions: Vec<Id>,
+}
+
+impl Regions {
+    /// For a new membership, which would otherwise cover nothing.
+    pub(super) fn check(&self, facility: Option<&FacilityId>, region: Option<&Id>) -> Result<(), Refusal> {
+        let is_only_a_region =
+            |name: &FacilityId| self.0.contains_key(name.id()) && self.0.values().all(|all| !all.contains(name));
+        match (facility.filter(|name| is_only_a_region(name)), region.filter(|name| !self.0.contains_key(name))) {
+            (Some(name), _) => Err(Refusal::invalid(format!("{name} is a region, so give it as one"))),
+            (_, Some(name)) => Err(Refusal::invalid(format!("the rule book has no region {name}"))),
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Place {

@@ -80,7 +80,7 @@ impl Role {
         unit.get(&Subject::of(role), role)
     }
 
-    fn memberships_of<'r>(&'r self, person: &'r PersonId) -> impl Iterator<Item = &'r Membership> {
+    pub(super) fn memberships_of<'r>(&'r self, person: &'r PersonId) -> impl Iterator<Item = &'r Membership> {
         self.memberships.range(Membership::new(person.clone(), None)..).take_while(move |held| held.person == *person)
     }
 

@@ -210,7 +210,11 @@ impl<'a> Reading<'a> {
         // A facility says more than the region that it lies in.
         match (self.cell(row, Column::Facility)?, self.cell(row, Column::Region)?) {
             (Some(name), _) => match (self.regions.find(name)?, self.facilities.find(name)?) {
-                (Some(_), Some(_)) => return Err(format!("{name} is both a facility and a region; rename the region")),
+                (Some(_), Some(_)) => {
+                    return Err(format!(
+                        "{name} is both a facility and a region; if you mean the region, give it in a column region"
+                    ));
+                }
                 (Some(region), None) => member.region = Some(region),
                 (None, _) => member.facility = Some(self.facilities.learn("facility", name)?),
             },
