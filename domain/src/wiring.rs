@@ -50,7 +50,7 @@ pub static FEATURES: LazyLock<Features> = LazyLock::new(|| {
     add_features(&mut features);
     features.on::<Article>(held_article_is_an_exception);
     features.on::<Article>(approval_elsewhere_is_an_exception);
-    features.on::<WorkItem>(withdrawn_charge_needs_no_authorization);
+    features.on::<WorkItem>(changed_charge_may_need_no_authorization);
     features.on::<Article>(finished_article_moves_its_proposal);
     features.on::<Proposal>(people_of_a_proposal_stay_out_of_its_articles);
     features.on::<WorkItem>(foreign_approver_not_reached_is_an_exception);
@@ -159,7 +159,7 @@ fn approval_elsewhere_is_an_exception(
 ) -> Decided {
     let article = unit.get::<Article>(subject, id)?;
     match (event, article.submission.charge()) {
-        (ArticleEvent::ApprovedElsewhere {}, Some(charge)) => {
+        (ArticleEvent::ApprovedElsewhere { .. }, Some(charge)) => {
             let (amount, status) = (with(" for ", &article.amount()), lower(article.status()));
             let reason = format!("{charge}{amount} was approved in the other system, but article {id} is {status}");
             raise(unit, subject, APPROVED_WITHOUT_AUTHORIZATION, &reason, Some(*id))
@@ -169,7 +169,7 @@ fn approval_elsewhere_is_an_exception(
     }
 }
 
-fn withdrawn_charge_needs_no_authorization(
+fn changed_charge_may_need_no_authorization(
     unit: &mut UnitOfWork,
     subject: &Subject,
     _: &WorkItemId,
@@ -179,10 +179,8 @@ fn withdrawn_charge_needs_no_authorization(
 }
 
 fn review_unauthorized(unit: &mut UnitOfWork, subject: &Subject) -> Decided {
-    let state = unit.state(subject)?;
-    match state.all::<Article>().any(|(_, article)| article.approved_elsewhere)
-        && !approvals::is_any_unauthorized(state)
-    {
+    let was_raised = unit.state(subject)?.all::<Article>().any(|(_, article)| article.approved_elsewhere.is_some());
+    match was_raised && !approvals::is_any_unauthorized(unit, subject)? {
         true => solve(unit, subject, APPROVED_WITHOUT_AUTHORIZATION, unit.now()),
         false => Ok(()),
     }

@@ -30,8 +30,8 @@ pub struct Article {
     /// Also that of the articles that it supersedes.
     pub conversation: Vec<Remark>,
     pub is_returned: bool,
-    /// Another system approved its extension or bid while it was not authorized.
-    pub approved_elsewhere: bool,
+    /// When another system last approved its extension or bid while it was not authorized.
+    pub approved_elsewhere: Option<Timestamp>,
 }
 
 /// An approver's question, or the answer to it.
@@ -112,7 +112,7 @@ pub enum ArticleCommand {
     Return(Remark),
     Resubmit(Remark),
     TakeOverConversation(Vec<Remark>),
-    NoteApprovalElsewhere,
+    NoteApprovalElsewhere(Timestamp),
     Finish(Ending),
     Withdraw {
         by: PersonId,
@@ -136,7 +136,7 @@ events!(ArticleEvent of Article, "Article" {
     Returned(Remark),
     Resubmitted(Remark),
     ConversationTakenOver { remarks: Vec<Remark> },
-    ApprovedElsewhere {},
+    ApprovedElsewhere { at: Timestamp },
     Withdrawn { by: PersonId },
     Finished(Ending),
     Imported(ImportedOutcome),
@@ -157,9 +157,9 @@ impl Submission {
         self.references.iter().find_map(Reference::work_item_id)
     }
 
-    /// The extension or bid that it is about.
+    /// The extension or bid for which a rule opened it.
     pub fn charge(&self) -> Option<Charge> {
-        Charge::among(&self.references).filter(|_| self.work_item_id().is_some())
+        self.automatic.then(|| Charge::among(&self.references)).flatten()
     }
 
     pub fn kind(&self) -> ArticleKind {
@@ -266,7 +266,9 @@ impl Decider for Article {
             }
             (Command::Cover(Err(reason)), _) => only_if(!self.exceeded, Event::Exceeded { reason }),
             (Command::Cover(Ok(())), _) => only_if(self.exceeded, Event::Reinstated {}),
-            (Command::NoteApprovalElsewhere, _) => only_if(!self.approved_elsewhere, Event::ApprovedElsewhere {}),
+            (Command::NoteApprovalElsewhere(at), _) => {
+                only_if(self.approved_elsewhere != Some(at), Event::ApprovedElsewhere { at })
+            }
             (_, Some(ending)) => Err(ending.refusal()),
             (Command::Return(remark), None) => only_if(!self.is_returned, Event::Returned(remark)),
             (Command::Resubmit(remark), None) => only_if(self.is_returned, Event::Resubmitted(remark)),
@@ -304,7 +306,7 @@ impl Decider for Article {
                 self.conversation.push(remark);
             }
             ArticleEvent::ConversationTakenOver { remarks } => self.conversation = remarks,
-            ArticleEvent::ApprovedElsewhere {} => self.approved_elsewhere = true,
+            ArticleEvent::ApprovedElsewhere { at } => self.approved_elsewhere = Some(at),
             ArticleEvent::Exceeded { .. } => self.exceeded = true,
             ArticleEvent::Reinstated {} => self.exceeded = false,
             ArticleEvent::Held(hold) => self.hold = Some(hold),
@@ -348,7 +350,7 @@ impl Decider for Article {
             ArticleEvent::ConversationTakenOver { .. } => {
                 "took over the conversation of the one that it supersedes".into()
             }
-            ArticleEvent::ApprovedElsewhere {} => {
+            ArticleEvent::ApprovedElsewhere { .. } => {
                 "was not authorized when another system approved what it is about".into()
             }
             ArticleEvent::Imported(outcome) => {

@@ -3,13 +3,17 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ApprovalRules, Article, ArticleCommand, coverage::articles_about, matching::match_request, status::finish,
+    ApprovalRules, Article, ArticleCommand,
+    coverage::{Route, articles_about},
+    matching::match_request,
+    planning::attributes_of_charge,
+    status::finish,
 };
 use crate::{
     ArticleStatus, Id, WorkItemId,
-    kernel::{Decided, Subject, SubjectState, Task, UnitOfWork},
+    kernel::{Decided, Subject, Task, UnitOfWork},
     rules::Section,
-    work_items::{Charge, ChargeKind, DatedFact, LONG_ITEM_DELAY, Standing, WorkItem},
+    work_items::{Charge, ChargeKind, ChargeState, DatedFact, ItemState, LONG_ITEM_DELAY, Standing, WorkItem},
 };
 
 fn matters(unit: &UnitOfWork, subject: &Subject, charge: &Charge) -> Decided<bool> {
@@ -44,7 +48,7 @@ impl Task for ReportCharge {
 /// Acts on what the other system has just said of the charge.
 pub(super) fn report(unit: &mut UnitOfWork, id: &WorkItemId, charge: &Charge) -> Decided {
     let subject = Subject::of(id);
-    let standing = unit.get::<WorkItem>(&subject, id)?.state().charge(charge).standing;
+    let ChargeState { standing, since, .. } = unit.get::<WorkItem>(&subject, id)?.state().charge(charge);
     if matches!(standing, Standing::Awaited | Standing::Withdrawn) {
         let why =
             format!("{charge} was {}", if standing == Standing::Awaited { "requested anew" } else { "withdrawn" });
@@ -58,7 +62,7 @@ pub(super) fn report(unit: &mut UnitOfWork, id: &WorkItemId, charge: &Charge) ->
         && standing == Standing::Approved
         && let Some((last, _)) = articles_about(unit.state(&subject)?, Some(charge)).pop()
     {
-        unit.execute::<Article>(&subject, &last, ArticleCommand::NoteApprovalElsewhere)?;
+        unit.execute::<Article>(&subject, &last, ArticleCommand::NoteApprovalElsewhere(since))?;
     }
     Ok(())
 }
@@ -78,12 +82,29 @@ pub(super) fn rematch_charges(unit: &mut UnitOfWork, id: &WorkItemId) -> Decided
     Ok(())
 }
 
-/// Whether a charge that another system approved too early is still neither authorized nor withdrawn.
-pub(crate) fn is_any_unauthorized(state: &SubjectState) -> bool {
-    let flagged = state.all::<Article>().filter(|(_, article)| article.approved_elsewhere);
-    flagged.filter_map(|(_, article)| article.submission.charge()).any(|charge| {
-        let covers = |article: &Article| article.status() == ArticleStatus::Authorized && !article.exceeded;
-        state.only::<WorkItem>().is_some_and(|item| item.state().charge(&charge).standing != Standing::Withdrawn)
-            && !articles_about(state, Some(&charge)).iter().any(|(_, article)| covers(article))
-    })
+/// When a work item is created or reopened: for what Docket could not act on, or broke off, while it was not wanted.
+pub(super) fn report_missed(unit: &mut UnitOfWork, id: &WorkItemId, before: &ItemState) -> Decided {
+    let subject = Subject::of(id);
+    let item = unit.get::<WorkItem>(&subject, id)?;
+    for charge in item.state().charges() {
+        let is_missed = before.created_at.is_none() || Some(item.state().charge(&charge).since) >= before.cancelled_at;
+        if is_missed || !articles_about(unit.state(&subject)?, Some(&charge)).is_empty() {
+            report(unit, id, &charge)?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether a charge that another system approved too early still needs an authorization that it lacks.
+pub(crate) fn is_any_unauthorized(unit: &UnitOfWork, subject: &Subject) -> Decided<bool> {
+    let (state, rules) = (unit.state(subject)?, ApprovalRules::of(unit));
+    let Some((id, item)) = state.all::<WorkItem>().next() else { return Ok(false) };
+    let flagged = state.all::<Article>().filter(|(_, article)| article.approved_elsewhere.is_some());
+    Ok(flagged.filter_map(|(_, article)| article.submission.charge()).any(|charge| {
+        let (articles, item) = (articles_about(state, Some(&charge)), item.state());
+        let is_routed = |kind| Route::of(&rules, kind, &attributes_of_charge(unit, id, item, &charge)) != Route::None;
+        matches!(item.charge(&charge).standing, Standing::Approved | Standing::Undecided)
+            && articles.iter().all(|(_, one)| one.status() != ArticleStatus::Authorized || one.exceeded)
+            && (articles.iter().any(|(_, one)| one.is_live()) || rules.opened_by(charge.kind).is_some_and(is_routed))
+    }))
 }

@@ -87,7 +87,7 @@ pub(super) fn live_twin(
     if let Some(item) = work_item_among(references)? {
         let charge = Charge::among(references);
         return find_article(unit, [Subject::of(&item)], |_, article| {
-            alike(article) && article.submission.charge() == charge
+            alike(article) && article.submission.charge().is_none_or(|own| Some(own) == charge)
         });
     }
     let Some(first) = references.first() else { return Ok(None) };

@@ -48,8 +48,8 @@ pub(super) fn match_request(
         return Ok(false);
     }
     let last = articles_about(unit.state(&subject)?, charge).pop().map(|(id, article)| (id, article.clone()));
-    if last.as_ref().is_some_and(|(_, last)| last.is_live()) {
-        return Ok(true);
+    if let Some((_, live)) = last.as_ref().filter(|(_, last)| last.is_live()) {
+        return Ok(live.plan.as_ref().is_none_or(|plan| !plan.steps.is_empty()));
     }
     let route = kind.map_or(Route::None, |kind| Route::of(&rules, kind, &now));
     let Some(kind) = kind.filter(|_| route != Route::None) else { return Ok(false) };

@@ -80,8 +80,9 @@ impl Feature for Approvals {
         RuleReader::add_section::<ApprovalRules>(features);
         RuleReader::add_section::<notice_text::NoticeText>(features);
         features.on_change::<WorkItem>(rematching::on_change);
-        features.on::<WorkItem>(charges::on_fact);
+        // In this order, so that a held article is planned before it counts as lacking.
         features.on::<WorkItem>(policies::on_fact);
+        features.on::<WorkItem>(charges::on_fact);
         features.on::<Article>(policies::on_article);
         features.on::<Step>(policies::on_step);
         features.on::<Role>(restaffing::on_role);

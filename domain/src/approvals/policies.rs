@@ -70,7 +70,7 @@ pub(super) fn on_article(unit: &mut UnitOfWork, subject: &Subject, &id: &Article
         | ArticleEvent::Resumed {}
         | ArticleEvent::Aliased { .. }
         | ArticleEvent::ConversationTakenOver { .. }
-        | ArticleEvent::ApprovedElsewhere {}
+        | ArticleEvent::ApprovedElsewhere { .. }
         | ArticleEvent::Withdrawn { .. }
         | ArticleEvent::Exceeded { .. }
         | ArticleEvent::Reinstated {}

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     ApprovalRules, Article, ArticleKind,
-    charges::{rematch_charges, report},
+    charges::{rematch_charges, report_missed},
     coverage::request_fields,
     matching::rematch,
 };
@@ -68,16 +68,16 @@ pub(super) fn on_change(unit: &mut UnitOfWork, subject: &Subject, before: &WorkI
     if before.is_costly_to_read() || after.is_costly_to_read() {
         return unit.defer(Rematch, subject, LONG_ITEM_DELAY);
     }
-    let (id, is_new) = (id.clone(), before.state().created_at.is_none());
+    let id = id.clone();
     let [then, now] = [before, after].map(|item| Request::of(&rules, state, &id, item.state()));
-    // These overtook the creation.
-    let early = Vec::from_iter(is_new.then(|| after.state().charges()).into_iter().flatten());
     if then != now {
         rematch(unit, &id, then.own != now.own)?;
     }
     if then.charges != now.charges {
         rematch_charges(unit, &id)?;
-        early.iter().try_for_each(|charge| report(unit, &id, charge))?;
+    }
+    if then.charges.is_none() && now.charges.is_some() {
+        report_missed(unit, &id, before.state())?;
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use jiff::Timestamp;
 use rpds::RedBlackTreeMapSync;
 
 use super::{BidId, BidStatus, ExtensionStatus, Fact};
@@ -25,6 +26,8 @@ pub struct Charge {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ChargeState {
     pub standing: Standing,
+    /// When that or its amount last changed.
+    pub since: Timestamp,
     pub amount: Option<Money>,
 }
 
@@ -60,7 +63,7 @@ impl Charge {
         Some(Self { kind, id })
     }
 
-    /// In any letter case, so that no spelling gets an article past the charge's own amount.
+    /// In any letter case, so that no spelling lets a submitted article pose as a charge's.
     pub fn among(references: &[Reference]) -> Option<Self> {
         references.iter().filter(|one| one.domain.eq_ignore_ascii_case(DOMAIN)).find_map(|one| {
             let mut kinds = [ChargeKind::Extension, ChargeKind::Bid].into_iter();
@@ -100,16 +103,23 @@ pub(super) struct Bids(pub RedBlackTreeMapSync<Id, ChargeState>);
 
 impl Bids {
     /// Without a status, the bid was modified.
-    pub fn change(&mut self, id: Id, status: Option<BidStatus>, amount: Option<Money>) {
+    pub fn change(&mut self, at: Timestamp, id: Id, status: Option<BidStatus>, amount: Option<Money>) {
         let old = self.0.get(&id).copied().unwrap_or_default();
-        let amount = amount.or(old.amount);
+        let amount = amount.or(old.amount.filter(|_| status != Some(BidStatus::Requested)));
         let standing = match status {
             Some(BidStatus::Requested) => Standing::Awaited,
             Some(BidStatus::Approved) => Standing::Approved,
             Some(BidStatus::Declined | BidStatus::Cancelled) => Standing::Withdrawn,
-            None if amount == old.amount || old.standing == Standing::Withdrawn => old.standing,
+            None if old.standing != Standing::Awaited || amount == old.amount => old.standing,
             _ => Standing::Undecided,
         };
-        self.0.insert_mut(id, ChargeState { standing, amount });
+        self.0.insert_mut(
+            id,
+            ChargeState {
+                standing,
+                since: if (standing, amount) == (old.standing, old.amount) { old.since } else { at },
+                amount,
+            },
+        );
     }
 }

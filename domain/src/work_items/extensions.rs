@@ -16,6 +16,8 @@ pub(super) struct Extensions {
 struct Extension {
     status: ExtensionStatus,
     created_at: Timestamp,
+    /// When its status or amount last changed.
+    since: Timestamp,
     amount: Option<Money>,
 }
 
@@ -43,18 +45,20 @@ impl Extensions {
     }
 
     pub fn get(&self, id: &ExtensionId) -> Option<ChargeState> {
-        self.all.get(id).map(|one| ChargeState { standing: one.status.into(), amount: one.amount })
+        self.all.get(id).map(|one| ChargeState { standing: one.status.into(), since: one.since, amount: one.amount })
     }
 
     pub fn change(&mut self, at: Timestamp, id: &ExtensionId, status: ExtensionStatus, amount: Option<Money>) {
         let old = self.all.get(id).copied();
         let new = match old {
-            None => Extension { status, created_at: at, amount },
+            None => Extension { status, created_at: at, since: at, amount },
             Some(old) if status == ExtensionStatus::Created && old.status != status => {
                 Extension { amount: old.amount.or(amount), ..old }
             }
             Some(old) => Extension { status, amount: amount.or(old.amount), ..old },
         };
+        let is_repeat = old == Some(new);
+        let new = Extension { since: if is_repeat { new.since } else { at }, ..new };
         self.all.insert_mut(id.clone(), new);
         self.undecided_since.replace(old.and_then(Extension::undecided_since), new.undecided_since());
         self.approved = match old.and_then(Extension::approved) {

@@ -172,13 +172,13 @@ impl ItemState {
             Fact::ComplexityChanged { is_complex } => self.is_complex = *is_complex,
             Fact::StatusChanged(change) => self.take_status(at, change),
             Fact::BidStatusChanged { bid_id, status, amount } => {
-                self.bids.change(key(bid_id).to_id(), Some(*status), *amount);
+                self.bids.change(at, key(bid_id).to_id(), Some(*status), *amount);
                 self.quoting.move_bid(at, &key(bid_id), *status);
                 self.visit.has_next_step |= !matches!(status, BidStatus::Declined | BidStatus::Cancelled);
             }
             Fact::BidMessageAdded { bid_id, author: Author::ServiceProvider, .. } => self.quoting.clarify(&key(bid_id)),
             Fact::BidModified { bid_id, amount } => {
-                self.bids.change(key(bid_id).to_id(), None, *amount);
+                self.bids.change(at, key(bid_id).to_id(), None, *amount);
                 self.quoting.modify(&key(bid_id));
             }
             Fact::ProjectAuthorized {} => self.quoting.approve(at),
