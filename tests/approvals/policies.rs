@@ -140,7 +140,14 @@ async fn an_approver_sees_what_the_same_customers_similar_work_has_cost() {
         let details = json!({ "amount": item, "category": "Roof", "customerId": customer, "facilityId": facility });
         new_work_item(&item.to_string(), details)
     };
-    let done = [(100, "c", "north"), (200, "c", "north"), (300, "c", "south"), (900, "other", "north")];
+    let done = [
+        (100, "c", "north"),
+        (200, "c", "north"),
+        (300, "c", "south"),
+        (400, "c", "south"),
+        (500, "c", "south"),
+        (900, "other", "north"),
+    ];
     let done =
         done.map(|(item, customer, facility)| [roof(item, customer, facility), status(&item.to_string(), "Completed")]);
     app.live_through(done.as_flattened()).await;
@@ -149,6 +156,6 @@ async fn an_approver_sees_what_the_same_customers_similar_work_has_cost() {
         app.person("mo", "approve").await.nodes("articles", "similarWork { atFacility count low median high }").await;
     assert_eq!(
         seen[0]["similarWork"],
-        json!([{ "atFacility": false, "count": 3, "low": "100", "median": "200", "high": "300" }])
+        json!([{ "atFacility": false, "count": 5, "low": "200", "median": "300", "high": "400" }])
     );
 }

@@ -10,7 +10,7 @@ async fn a_question_goes_to_the_requester_and_the_answer_comes_back_to_the_vote(
     app.deliver(new_work_item("1", json!({ "amount": 2000, "requestedBy": "rita", "description": "Roof" }))).await;
     let page = format!("/approval?article={FIRST_ARTICLE}");
     let mut ana = Browser::signed_in(&app, "ana", "approve", &page, "phone").await;
-    let back = "Send it back, with the comment as your question";
+    let back = "Send it back";
     ana.does(json!([
         ["click", back],
         ["see", "needs a comment"],

@@ -102,13 +102,15 @@ pub struct PresentWork {
     pub article: ArticleId,
     pub priority: Option<Priority>,
     pub provider: Option<ProviderId>,
+    pub amount: Option<Money>,
     pub not_to_exceed: Option<Money>,
     pub fields: Option<Values>,
 }
 
 /// An approver may not read work items, and learns this much of one only while its article is under way.
 pub fn present_work(ids: &[ArticleId]) -> Listing<PresentWork> {
-    let joined = "(SELECT articles.id AS article, articles.position, readers, priority, provider, not_to_exceed, fields
+    let joined =
+        "(SELECT articles.id AS article, articles.position, readers, priority, provider, amount, not_to_exceed, fields
                    FROM articles JOIN work_items ON work_items.id = work_item_id WHERE finished_at IS NULL) AS work";
     Listing::new(SCOPES, joined, "to_json(work)", "position")
         .only_for_readers(IS_READER)

@@ -1,4 +1,4 @@
--- Only the same customer's, and only from three on, because an approver may not read work items.
+-- Only the same customer's, and only from five on, because an approver may not read work items.
 json_build_object('article', article, 'costs', (
     SELECT coalesce(json_agg(costs ORDER BY at_facility DESC), '[]')
     FROM (
@@ -9,6 +9,6 @@ json_build_object('article', article, 'costs', (
               AND amount IS NOT NULL AND id <> asked.work_item_id AND (NOT at_facility OR facility_id = asked.facility_id)
             ORDER BY work_items.position DESC LIMIT 200
         ) AS latest
-        GROUP BY at_facility HAVING count(*) >= 3
+        GROUP BY at_facility HAVING count(*) >= 5
     ) AS costs
 ))

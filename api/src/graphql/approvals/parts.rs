@@ -79,7 +79,7 @@ impl From<&approvals::Remark> for Remark {
 pub(super) struct SimilarWork {
     /// Whether only those of the same facility count.
     at_facility: bool,
-    /// At least 3.
+    /// At least 5.
     count: i64,
     /// A quarter cost this or less.
     low: Decimal,

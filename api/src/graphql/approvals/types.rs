@@ -134,7 +134,7 @@ impl Article {
     }
 
     /// The same, but until it ends, with its work item's present `priority`, `serviceProviderId` and `notToExceed`.
-    /// A change of those starts no new approval unless a rule reads them.
+    /// A change of those starts no new approval unless a rule reads them. One that was sent back also has the present `amount`.
     #[graphql(guard = "Needs([Read, Approve, Submit])")]
     async fn current_attributes(&self, context: &Context<'_>) -> Answered<Json<serde_json::Value>> {
         let mut shown = self.shown_attributes();
@@ -143,6 +143,11 @@ impl Article {
         {
             shown["priority"] = json!(work.priority.unwrap_or_default().to_string());
             (shown["serviceProviderId"], shown["notToExceed"]) = (json!(work.provider), json!(work.not_to_exceed));
+            if self.row().status == docket_domain::ArticleStatus::Returned
+                && self.row().object_type == approvals::WORK_ITEM_OBJECT_TYPE
+            {
+                shown["amount"] = json!(work.amount);
+            }
         }
         Ok(Json(shown))
     }
