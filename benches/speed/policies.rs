@@ -85,7 +85,7 @@ async fn decide(docket: &Deployment<'_>) -> anyhow::Result<()> {
 
     println!("With {EXTENSIONS} extensions under way, and 10,000 people");
     for (page, expected) in [
-        ("approvals".into(), "Extension"),
+        ("approvals".into(), "Next page"),
         (format!("approval?article={}", articles[0]), "is the median of"),
         ("roles".into(), "up to"),
     ] {
