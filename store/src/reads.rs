@@ -34,9 +34,9 @@ impl Session {
         }
     }
 
-    /// Those of the rules in force. An approver sees their values with an article.
+    /// Those of the rules in force. An approver or a submitter sees their values with an article.
     pub async fn own_fields(&self) -> Result<Arc<OwnFields>, StoreError> {
-        Ok(rules_in_force(self.database_for(&[Read, Approve, Audit, Analyse, Admin])?).await?.section())
+        Ok(rules_in_force(self.database_for(&[Read, Approve, Submit, Audit, Analyse, Admin])?).await?.section())
     }
 
     /// It fails rather than read very much. One subject alone is always read.
