@@ -151,7 +151,7 @@ async fn an_approver_follows_the_link_on_a_phone_and_decides() {
             ["click", "Authorize"],
             ["see", "You authorized step 1 of article 1000000000"],
             ["miss", "12,500.00"],
-            ["miss", "Deny"],
+            ["miss", "You decide step"],
             ["see", "22,500.00"],
             ["click", MARKUP],
             ["fill", "Comment (optional)", "Too much"],
