@@ -2,6 +2,7 @@ mod buses;
 mod deciding;
 mod discretion;
 mod letter_case;
+mod lists;
 mod notifications;
 mod people_import;
 mod policies;

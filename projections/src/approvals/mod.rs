@@ -7,13 +7,14 @@ pub use costs::{Costs, SimilarWork};
 use docket_domain::{
     ArticleId, ArticleStatus, Money, PersonId, ProviderId, Reference,
     Scope::{self, Approve, Read, Submit},
-    WorkItemId,
+    Text, WorkItemId,
     work_items::Priority,
 };
 use docket_store::{
     Listing, Parameter,
     audit::{self, LoggedEvent},
 };
+use jiff::Timestamp;
 pub use rows::{ArticleRow, ArticleView, StepRow};
 use serde::{Deserialize, Serialize};
 
@@ -25,7 +26,7 @@ use crate::{
 
 pub(crate) const READ_MODEL: ReadModel = ReadModel {
     name: "articles",
-    version: 5,
+    version: 6,
     tables: &["articles", "steps"],
     definition: include_str!("../sql/articles.sql"),
     indexes: "",
@@ -42,24 +43,68 @@ macro_rules! view {
     };
 }
 
+/// One value of a list is enough.
 #[derive(Debug, Default)]
 pub struct ArticleFilter {
     pub reference: Option<Reference>,
-    pub status: Option<ArticleStatus>,
+    pub statuses: Option<Vec<ArticleStatus>>,
+    pub object_types: Option<Vec<i32>>,
+    pub rules: Option<Vec<Text>>,
     pub submitter: Option<PersonId>,
     /// Someone who may decide a pending step.
     pub assignee: Option<PersonId>,
+    pub deciders: Option<Vec<PersonId>>,
+    pub amount_from: Option<Money>,
+    pub amount_to: Option<Money>,
+    pub submitted_from: Option<Timestamp>,
+    pub submitted_before: Option<Timestamp>,
+    pub finished_from: Option<Timestamp>,
+    pub finished_before: Option<Timestamp>,
     /// Of its work item.
     pub fields: FieldFilter,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ArticleOrder {
+    #[default]
+    Oldest,
+    Newest,
+    AmountHighest,
+    AmountLowest,
+}
+
 pub fn articles(filter: ArticleFilter) -> Listing<ArticleView> {
-    Listing::new(SCOPES, "articles", view!(), "position")
-        .only_for_readers(IS_READER)
+    articles_by(filter, ArticleOrder::Oldest)
+}
+
+pub fn articles_by(filter: ArticleFilter, order: ArticleOrder) -> Listing<ArticleView> {
+    // A cursor holds a bigint. One without an amount is below all.
+    const CENTS: &str = "least(greatest(amount * 100, -9e18), 9e18)::bigint";
+    let all = Listing::new(SCOPES, "articles", view!(), "position").only_for_readers(IS_READER);
+    let sorted = match order {
+        ArticleOrder::Oldest => all,
+        ArticleOrder::Newest => all.reversed(),
+        ArticleOrder::AmountHighest => all.sorted_by(CENTS, true),
+        ArticleOrder::AmountLowest => all.sorted_by(CENTS, false),
+    };
+    // With `= ANY`, the index would not give the rows in their order.
+    let sorted = match filter.statuses.as_deref() {
+        Some([only]) => sorted.filter("status = $?", Some(Parameter::text(only))),
+        several => sorted.filter("status = ANY($?)", several.map(Parameter::texts)),
+    };
+    sorted
         .filter("refs @> ARRAY[$?]", filter.reference.map(Parameter::text))
-        .filter("status = $?", filter.status.map(Parameter::text))
+        .filter("object_type = ANY($?)", filter.object_types)
+        .filter("rule = ANY($?)", filter.rules.map(Parameter::texts))
         .filter("submitter = $?", filter.submitter)
         .filter("assignees @> ARRAY[$?]", filter.assignee)
+        .filter("deciders && $?", filter.deciders.map(Parameter::texts))
+        .filter("amount >= $?::numeric", filter.amount_from.map(Parameter::text))
+        .filter("amount <= $?::numeric", filter.amount_to.map(Parameter::text))
+        .filter("submitted_at >= $?", filter.submitted_from)
+        .filter("submitted_at < $?", filter.submitted_before)
+        .filter("finished_at >= $?", filter.finished_from)
+        .filter("finished_at < $?", filter.finished_before)
         .filter(HAS_FIELDS, filter.fields.json())
 }
 
@@ -72,11 +117,11 @@ pub struct PendingStep {
 
 /// Those that the person may decide now, oldest article first.
 pub fn pending_steps(person: PersonId, article: Option<ArticleId>) -> Listing<PendingStep> {
-    const SOURCE: &str = "articles JOIN (SELECT article_id, number::bigint AS own, assignees AS deciders FROM steps
+    const SOURCE: &str = "articles JOIN (SELECT article_id, number::bigint AS own, assignees AS awaited FROM steps
                                          WHERE status = 'Pending') AS pending ON pending.article_id = id";
     Listing::new(&[Read, Approve], SOURCE, concat!("json_build_object('number', own, 'of', ", view!(), ")"), "own")
         .sorted_by("position", false)
-        .filter("assignees @> ARRAY[$?] AND $? = ANY(deciders)", Some(person))
+        .filter("assignees @> ARRAY[$?] AND $? = ANY(awaited)", Some(person))
         .filter(HAS_ID, article.map(|id| vec![id.0]))
 }
 
@@ -110,7 +155,7 @@ pub struct PresentWork {
 /// An approver may not read work items, and learns this much of one only while its article is under way.
 pub fn present_work(ids: &[ArticleId]) -> Listing<PresentWork> {
     let joined =
-        "(SELECT articles.id AS article, articles.position, readers, priority, provider, amount, not_to_exceed, fields
+        "(SELECT articles.id AS article, articles.position, readers, priority, provider, work_items.amount, not_to_exceed, fields
                    FROM articles JOIN work_items ON work_items.id = work_item_id WHERE finished_at IS NULL) AS work";
     Listing::new(SCOPES, joined, "to_json(work)", "position")
         .only_for_readers(IS_READER)

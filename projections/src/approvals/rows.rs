@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use docket_domain::{
-    ArticleId, ArticleStatus, PersonId, Reference, RoleId, Text, WorkItemId,
+    ArticleId, ArticleStatus, Money, PersonId, Reference, RoleId, Text, WorkItemId,
     approvals::{Article, HoldCause, OnTimeout, Remark, Step, StepId, StepStatus, Vote, readers, steps_of},
     kernel::{Event, Outcome, Subject, SubjectState},
     rules::Attributes,
@@ -152,7 +152,9 @@ struct ListedArticle<'a> {
     #[serde(flatten)]
     article: ArticleRow,
     position: i64,
+    amount: Option<Money>,
     assignees: Vec<&'a PersonId>,
+    deciders: Vec<&'a PersonId>,
     readers: BTreeSet<String>,
 }
 
@@ -168,6 +170,11 @@ pub(super) fn rows(progress: &Progress<'_>) -> Result<Vec<Rows>, StoreError> {
             article: ArticleRow::of(id, subject, state)?,
             position,
             assignees: pending.flat_map(|(_, step)| step.assignees()).collect(),
+            amount: state.get::<Article>(&id)?.amount(),
+            deciders: steps_of(state, id)
+                .flat_map(|(_, step)| step.verdicts())
+                .flat_map(|one| one.by.people())
+                .collect(),
             readers: names(readers(state, id)),
         })
     });

@@ -13,6 +13,7 @@ CREATE TABLE {articles} (
     refs           text[] NOT NULL,
     supersedes     integer,
     attributes     json NOT NULL,
+    amount         numeric,
     rule           text,
     rule_version   integer,
     hold_cause     text,
@@ -23,6 +24,8 @@ CREATE TABLE {articles} (
     conversation   json NOT NULL,
     -- Who may decide one of its pending steps.
     assignees      text[] NOT NULL,
+    -- Who decided or voted on a step, and in whose name.
+    deciders       text[] NOT NULL,
     readers        text[] NOT NULL
 );
 CREATE INDEX {articles}_by_work_item ON {articles} (work_item_id);
@@ -31,6 +34,7 @@ CREATE INDEX {articles}_by_submission ON {articles} (submitted_at);
 CREATE INDEX {articles}_by_alias ON {articles} USING gin (aliases) WITH (fastupdate = off);
 CREATE INDEX {articles}_by_reference ON {articles} USING gin (refs) WITH (fastupdate = off);
 CREATE INDEX {articles}_by_assignee ON {articles} USING gin (assignees) WITH (fastupdate = off);
+CREATE INDEX {articles}_by_decider ON {articles} USING gin (deciders) WITH (fastupdate = off);
 
 CREATE TABLE {steps} (
     id                 text COLLATE "C" PRIMARY KEY,

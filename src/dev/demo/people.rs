@@ -82,7 +82,7 @@ pub(super) async fn look_at_their_lists(store: &Store, script: &mut Script, now:
     if script.end.duration_since(now) < SHIFT * 3 {
         return Ok(());
     }
-    let pending = ArticleFilter { status: Some(ArticleStatus::Pending), ..ArticleFilter::default() };
+    let pending = ArticleFilter { statuses: Some(vec![ArticleStatus::Pending]), ..ArticleFilter::default() };
     for article in approvals::articles(pending).all(&store.session(Asker::docket())).await? {
         for step in article.steps.iter().filter(|step| step.status == StepStatus::Pending) {
             let (assignees, diligence) = (Vec::from_iter(&step.assignees), if step.number == 1 { 0.6 } else { 0.25 });

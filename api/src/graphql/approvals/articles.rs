@@ -10,10 +10,11 @@ use docket_domain::{
     rules::{Attributes, Value},
     work_items::submitted_attribute,
 };
-use docket_projections::{approvals, fields::Values};
+use docket_projections::approvals;
 use jiff::Timestamp;
 
 use super::{
+    filter::{ArticleFilter, ArticleOrder},
     parts::Decision,
     types::{Article, Step},
 };
@@ -21,10 +22,8 @@ use crate::graphql::{
     access::{Access, Needs},
     bulk_result::BulkResult,
     errors::{Answered, Failure},
-    fields,
     paging::{Paged, Paging, page, page_cost},
-    scalars::{self, Decimal, optional_id, optional_text},
-    work_items::ArticleStatus,
+    scalars::{self, Decimal, optional_text},
 };
 
 const MAX_AT_ONCE: usize = 1000;
@@ -47,29 +46,20 @@ impl ArticleQueries {
         &self,
         context: &Context<'_>,
         filter: Option<ArticleFilter>,
+        order_by: Option<ArticleOrder>,
         #[graphql(default)] newest_first: bool,
         first: Option<i32>,
         after: Option<String>,
         last: Option<i32>,
         before: Option<String>,
     ) -> Answered<Paged<Article>> {
-        let ArticleFilter { reference, status, submitted_by, assignee, fields } = filter.unwrap_or_default();
-        fields.as_ref().map_or(Ok(()), |_| context.asker().require_any(&[Read]))?;
-        let filter = approvals::ArticleFilter {
-            reference: reference.map(|reference| reference.parse()).transpose()?,
-            status: status.map(Into::into),
-            submitter: optional_id(submitted_by)?,
-            assignee: optional_id(assignee)?,
-            fields: fields::filter(context, fields).await?,
+        let order = match (order_by, newest_first) {
+            (Some(_), true) => return Err(Failure::invalid("give either orderBy or newestFirst")),
+            (None, true) => approvals::ArticleOrder::Newest,
+            (order, false) => order.map(Into::into).unwrap_or_default(),
         };
-        let articles = approvals::articles(filter);
-        page(
-            context,
-            if newest_first { articles.reversed() } else { articles },
-            Paging { first, after, last, before },
-            Article::from,
-        )
-        .await
+        let articles = approvals::articles_by(filter.unwrap_or_default().checked(context).await?, order);
+        page(context, articles, Paging { first, after, last, before }, Article::from).await
     }
 
     /// The steps that the caller may decide now, oldest article first.
@@ -86,21 +76,6 @@ impl ArticleQueries {
         let mine = approvals::pending_steps(context.asker().person.clone(), article_id.map(ArticleId));
         page(context, mine, Paging { first, after, last, before }, Step::from).await
     }
-}
-
-#[derive(Default, InputObject)]
-struct ArticleFilter {
-    /// As "domain~~type~~id".
-    reference: Option<String>,
-    /// In this status.
-    status: Option<ArticleStatus>,
-    /// As in `Article.submittedBy`.
-    submitted_by: Option<ID>,
-    /// With a pending step that this person may decide.
-    assignee: Option<ID>,
-    /// Own fields with the values that its work item must have, as in {region: "West"}. A list must include the given ones.
-    /// It needs the scope read.
-    fields: Option<Json<Values>>,
 }
 
 #[derive(Default)]

@@ -1,4 +1,5 @@
 mod articles;
+mod filter;
 mod parts;
 mod types;
 
