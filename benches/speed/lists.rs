@@ -32,6 +32,8 @@ const LISTS: &[(&str, &str, &str)] = &[
     (r#"exceptions(filter: {status: SOLVED}, asOf: "THEN")"#, EXCEPTION, "events WHERE event_type = 'ExceptionSolved' AND recorded_at <= 'THEN'"),
     ("articles", "id status", "articles"),
     ("articles(filter: {status: PENDING})", "id status steps { status }", "articles WHERE status = 'Pending'"),
+    ("articles(filter: {statuses: [PENDING, HELD], amountFrom: 2000}, orderBy: AMOUNT_HIGHEST)", "id amount", "articles WHERE status = 'Pending'"),
+    (r#"articles(filter: {decidedBy: "ana", rule: "large spend"})"#, "id status", "steps WHERE decided_by = 'ana'"),
     ("myPendingSteps", "id articleId", "articles WHERE status = 'Pending'"),
     ("events", EVENT, "events"),
     (r#"events(filter: {type: "StepDecided"})"#, EVENT, "events WHERE event_type = 'StepDecided'"),
